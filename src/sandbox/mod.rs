@@ -1,0 +1,1 @@
+//! Private MySQL and memcached servers under one directory.
