@@ -1,0 +1,71 @@
+//! A private memcached.
+
+use std::net::TcpStream;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rustix::process::Signal;
+
+use super::process::{find_program, stay_root};
+use super::{Process, free_port};
+
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// A memcached on a free loopback port. It holds nothing worth a clean stop, so dropping it kills it.
+#[derive(Debug)]
+pub struct Memcached {
+    process: Process,
+    port: u16,
+}
+
+impl Memcached {
+    pub fn start() -> Result<Self> {
+        let port = free_port()?;
+        Ok(Self { process: launch(port)?, port })
+    }
+
+    /// As `host:port`.
+    pub fn address(&self) -> String {
+        format!("127.0.0.1:{}", self.port)
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.pid()
+    }
+
+    pub fn signal(&mut self, signal: Signal) {
+        self.process.signal(signal);
+    }
+
+    pub fn kill(&mut self) {
+        self.process.kill();
+    }
+
+    /// Kills the server if it is running, and starts an empty one on the same port.
+    pub fn restart(&mut self) -> Result<()> {
+        self.kill();
+        self.process = launch(self.port)?;
+        Ok(())
+    }
+}
+
+impl Drop for Memcached {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+fn launch(port: u16) -> Result<Process> {
+    let program = find_program("memcached")
+        .context("memcached is not installed: install the package memcached")?;
+    let mut command = Command::new(program);
+    command
+        .args(["--listen=127.0.0.1", "--threads=1", &format!("--port={port}")])
+        .args(stay_root());
+    command.stdin(Stdio::null()).stdout(Stdio::null());
+    let mut process = Process::spawn(command)?;
+    let accepts = || Ok(TcpStream::connect(("127.0.0.1", port)).map(drop)?);
+    process.wait_until(START_TIMEOUT, accepts).context("memcached did not start")?;
+    Ok(process)
+}
