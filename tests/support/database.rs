@@ -1,0 +1,198 @@
+//! A fresh database for each test, and direct SQL.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use hongbao::sandbox::{Flavor, Mysql, Size};
+use mysql_async::prelude::{FromRow, Queryable};
+use mysql_async::{Conn, Opts, OptsBuilder};
+use rand::distr::{Alphanumeric, SampleString};
+use tempfile::TempDir;
+use tokio::runtime::Runtime;
+
+use super::scratch_dir;
+
+static SHARED: LazyLock<PrivateMysql> = LazyLock::new(|| PrivateMysql::start(&[]));
+
+/// A server for one test alone, with its directory.
+pub struct PrivateMysql {
+    server: Mysql,
+    _dir: TempDir,
+}
+
+impl PrivateMysql {
+    pub fn start(options: &[&str]) -> Self {
+        Self::start_sized(Size::Small, options)
+    }
+
+    pub fn start_sized(size: Size, options: &[&str]) -> Self {
+        let dir = scratch_dir();
+        Self { server: Mysql::start_with(dir.path(), size, options).unwrap(), _dir: dir }
+    }
+
+    /// Makes the server refuse the writes of every [`Database`]'s account, or take them again.
+    pub fn set_read_only(&self, read_only: bool) {
+        self.execute(&format!("SET GLOBAL read_only = {read_only}")).unwrap();
+    }
+}
+
+impl Deref for PrivateMysql {
+    type Target = Mysql;
+
+    fn deref(&self) -> &Mysql {
+        &self.server
+    }
+}
+
+impl DerefMut for PrivateMysql {
+    fn deref_mut(&mut self) -> &mut Mysql {
+        &mut self.server
+    }
+}
+
+impl Drop for PrivateMysql {
+    fn drop(&mut self) {
+        // Its data is about to be deleted, so a clean stop would only waste time.
+        self.server.kill();
+    }
+}
+
+/// An empty database, and an account of the same name with rights over nothing else, as in production.
+pub struct Database {
+    pub name: String,
+    pub flavor: Flavor,
+    pub port: u16,
+    password: String,
+    admin_url: String,
+    is_on_shared_server: bool,
+}
+
+impl Database {
+    /// On the server that all tests share.
+    pub fn fresh() -> Self {
+        let mut database = Self::on(&SHARED);
+        database.is_on_shared_server = true;
+        database
+    }
+
+    pub fn on(server: &Mysql) -> Self {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let name = format!("test{}", COUNT.fetch_add(1, Ordering::Relaxed));
+        let password = Alphanumeric.sample_string(&mut rand::rng(), 20);
+        let admin_url = server.create_database(&name).unwrap();
+        let account = format!(
+            "CREATE USER {name} IDENTIFIED BY '{password}'; GRANT ALL ON {name}.* TO {name}"
+        );
+        server.execute(&account).unwrap();
+        Self {
+            name,
+            flavor: server.flavor(),
+            port: server.port(),
+            password,
+            admin_url,
+            is_on_shared_server: false,
+        }
+    }
+
+    pub fn url(&self) -> String {
+        self.url_at(self.port)
+    }
+
+    /// The URL by way of another port, such as a proxy's.
+    pub fn url_at(&self, port: u16) -> String {
+        format!("mysql://{0}:{1}@127.0.0.1:{port}/{0}", self.name, self.password)
+    }
+
+    /// A connection with every right, for a transaction or a lock that must stay open.
+    pub fn session(&self) -> Session {
+        Session::open(&self.admin_url)
+    }
+
+    #[track_caller]
+    pub fn execute(&self, sql: &str) {
+        self.session().execute(sql);
+    }
+
+    #[track_caller]
+    pub fn rows<T: FromRow + Send + 'static>(&self, sql: &str) -> Vec<T> {
+        self.session().rows(sql)
+    }
+
+    #[track_caller]
+    pub fn one<T: FromRow + Send + 'static>(&self, sql: &str) -> T {
+        self.session().one(sql)
+    }
+
+    /// The one integer that `sql` selects.
+    #[track_caller]
+    pub fn int(&self, sql: &str) -> i64 {
+        self.one(sql)
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        if self.is_on_shared_server {
+            // Only to save disk, so it gives way to a lock that a failed test left behind.
+            SHARED.execute(&format!("SET lock_wait_timeout = 2; DROP DATABASE {}", self.name)).ok();
+        }
+    }
+}
+
+/// One blocking connection. Not for use inside an async runtime.
+pub struct Session {
+    connection: Option<Conn>,
+    runtime: Runtime,
+}
+
+impl Session {
+    pub fn open(url: &str) -> Self {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let options = OptsBuilder::from_opts(Opts::from_url(url).unwrap()).prefer_socket(false);
+        Self { connection: Some(runtime.block_on(Conn::new(options)).unwrap()), runtime }
+    }
+
+    /// The rows of the first statement, or the error of any.
+    pub fn try_rows<T: FromRow + Send + 'static>(
+        &mut self,
+        sql: &str,
+    ) -> mysql_async::Result<Vec<T>> {
+        let connection = self.connection.as_mut().expect("open until dropped");
+        self.runtime.block_on(async {
+            let mut results = connection.query_iter(sql).await?;
+            let rows = results.collect().await?;
+            results.drop_result().await?;
+            Ok(rows)
+        })
+    }
+
+    #[track_caller]
+    pub fn rows<T: FromRow + Send + 'static>(&mut self, sql: &str) -> Vec<T> {
+        match self.try_rows(sql) {
+            Ok(rows) => rows,
+            Err(error) => panic!("{sql}: {error}"),
+        }
+    }
+
+    #[track_caller]
+    pub fn one<T: FromRow + Send + 'static>(&mut self, sql: &str) -> T {
+        let mut rows = self.rows(sql);
+        assert_eq!(rows.len(), 1, "rows from {sql}");
+        rows.remove(0)
+    }
+
+    #[track_caller]
+    pub fn execute(&mut self, sql: &str) {
+        self.rows::<mysql_async::Row>(sql);
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if let Some(connection) = self.connection.take() {
+            // The test may have killed the server.
+            self.runtime.block_on(connection.disconnect()).ok();
+        }
+    }
+}
