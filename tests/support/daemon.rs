@@ -9,6 +9,7 @@ use std::thread;
 use anyhow::ensure;
 use hongbao::sandbox::{Process, free_port};
 
+use super::setup::ADDRESSES;
 use super::{API_KEY, Api, Database, Finished, PATIENCE, Setup, Signal, fresh_key};
 
 const LOG_TAIL_LINES: usize = 40;
@@ -50,7 +51,7 @@ impl Daemon {
     /// Another daemon with the same settings and servers, on ports of its own.
     #[track_caller]
     pub fn sibling(&self) -> Self {
-        ADDRESSES.into_iter().fold(self.setup.clone(), Setup::without_env).serve()
+        self.setup.clone().without_addresses().serve()
     }
 
     pub fn db(&self) -> &Database {
@@ -128,8 +129,6 @@ impl Daemon {
         self.process.wait_until(PATIENCE, is_ready).expect("the daemon did not become ready");
     }
 }
-
-const ADDRESSES: [&str; 3] = ["HONGBAO_HTTP", "HONGBAO_BINARY", "HONGBAO_ADMIN"];
 
 fn launch(setup: &Setup, log: &Path) -> Process {
     let log = File::options().append(true).open(log).unwrap();

@@ -103,3 +103,15 @@ impl Api {
         self.post(&format!("/v1/envelopes/{}/cancel", envelope.text("id")), Value::Null)
     }
 }
+
+/// The `amount` of each share or entry.
+#[track_caller]
+pub fn amounts(items: &[Value]) -> Vec<i64> {
+    items.iter().map(|item| item.int("amount")).collect()
+}
+
+/// The `kind` and `amount` of each entry.
+#[track_caller]
+pub fn movements(entries: &[Value]) -> Vec<(&str, i64)> {
+    entries.iter().map(|entry| (entry.text("kind"), entry.int("amount"))).collect()
+}

@@ -14,6 +14,7 @@ use super::{Daemon, Database, PATIENCE, Proxy, scratch_dir};
 
 pub const API_KEY: &str = "test-key-7Qw2mZr8Lx4Vb6Nc1Ht5Jd9Fs3Gk0Pa";
 pub const SECRET: &str = "test-secret-Ue4Ry7Io1Wq8Mn2Bv5Cx9Zl3Kj6Hg";
+pub(super) const ADDRESSES: [&str; 3] = ["HONGBAO_HTTP", "HONGBAO_BINARY", "HONGBAO_ADMIN"];
 
 /// A database, a memcached and settings. Clones share the two servers.
 #[derive(Clone)]
@@ -56,6 +57,11 @@ impl Setup {
     pub fn without_env(mut self, name: &str) -> Self {
         self.variables.remove(name);
         self
+    }
+
+    /// For another daemon, which must listen elsewhere.
+    pub fn without_addresses(self) -> Self {
+        ADDRESSES.into_iter().fold(self, Self::without_env)
     }
 
     pub fn variable(&self, name: &str) -> Option<&str> {
