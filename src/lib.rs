@@ -1,4 +1,7 @@
 //! hongbao hands out a limited thing to a crowd, and answers only once MySQL has the result.
 
+pub mod domain;
+pub mod wire;
+
 #[cfg(feature = "server")]
 pub mod sandbox;

@@ -1,0 +1,177 @@
+//! The ledger's records: entries, the events that publish them, and wallets.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Id, ShareId, Text, Time, UserId};
+
+/// The stored numbers never change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EntryKind {
+    Deposit = 1,
+    Withdrawal = 2,
+    Send = 3,
+    Claim = 4,
+    Refund = 5,
+}
+
+impl EntryKind {
+    pub const ALL: &[Self] =
+        &[Self::Deposit, Self::Withdrawal, Self::Send, Self::Claim, Self::Refund];
+
+    pub fn from_number(number: u8) -> Option<Self> {
+        Self::ALL.iter().copied().find(|kind| *kind as u8 == number)
+    }
+}
+
+/// What an entry is. The ledger holds at most one of each, which is why nothing is paid twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EntryKey {
+    pub source: Id,
+    pub user: UserId,
+    pub kind: EntryKind,
+    pub attempt: u32,
+}
+
+/// One movement of money to or from a user. Its JSON is the stored form; callers get [`EntryView`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    #[serde(rename = "k")]
+    pub kind: EntryKind,
+    /// The other side: an envelope, or the order that moved the money.
+    #[serde(rename = "s")]
+    pub source: Id,
+    #[serde(rename = "u")]
+    pub user: UserId,
+    /// Positive when the user gains.
+    #[serde(rename = "a")]
+    pub amount: i64,
+    #[serde(rename = "t")]
+    #[serde(serialize_with = "Time::to_millis", deserialize_with = "Time::from_millis")]
+    pub at: Time,
+    /// Of a claim; zero otherwise.
+    #[serde(rename = "n")]
+    pub attempt: u32,
+    /// Of a claim; zero otherwise.
+    #[serde(rename = "p")]
+    pub position: u32,
+    /// The money is in the caller's own system, and no balance moves here.
+    #[serde(rename = "x", default, skip_serializing_if = "std::ops::Not::not")]
+    pub external: bool,
+    #[serde(rename = "r", default, skip_serializing_if = "Option::is_none")]
+    pub reference: Option<Text>,
+    #[serde(rename = "y", default, skip_serializing_if = "Option::is_none")]
+    pub payment_id: Option<Text>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EntryView {
+    pub id: String,
+    pub kind: EntryKind,
+    pub user: UserId,
+    pub amount: i64,
+    pub envelope: Option<Id>,
+    pub external: bool,
+    pub reference: Option<Text>,
+    pub payment_id: Option<Text>,
+    pub at: Time,
+}
+
+impl Entry {
+    pub fn new(kind: EntryKind, source: Id, user: UserId, amount: i64, at: Time) -> Self {
+        let (attempt, position, external, reference, payment_id) = (0, 0, false, None, None);
+        Self { kind, source, user, amount, at, attempt, position, external, reference, payment_id }
+    }
+
+    pub fn key(&self) -> EntryKey {
+        EntryKey { source: self.source, user: self.user, kind: self.kind, attempt: self.attempt }
+    }
+
+    /// What this entry adds to its user's wallet.
+    pub fn effect(&self) -> Wallet {
+        let total = |kind| match self.kind == kind {
+            true => Total { count: 1, amount: self.amount.unsigned_abs() },
+            false => Total::default(),
+        };
+        Wallet {
+            balance: if self.external { 0 } else { self.amount },
+            sent: total(EntryKind::Send),
+            received: total(EntryKind::Claim),
+        }
+    }
+
+    pub fn view(&self) -> EntryView {
+        let id = match self.kind {
+            EntryKind::Claim => {
+                ShareId { log: self.source.log_of(&self.user), position: self.position }.to_string()
+            }
+            EntryKind::Refund => format!("{}-refund", self.source),
+            EntryKind::Deposit | EntryKind::Withdrawal | EntryKind::Send => self.source.to_string(),
+        };
+        EntryView {
+            id,
+            kind: self.kind,
+            user: self.user,
+            amount: self.amount,
+            envelope: self.source.is_envelope().then_some(self.source),
+            external: self.external,
+            reference: self.reference.clone(),
+            payment_id: self.payment_id.clone(),
+            at: self.at,
+        }
+    }
+}
+
+/// One item of the feed, in its stored form.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Event {
+    #[serde(rename = "e")]
+    Entry(Entry),
+}
+
+impl Event {
+    pub fn entry(&self) -> Option<&Entry> {
+        match self {
+            Self::Entry(entry) => Some(entry),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Total {
+    pub count: u64,
+    pub amount: u64,
+}
+
+/// A user's balance and lifetime totals, or a change to them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wallet {
+    pub balance: i64,
+    pub sent: Total,
+    pub received: Total,
+}
+
+impl Total {
+    /// Lifetime totals stop here, so that their sums fit a `BIGINT`. They are not money.
+    pub const AMOUNT_MAX: u64 = 1 << 61;
+
+    fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.amount = (self.amount + other.amount).min(Self::AMOUNT_MAX);
+    }
+}
+
+impl Wallet {
+    pub fn add(&mut self, change: Self) {
+        self.balance += change.balance;
+        self.sent.add(change.sent);
+        self.received.add(change.received);
+    }
+}
+
+/// The answer to a deposit or a withdrawal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub id: Id,
+    pub balance: i64,
+}

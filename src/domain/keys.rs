@@ -1,0 +1,141 @@
+//! What the secret signs: pages, claim tokens, and the luck of a campaign's attempts.
+
+use std::{fmt, str::FromStr};
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+
+use super::{BadPage, Id, LogId, Page, Record, UserId, Version, to_json};
+
+/// A page's signature, which also covers every page before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mac(pub [u8; 16]);
+
+/// Proof that the bearer was told of an envelope or sale, and did not guess its id.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+pub struct Token(pub [u8; 16]);
+
+/// Decides which attempts of one campaign win.
+#[derive(Clone)]
+pub struct Luck([u8; 32]);
+
+struct Key {
+    id: u32,
+    rows: [u8; 32],
+    tokens: [u8; 32],
+    luck: [u8; 32],
+}
+
+/// The secret that signs, followed by those that only verify.
+pub struct Keyring(Vec<Key>);
+
+impl Keyring {
+    pub fn new<'a>(secret: &'a str, others: impl IntoIterator<Item = &'a str>) -> Self {
+        let derive = |secret: &str| {
+            let key = |purpose| blake3::derive_key(purpose, secret.as_bytes());
+            Key {
+                id: u32::from_le_bytes(prefix(&key("hongbao 1 key id"))),
+                rows: key("hongbao 1 rows"),
+                tokens: key("hongbao 1 tokens"),
+                luck: key("hongbao 1 luck"),
+            }
+        };
+        Self([secret].into_iter().chain(others).map(derive).collect())
+    }
+
+    /// Public names of the secrets; the first is the one that signs.
+    pub fn key_ids(&self) -> impl Iterator<Item = u32> {
+        self.0.iter().map(|key| key.id)
+    }
+
+    pub fn token(&self, id: Id) -> Token {
+        self.0[0].token(id)
+    }
+
+    pub fn accepts(&self, id: Id, token: Token) -> bool {
+        self.0.iter().any(|key| key.token(id) == token)
+    }
+
+    /// Follows the secret that signed the terms, so that rotation turns no miss into a win.
+    pub fn luck(&self, terms: &Page) -> Result<Luck, BadPage> {
+        let id = terms.log.id().bits().to_le_bytes();
+        Ok(Luck(blake3::keyed_hash(&self.signer(terms)?.luck, &id).into()))
+    }
+
+    pub fn seal(&self, log: LogId, version: Version, previous: Mac, records: &[Record]) -> Page {
+        let key = &self.0[0];
+        let body = to_json(&records);
+        let (format, mac) = (Page::FORMAT, Mac::default());
+        let page = Page { log, version, format, key_id: key.id, previous, mac, body };
+        Page { mac: key.mac(&page), ..page }
+    }
+
+    pub fn verify(&self, page: &Page) -> Result<(), BadPage> {
+        if page.format != Page::FORMAT {
+            return Err(BadPage::Format(page.format));
+        }
+        (self.signer(page)?.mac(page) == page.mac).then_some(()).ok_or(BadPage::Signature)
+    }
+
+    /// The records of a page that one of our secrets signed.
+    pub fn open(&self, page: &Page) -> Result<Vec<Record>, BadPage> {
+        self.verify(page)?;
+        serde_json::from_slice(&page.body).map_err(|_| BadPage::Body)
+    }
+
+    fn signer(&self, page: &Page) -> Result<&Key, BadPage> {
+        self.0.iter().find(|key| key.id == page.key_id).ok_or(BadPage::UnknownKey)
+    }
+}
+
+impl Key {
+    fn token(&self, id: Id) -> Token {
+        Token(prefix(blake3::keyed_hash(&self.tokens, &id.bits().to_le_bytes()).as_bytes()))
+    }
+
+    fn mac(&self, page: &Page) -> Mac {
+        // The body goes first: BLAKE3 hashes whole chunks in parallel only from an aligned start.
+        let mut hasher = blake3::Hasher::new_keyed(&self.rows);
+        hasher.update(&page.body).update(&page.previous.0).update(&[page.format]);
+        hasher.update(&page.log.0.to_le_bytes()).update(&page.version.to_le_bytes());
+        Mac(prefix(hasher.finalize().as_bytes()))
+    }
+}
+
+impl Luck {
+    pub fn wins(&self, user: &UserId, attempt: u32, win_rate: f64) -> bool {
+        let mut input = [0; 68];
+        input[..4].copy_from_slice(&attempt.to_le_bytes());
+        input[4..4 + user.len()].copy_from_slice(user.as_bytes());
+        let hash = blake3::keyed_hash(&self.0, &input[..4 + user.len()]);
+        let draw = u64::from_le_bytes(prefix(hash.as_bytes())) >> 11;
+        (draw as f64) < win_rate * (1u64 << 53) as f64
+    }
+}
+
+fn prefix<const N: usize>(hash: &[u8; 32]) -> [u8; N] {
+    *hash.first_chunk().expect("a prefix is shorter than the hash")
+}
+
+impl PartialEq for Token {
+    /// One wide comparison, so its time says nothing of where two tokens differ.
+    fn eq(&self, other: &Self) -> bool {
+        std::hint::black_box(u128::from_le_bytes(self.0) ^ u128::from_le_bytes(other.0)) == 0
+    }
+}
+
+impl fmt::Display for Token {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&URL_SAFE_NO_PAD.encode(self.0))
+    }
+}
+
+impl FromStr for Token {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let bytes = URL_SAFE_NO_PAD.decode(text).ok().and_then(|bytes| bytes.try_into().ok());
+        bytes.map(Self).ok_or("a token is 22 URL-safe characters")
+    }
+}
+
+super::serde_as_string!(Token);

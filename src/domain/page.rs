@@ -1,0 +1,156 @@
+//! What a SET stores: signed pages of records, and the row that sums a log up.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Amount, Ending, Id, LogId, Mac, Pool, Terms, Text, Time, UserId};
+
+/// A page's place in its log. Page 0 holds the terms.
+pub type Version = u64;
+
+/// All that one batch decided for one log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Page {
+    pub log: LogId,
+    pub version: Version,
+    pub format: u8,
+    pub key_id: u32,
+    pub previous: Mac,
+    pub mac: Mac,
+    /// A JSON array of [`Record`]s, as the exact bytes that were signed.
+    pub body: Vec<u8>,
+}
+
+impl Page {
+    pub const FORMAT: u8 = 1;
+}
+
+/// Why a log cannot be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BadPage {
+    #[error("a page has format {0}, which this release cannot read")]
+    Format(u8),
+    #[error("a page was signed with a secret that is not configured")]
+    UnknownKey,
+    #[error("a page does not match its signature")]
+    Signature,
+    #[error("a page's body cannot be read")]
+    Body,
+    #[error("a page is missing or out of order")]
+    Gap,
+    #[error("a page breaks the rules of its log")]
+    Rules,
+    #[error("the envelope's row disagrees with its pages")]
+    Row,
+    #[error("the database has lost pages that it had committed")]
+    Behind,
+}
+
+/// One fact in a log. Each carries what settlement needs, so a page settles without the others.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Record {
+    /// An envelope's terms, and the budget that this part starts with.
+    Envelope {
+        terms: Arc<Terms>,
+        pool: Pool,
+    },
+    Claims(Claims),
+    /// No more claims. What is left waits for the refund.
+    Close(Ending),
+    Refund(Box<Refund>),
+    Frozen(bool),
+    /// Budget leaves for another part of the campaign.
+    Give {
+        to: u8,
+        pool: Pool,
+    },
+    /// Budget arrives from another part.
+    Take {
+        from: u8,
+        pool: Pool,
+    },
+}
+
+/// Shares given out in one millisecond, at consecutive positions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claims {
+    #[serde(serialize_with = "Time::to_millis", deserialize_with = "Time::from_millis")]
+    pub at: Time,
+    pub first: u32,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub external: bool,
+    /// The template of the coupons that these shares are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub coupon: Option<Id>,
+    pub shares: Vec<Won>,
+}
+
+/// A user, the amount, and the attempt that won it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Won(pub UserId, pub Amount, pub u32);
+
+/// What nobody claimed goes back to the sender.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Refund {
+    #[serde(serialize_with = "Time::to_millis", deserialize_with = "Time::from_millis")]
+    pub at: Time,
+    pub sender: UserId,
+    pub amount: Amount,
+    pub payment_id: Option<Text>,
+    pub reference: Option<Text>,
+}
+
+/// The part of a log's state that SQL guards and searches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Row {
+    /// Money not yet claimed, moved or refunded.
+    pub amount: Amount,
+    /// Shares or stock not yet taken.
+    pub count: u64,
+    pub state: RowState,
+    /// When the log next needs attention, whether or not anyone asks about it.
+    pub due_at: Option<Time>,
+}
+
+/// The stored numbers never change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RowState {
+    Open = 0,
+    Finished = 1,
+    Expired = 2,
+    Cancelled = 3,
+    Frozen = 4,
+}
+
+impl RowState {
+    pub fn from_number(number: u8) -> Option<Self> {
+        [Self::Open, Self::Finished, Self::Expired, Self::Cancelled, Self::Frozen]
+            .get(usize::from(number))
+            .copied()
+    }
+}
+
+/// A new log: its page 0 and its row.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Genesis {
+    pub page: Page,
+    pub row: Row,
+}
+
+impl Record {
+    /// The row of the log that this record opens, if it is one that opens a log.
+    pub fn first_row(&self) -> Option<Row> {
+        match self {
+            Self::Envelope { terms, pool } => Some(Row {
+                amount: pool.amount,
+                count: pool.count,
+                state: RowState::Open,
+                due_at: Some(terms.expires_at),
+            }),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! What a request gets back, whichever interface it came through.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::{Code, PartStatus, Problem, Refusal, Share, ShareView, to_json};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reply {
+    Share {
+        share: Share,
+        replayed: bool,
+    },
+    /// A peek found a share to be had.
+    Available,
+    Refused(Refusal),
+    Document(Box<Document>),
+    /// For the daemon's own use: the state of one log of an envelope.
+    Part(Box<PartStatus>),
+    /// For the daemon's own use: shares that were asked for.
+    Shares(Vec<ShareView>),
+    /// For the daemon's own use: a command with nothing to report is done.
+    Done,
+}
+
+/// A JSON answer, with what HTTP says in its status and headers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Document {
+    pub status: u16,
+    pub replayed: bool,
+    /// Zero for none.
+    pub retry_after_secs: u32,
+    /// How long a shared cache may keep it; zero forbids that.
+    pub max_age_secs: u16,
+    pub body: Bytes,
+}
+
+impl Document {
+    pub fn new(status: u16, body: impl Into<Bytes>) -> Self {
+        Self { status, replayed: false, retry_after_secs: 0, max_age_secs: 0, body: body.into() }
+    }
+
+    pub fn ok(value: &impl Serialize) -> Self {
+        Self::new(200, to_json(value))
+    }
+
+    pub fn created(value: &impl Serialize) -> Self {
+        Self::new(201, to_json(value))
+    }
+}
+
+impl From<Refusal> for Document {
+    fn from(refusal: Refusal) -> Self {
+        let (status, retry_after_secs) = (refusal.code.status(), refusal.retry_after_secs);
+        Self { retry_after_secs, ..Self::new(status, to_json(&Problem::from(refusal))) }
+    }
+}
+
+impl From<Document> for Reply {
+    fn from(document: Document) -> Self {
+        Self::Document(Box::new(document))
+    }
+}
+
+impl From<Refusal> for Reply {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl From<Code> for Reply {
+    fn from(code: Code) -> Self {
+        Self::Refused(code.into())
+    }
+}
+
+impl From<Result<Document, Refusal>> for Reply {
+    fn from(result: Result<Document, Refusal>) -> Self {
+        result.map_or_else(Self::from, Self::from)
+    }
+}
+
+/// One stretch of a longer list.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct List<T> {
+    pub items: Vec<T>,
+    /// The cursor for the next stretch, if there is one.
+    pub next: Option<String>,
+}
+
+impl<T> List<T> {
+    /// From up to `limit + 1` items: one beyond the limit shows that the list goes on.
+    pub fn cut(mut items: Vec<T>, limit: usize, cursor_after: impl Fn(&T) -> String) -> Self {
+        let goes_on = items.len() > limit;
+        items.truncate(limit);
+        Self { next: items.last().filter(|_| goes_on).map(cursor_after), items }
+    }
+}

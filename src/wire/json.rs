@@ -1,0 +1,56 @@
+//! Reads callers' JSON and query strings, with errors that name the field.
+
+use std::str::FromStr;
+
+use serde::de::DeserializeOwned;
+use serde_json::error::Category;
+
+use crate::domain::{Paging, Refusal};
+
+const LIMIT_DEFAULT: usize = 100;
+const LIMIT_MAX: usize = 1_000;
+
+pub fn body<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Refusal> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    // serde would also read a struct from an array, by position.
+    Refusal::unless(bytes.trim_ascii_start().starts_with(b"{"), "the body must be a JSON object")?;
+    // Tracking the path costs time, so only a body that has already failed pays for it.
+    serde_json::from_slice(bytes).map_err(|error| {
+        let tracked = &mut serde_json::Deserializer::from_slice(bytes);
+        match serde_path_to_error::deserialize::<_, T>(tracked) {
+            Err(tracked)
+                if error.classify() == Category::Data || tracked.path().iter().len() > 0 =>
+            {
+                describe(&tracked)
+            }
+            _ => Refusal::invalid(format!("the body is not valid JSON: {error}")),
+        }
+    })
+}
+
+pub fn query<T: DeserializeOwned>(text: &str) -> Result<T, Refusal> {
+    let pairs = form_urlencoded::parse(text.as_bytes());
+    serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs))
+        .map_err(|error| describe(&error))
+}
+
+pub fn paging<C: FromStr>(
+    limit: Option<usize>,
+    cursor: Option<&str>,
+) -> Result<Paging<C>, Refusal> {
+    let limit = limit.unwrap_or(LIMIT_DEFAULT);
+    Refusal::unless((1..=LIMIT_MAX).contains(&limit), "limit: must be 1 to 1,000")?;
+    let cursor = cursor.filter(|text| !text.is_empty()).map(str::parse).transpose();
+    let cursor = cursor.map_err(|_| Refusal::invalid("cursor: not one that this list gave"))?;
+    Ok(Paging { limit, cursor })
+}
+
+/// serde quotes the offending value, which may be as long as the body.
+fn describe<E: std::fmt::Display>(error: &serde_path_to_error::Error<E>) -> Refusal {
+    let mut detail = match error.path().iter().len() {
+        0 => error.inner().to_string(),
+        _ => format!("{}: {}", error.path(), error.inner()),
+    };
+    detail.truncate(detail.floor_char_boundary(600));
+    Refusal::invalid(detail)
+}
