@@ -1,5 +1,6 @@
 //! hongbao hands out a limited thing to a crowd, and answers only once MySQL has the result.
 
+pub mod client;
 pub mod domain;
 pub mod wire;
 

@@ -1,0 +1,32 @@
+//! The Rust client, on tokio. `docs/clients.md` is its guide.
+//!
+//! [`Client`] has the API's calls, with retries and failover. Beneath it, a [`Connection`] carries
+//! frames to one daemon and tries nothing twice.
+//!
+//! ```no_run
+//! use hongbao::client::Client;
+//! use hongbao::domain::{Amount, NewEnvelope};
+//!
+//! # async fn example() -> Result<(), Box<dyn std::error::Error>> {
+//! let client = Client::new(["10.0.0.1:8681", "10.0.0.2:8681"], "the API key");
+//! let terms = NewEnvelope::new("alice".parse()?, Amount::of(1_000), 5);
+//! let envelope = client.send(&terms, None).await?.value;
+//! let share = client.claim(envelope.id, &envelope.claim_by("bob".parse()?)).await?.value;
+//! println!("bob got {}", share.amount);
+//! # Ok(())
+//! # }
+//! ```
+
+mod calls;
+mod connection;
+mod error;
+mod link;
+mod retry;
+mod tls;
+mod waiting;
+
+pub use calls::{Answer, Currency, Peek, Stretch};
+pub use connection::{Connection, Pending};
+pub use error::Error;
+pub use retry::{Client, Options};
+pub use tls::Tls;
