@@ -5,4 +5,8 @@ pub mod domain;
 pub mod wire;
 
 #[cfg(feature = "server")]
+pub mod engine;
+#[cfg(feature = "server")]
+pub mod ledger;
+#[cfg(feature = "server")]
 pub mod sandbox;

@@ -4,6 +4,7 @@ mod amount;
 mod entry;
 mod envelope;
 mod id;
+mod job;
 mod keys;
 mod page;
 mod pool;
@@ -20,6 +21,7 @@ pub use envelope::{
     Ending, EnvelopeState, EnvelopeView, PartStatus, Payout, Share, ShareId, ShareView,
 };
 pub use id::{Id, Kind, LogId, SetId};
+pub use job::{Change, Fetch, Job, Lane, Now, Outcome, Report, Stored, Ticket};
 pub use keys::{Keyring, Luck, Mac, Token};
 pub use page::{BadPage, Claims, Genesis, Page, Record, Refund, Row, RowState, Version, Won};
 pub use pool::Pool;

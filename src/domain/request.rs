@@ -131,6 +131,7 @@ pub enum Query {
     Cancel(Id),
     Shares(Id, Paging<ShareId>),
     SharesOf(Id, UserId),
+    Currency,
     Wallet(UserId),
     Entries(UserId, Option<EntryKind>, Paging<u64>),
 }
@@ -197,5 +198,13 @@ impl Request {
 impl From<Query> for Request {
     fn from(query: Query) -> Self {
         Self::Query(Box::new(query))
+    }
+}
+
+impl Command {
+    /// Whether callers can send any number of these, so that they are shed under overload. The
+    /// rest come from the backend, which bounds them itself.
+    pub fn is_crowd(&self) -> bool {
+        matches!(self, Self::Claim(_) | Self::Peek(_))
     }
 }

@@ -106,6 +106,7 @@ impl Call<'_> {
             ("POST", ["v1", "users", name, "withdrawals"]) => {
                 self.order(Action::Withdraw(user(name)?, self.transfer()?))?
             }
+            ("GET", ["v1", "currency"]) => self.plain(Query::Currency)?,
             ("GET", ["v1", "users", name]) => self.plain(Query::Wallet(user(name)?))?,
             ("GET", ["v1", "users", name, "entries"]) => {
                 let EntriesQuery { limit, cursor, kind } = self.query()?;

@@ -1,0 +1,394 @@
+//! One log's queue, its one page in flight, and its recovery.
+//!
+//! ```text
+//!   Stale ─► Loading ─► Idle ─► Drafted ─► Committing ─► Idle
+//!     ▲                                        │
+//!     └──── any failure: roll back, requeue ◄──┘
+//! ```
+
+use std::{collections::VecDeque, mem};
+
+use rand::rngs::StdRng;
+
+use super::{
+    machine::{Draft, Turn, Verdict},
+    replay::Replay,
+    shard::Output,
+};
+use crate::domain::{
+    BadPage, Change, Code, Command, Fetch, Genesis, Job, Keyring, Kind, Lane, LogId, Mac, Now,
+    Outcome, Refusal, Reply, Row, Stored, Ticket, Version,
+};
+
+/// Bounds a page, and with it a transaction and the wait of the requests behind it.
+pub const PAGE_REQUESTS_MAX: usize = 4_096;
+/// From here a page travels alone, so that quiet logs do not wait for it.
+const HOT_EVENTS: usize = 256;
+/// How long a request may wait to be decided.
+const WAIT_MS_MAX: u64 = 4_000;
+/// How old a state may be and still be reported, since another daemon may have changed it.
+const FRESH_MS: u64 = 900;
+/// Bounds the memory of one load, and the time for which it takes the core.
+const LOAD_BYTES: usize = 1 << 20;
+/// How long a log with a bad page stays frozen before it is read again, in case it was repaired.
+const RECHECK_MS: u64 = 5_000;
+
+/// What a log needs from outside during one call.
+pub struct Context<'a> {
+    pub now: Now,
+    pub keys: &'a Keyring,
+    pub rng: &'a mut StdRng,
+    pub out: &'a mut Output,
+}
+
+pub struct Waiting {
+    ticket: Ticket,
+    command: Command,
+    arrived_ms: u64,
+    /// The version of a page that holds this request's effect and may have committed.
+    doubt: Option<Version>,
+}
+
+/// A decided request whose reply waits for the page.
+struct Held {
+    request: Waiting,
+    reply: Reply,
+    wrote: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Phase {
+    Stale,
+    Loading {
+        since_ms: u64,
+    },
+    Idle,
+    /// `before` is the committed row.
+    Drafted {
+        before: Row,
+    },
+    Committing {
+        since_ms: u64,
+        head: Mac,
+    },
+    Broken {
+        cause: BadPage,
+        since_ms: u64,
+    },
+}
+
+/// The I/O that a log is waiting to be given.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Want {
+    Load,
+    Commit(Lane),
+}
+
+pub struct Log {
+    id: LogId,
+    replay: Replay,
+    phase: Phase,
+    queue: VecDeque<Waiting>,
+    held: Vec<Held>,
+    draft: Draft,
+    /// The state is at least as new as the database's was at this time.
+    checked_ms: u64,
+    load_pages: u32,
+    /// Batches that failed in a row, although nobody else had written to this log.
+    failures: u8,
+    is_refilling: bool,
+}
+
+impl Waiting {
+    pub fn new(ticket: Ticket, command: Command, now: Now) -> Self {
+        Self { ticket, command, arrived_ms: now.tick_ms, doubt: None }
+    }
+
+    /// A refusal promises that the request had no effect, so one in doubt hears `unknown`.
+    fn give_up(&self, refusal: &Refusal, out: &mut Output) {
+        let refusal = if self.doubt.is_some() { Code::Unknown.into() } else { refusal.clone() };
+        out.replies.push((self.ticket, refusal.into()));
+    }
+}
+
+impl Log {
+    pub fn new(id: LogId) -> Self {
+        Self {
+            id,
+            replay: Replay::default(),
+            phase: Phase::Stale,
+            queue: VecDeque::new(),
+            held: Vec::new(),
+            draft: Draft::default(),
+            checked_ms: 0,
+            load_pages: 32,
+            failures: 0,
+            is_refilling: false,
+        }
+    }
+
+    pub fn created(genesis: &Genesis, checked_ms: u64, keys: &Keyring) -> Option<Self> {
+        let mut log = Self { phase: Phase::Idle, checked_ms, ..Self::new(genesis.page.log) };
+        log.replay.read(&genesis.page, keys).ok().map(|_| log)
+    }
+
+    pub fn want(&self) -> Option<Want> {
+        match self.phase {
+            Phase::Stale if !self.queue.is_empty() => Some(Want::Load),
+            Phase::Drafted { .. } if self.failures > 1 => Some(Want::Commit(Lane::Suspect)),
+            Phase::Drafted { .. } if self.draft.events >= HOT_EVENTS => {
+                Some(Want::Commit(Lane::Hot))
+            }
+            Phase::Drafted { .. } => Some(Want::Commit(Lane::Shared)),
+            _ => None,
+        }
+    }
+
+    /// Requests that have not been answered.
+    pub fn waiting(&self) -> usize {
+        self.queue.len() + self.held.len()
+    }
+
+    pub fn queued(&self) -> usize {
+        self.queue.len()
+    }
+
+    pub fn failures(&self) -> u8 {
+        self.failures
+    }
+
+    /// Since when a load or a commit has been out.
+    pub fn busy_since_ms(&self) -> Option<u64> {
+        match self.phase {
+            Phase::Loading { since_ms } | Phase::Committing { since_ms, .. } => Some(since_ms),
+            _ => None,
+        }
+    }
+
+    /// Whether nothing would be lost by forgetting it. Only memory knows that a log is behind.
+    pub fn is_at_rest(&self) -> bool {
+        let is_behind = matches!(self.phase, Phase::Broken { cause: BadPage::Behind, .. });
+        self.waiting() == 0 && self.busy_since_ms().is_none() && self.want().is_none() && !is_behind
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.replay.machine.is_none() && matches!(self.phase, Phase::Stale) && self.waiting() == 0
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>() + self.replay.machine.as_ref().map_or(0, |machine| machine.bytes())
+    }
+
+    pub fn handle_request(&mut self, request: Waiting, cx: &mut Context) {
+        if let Phase::Broken { cause, since_ms } = self.phase {
+            let is_thaw = request.command == Command::Freeze(false);
+            let is_due = cause != BadPage::Behind && cx.now.tick_ms >= since_ms + RECHECK_MS;
+            if !is_thaw && !is_due {
+                return request.give_up(&Code::Frozen.because(cause.to_string()), cx.out);
+            }
+            // Thawing is the operator's word that what is stored now is the truth.
+            if is_thaw {
+                self.replay = Replay::default();
+            }
+            self.phase = Phase::Stale;
+        }
+        let machine = self.replay.machine.as_ref();
+        if let Some(reply) = machine.and_then(|machine| machine.screen(&request.command, cx.now.at))
+        {
+            return cx.out.replies.push((request.ticket, reply));
+        }
+        if self.queue.is_empty() && self.can_decide() {
+            self.decide(request, cx);
+        } else if is_errand(self.id, &request.command) {
+            self.queue.push_front(request);
+            self.drain(cx);
+        } else {
+            self.queue.push_back(request);
+        }
+    }
+
+    fn can_decide(&self) -> bool {
+        matches!(self.phase, Phase::Idle | Phase::Drafted { .. })
+            && self.held.len().max(self.draft.events) < PAGE_REQUESTS_MAX
+    }
+
+    fn drain(&mut self, cx: &mut Context) {
+        if self.can_decide() && self.held.is_empty() {
+            self.held.reserve_exact(self.queue.len().min(PAGE_REQUESTS_MAX));
+        }
+        while self.can_decide()
+            && let Some(request) = self.queue.pop_front()
+            && self.decide(request, cx)
+        {}
+        if self.waiting() == 0 {
+            (self.queue, self.held, self.failures) = Default::default();
+        }
+    }
+
+    /// `false` if the request had to go back to the head of the queue.
+    fn decide(&mut self, request: Waiting, cx: &mut Context) -> bool {
+        let machine = self.replay.machine.as_mut().expect("a log is loaded before it decides");
+        let before = matches!(self.phase, Phase::Idle).then(|| machine.row());
+        let events = self.draft.events;
+        let turn = &mut Turn { now: cx.now.at, keys: cx.keys, rng: cx.rng, draft: &mut self.draft };
+        let verdict = machine.decide(&request.command, turn);
+        let wrote = self.draft.events > events;
+
+        // A page in doubt can commit until another takes its version, even an empty one.
+        let needs_fence = request.doubt == Some(self.replay.next);
+        if let Some(before) = before.filter(|_| wrote || needs_fence) {
+            self.phase = Phase::Drafted { before };
+        }
+        let is_drafting = matches!(self.phase, Phase::Drafted { .. });
+        match verdict {
+            Verdict::Firm(reply) if !wrote && !needs_fence => {
+                cx.out.replies.push((request.ticket, reply));
+            }
+            Verdict::Firm(reply) | Verdict::Current(reply) if is_drafting => {
+                self.held.push(Held { request, reply, wrote });
+            }
+            Verdict::Current(reply) if request.arrived_ms <= self.checked_ms + FRESH_MS => {
+                cx.out.replies.push((request.ticket, reply));
+            }
+            Verdict::Dry => {
+                if !mem::replace(&mut self.is_refilling, true) {
+                    cx.out.jobs.push(Job::Refill(self.id));
+                }
+                self.queue.push_front(request);
+                return false;
+            }
+            _ => {
+                self.phase = Phase::Stale;
+                self.queue.push_front(request);
+                return false;
+            }
+        }
+        true
+    }
+
+    pub fn handle_refill(&mut self, cx: &mut Context) {
+        self.is_refilling = false;
+        self.drain(cx);
+    }
+
+    pub fn seal(&mut self, cx: &mut Context) -> Change {
+        let (Phase::Drafted { before }, Some(machine)) = (self.phase, &self.replay.machine) else {
+            unreachable!("only a drafted log wants a commit")
+        };
+        let Draft { records, events } = mem::take(&mut self.draft);
+        let page = cx.keys.seal(self.id, self.replay.next, self.replay.head, &records);
+        self.phase = Phase::Committing { since_ms: cx.now.tick_ms, head: page.mac };
+        Change { page, before, after: machine.row(), events }
+    }
+
+    pub fn handle_commit(&mut self, outcome: Outcome, cx: &mut Context) {
+        let Phase::Committing { since_ms, head } = self.phase else {
+            unreachable!("a commit is reported once")
+        };
+        if outcome == Outcome::Committed {
+            self.replay.advance(head);
+            (self.phase, self.checked_ms, self.failures) = (Phase::Idle, since_ms, 0);
+            cx.out
+                .replies
+                .extend(self.held.drain(..).map(|held| (held.request.ticket, held.reply)));
+            return self.drain(cx);
+        }
+        self.roll_back((outcome == Outcome::InDoubt).then_some(self.replay.next));
+        self.phase = Phase::Stale;
+        match outcome {
+            Outcome::Unavailable => self.refuse(|request| request.doubt.is_none(), cx),
+            _ => self.failures = self.failures.saturating_add(1),
+        }
+    }
+
+    /// Discards the page, and puts its requests back at the head of the queue in their order.
+    fn roll_back(&mut self, doubt: Option<Version>) {
+        self.replay.machine.as_mut().expect("a page follows the terms").roll_back();
+        self.draft = Draft::default();
+        for Held { mut request, wrote, .. } in self.held.drain(..).rev() {
+            request.doubt = doubt.filter(|_| wrote).or(request.doubt);
+            self.queue.push_front(request);
+        }
+        let id = self.id;
+        self.queue.make_contiguous().sort_by_key(|request| !is_errand(id, &request.command));
+    }
+
+    pub fn fetch(&mut self, now: Now) -> Fetch {
+        self.phase = Phase::Loading { since_ms: now.tick_ms };
+        Fetch { log: self.id, from: self.replay.next, pages_max: self.load_pages.into() }
+    }
+
+    pub fn handle_load_failure(&mut self, cx: &mut Context) {
+        self.phase = Phase::Stale;
+        self.refuse(|request| request.doubt.is_none(), cx);
+    }
+
+    pub fn handle_load(&mut self, stored: Option<Stored>, cx: &mut Context) {
+        let Phase::Loading { since_ms } = self.phase else {
+            unreachable!("a load is reported once")
+        };
+        self.phase = Phase::Stale;
+        let Some(stored) = stored else {
+            return match self.replay.machine {
+                None => self.refuse_all(&Code::NotFound.into(), cx),
+                Some(_) => self.freeze(BadPage::Behind, cx),
+            };
+        };
+        if stored.version >= self.replay.next {
+            self.failures = 0;
+        }
+        match self.replay.catch_up(&stored, cx.keys) {
+            Ok(true) => {
+                (self.phase, self.checked_ms, self.load_pages) = (Phase::Idle, since_ms, 32);
+                self.drain(cx);
+            }
+            Ok(false) => {
+                // Pages may grow, so the next load is never far larger than this one.
+                let bytes: usize = stored.pages.iter().map(|page| page.body.len() + 64).sum();
+                let fitting = LOAD_BYTES * stored.pages.len() / bytes;
+                self.load_pages = fitting.clamp(8, stored.pages.len() * 8) as u32;
+            }
+            Err(cause) => self.freeze(cause, cx),
+        }
+    }
+
+    fn freeze(&mut self, cause: BadPage, cx: &mut Context) {
+        self.phase = Phase::Broken { cause, since_ms: cx.now.tick_ms };
+        cx.out.jobs.push(Job::Alarm(self.id, cause));
+        self.refuse_all(&Code::Frozen.because(cause.to_string()), cx);
+    }
+
+    /// Answers the requests that have waited too long. Those in flight wait for their outcome.
+    pub fn handle_tick(&mut self, cx: &mut Context) {
+        let now_ms = cx.now.tick_ms;
+        let is_late = |request: &Waiting| now_ms >= request.arrived_ms + WAIT_MS_MAX;
+        if matches!(self.phase, Phase::Drafted { .. })
+            && self.held.first().is_none_or(|held| is_late(&held.request))
+        {
+            self.roll_back(None);
+            self.phase = Phase::Idle;
+        }
+        self.refuse(is_late, cx);
+        self.drain(cx);
+    }
+
+    fn refuse(&mut self, is_refused: impl Fn(&Waiting) -> bool, cx: &mut Context) {
+        let busy = Code::Busy.because("the database is not keeping up; this attempt had no effect");
+        self.queue.retain(|request| {
+            let is_refused = is_refused(request);
+            if is_refused {
+                request.give_up(&busy, cx.out);
+            }
+            !is_refused
+        });
+    }
+
+    fn refuse_all(&mut self, refusal: &Refusal, cx: &mut Context) {
+        mem::take(&mut self.queue).iter().for_each(|request| request.give_up(refusal, cx.out));
+    }
+}
+
+/// A campaign's errands pass its claims, which may be waiting for the budget that they bring.
+fn is_errand(log: LogId, command: &Command) -> bool {
+    log.id().kind() == Kind::Campaign && !matches!(command, Command::Claim(_) | Command::Peek(_))
+}

@@ -1,0 +1,82 @@
+//! What the queue, the pages and the fence need of a state machine.
+
+use rand::rngs::StdRng;
+
+use super::envelope::Envelope;
+use crate::domain::{BadPage, Command, Keyring, Page, Record, Reply, Row, Time};
+
+/// The rules of one kind of log. It holds committed state, and on top of it the effects of the one
+/// page that is being drafted or is in flight.
+pub trait Machine: Send {
+    /// Answers a command, and drafts and applies the records that the answer needs.
+    fn decide(&mut self, command: &Command, turn: &mut Turn) -> Verdict;
+
+    /// An answer that follows from the terms alone, so that the command need not queue.
+    fn screen(&self, _: &Command, _: Time) -> Option<Reply> {
+        None
+    }
+
+    /// Applies a record, whether it was just decided or is being read back.
+    fn apply(&mut self, record: &Record) -> Result<(), BadPage>;
+
+    /// Everything applied so far is stored.
+    fn commit(&mut self);
+
+    /// Undoes everything applied since the last `commit`.
+    fn roll_back(&mut self);
+
+    fn row(&self) -> Row;
+
+    /// Roughly the memory that it holds.
+    fn bytes(&self) -> usize;
+}
+
+/// Makes the machine that a log's page 0 describes.
+pub(super) fn open(
+    page: &Page,
+    records: Vec<Record>,
+    keys: &Keyring,
+) -> Result<Box<dyn Machine>, BadPage> {
+    match <[Record; 1]>::try_from(records) {
+        Ok([Record::Envelope { terms, pool }]) => {
+            let luck = terms.win_rate.map(|_| keys.luck(page)).transpose()?;
+            Ok(Box::new(Envelope::new(page.log, terms, pool, luck)))
+        }
+        _ => Err(BadPage::Rules),
+    }
+}
+
+pub enum Verdict {
+    /// Rests on committed facts that cannot be undone, so it may go out at once.
+    Firm(Reply),
+    /// True of the state as it stands. It goes out when the page being drafted has committed or,
+    /// if there is none, when that state is known to be fresh.
+    Current(Reply),
+    /// This part of a campaign is empty, and others may not be.
+    Dry,
+}
+
+/// What a machine may use while it decides.
+pub struct Turn<'a> {
+    pub now: Time,
+    pub keys: &'a Keyring,
+    pub rng: &'a mut StdRng,
+    pub draft: &'a mut Draft,
+}
+
+/// The next page.
+#[derive(Default)]
+pub struct Draft {
+    pub records: Vec<Record>,
+    /// Grows with every write: by one for each record, or for each item added to one.
+    pub events: usize,
+}
+
+impl Draft {
+    /// Applies a record that the machine has just decided on, and adds it to the page.
+    pub fn write(&mut self, machine: &mut impl Machine, record: Record) {
+        machine.apply(&record).expect("a machine decides only what its rules allow");
+        self.records.push(record);
+        self.events += 1;
+    }
+}

@@ -1,0 +1,21 @@
+//! Decides requests in memory, with no I/O and no clock of its own.
+//!
+//! A [`Shard`] is all the logs that one core owns. Each log has a queue and a [`Machine`], which
+//! knows the rules of an envelope or a sale. Requests go in through `handle_*`; replies, and jobs
+//! for the database, come out of `poll`.
+
+pub mod campaign;
+mod envelope;
+mod lanes;
+mod log;
+mod machine;
+mod replay;
+mod shard;
+mod shares;
+
+pub use machine::{Draft, Machine, Turn, Verdict};
+pub use replay::Replay;
+pub use shard::{Output, Shard};
+
+/// What one claim costs in memory, at most, for a user id of ordinary length.
+pub const CLAIM_BYTES: u64 = 100;

@@ -1,0 +1,281 @@
+//! The logs that one core owns: admission, batching across logs, and the cache.
+
+use std::collections::{VecDeque, hash_map::Entry};
+
+use ahash::{AHashMap, AHashSet};
+use rand::rngs::StdRng;
+
+use super::{
+    lanes::{Lanes, WANTS},
+    log::{Context, Log, PAGE_REQUESTS_MAX, Waiting, Want},
+};
+use crate::domain::{Code, Job, Keyring, LogId, LogRequest, Now, Reply, Report, SetId, Ticket};
+
+/// Keeps one hot log from taking the room of the others.
+const LOG_WAITING_MAX: usize = 32_768;
+/// Keeps one slow SET from taking the memory of the others.
+const SET_WAITING_MAX: usize = 262_144;
+/// Claims are shed beyond this expected wait. Other calls are shed sooner, at the edge.
+const DELAY_MS_MAX: u64 = 175;
+/// A log this large that was used this lately stays cached, because reading it back is slow.
+const LARGE_BYTES: usize = 1 << 20;
+const LARGE_KEPT_MS: u64 = 10_000;
+/// What a cached log costs beyond its own bytes: its place in the tables, and the allocator's.
+const OVERHEAD_BYTES: usize = 256;
+
+/// What a shard wants done. The caller drains it.
+#[derive(Default)]
+pub struct Output {
+    pub replies: Vec<(Ticket, Reply)>,
+    pub jobs: Vec<Job>,
+}
+
+struct Cached {
+    log: Log,
+    /// As last counted into the shard's total.
+    bytes: usize,
+    used_ms: u64,
+    /// Whether it was used since the cache's hand last passed it.
+    is_used: bool,
+}
+
+pub struct Shard {
+    logs: AHashMap<LogId, Box<Cached>>,
+    /// Logs with unanswered requests.
+    active: AHashSet<LogId>,
+    sets: Vec<Lanes>,
+    /// The cache's clock: every cached log once, with the hand at the front.
+    ring: VecDeque<LogId>,
+    bytes: usize,
+    bytes_max: usize,
+    delay_ms: u64,
+    rng: StdRng,
+    out: Output,
+}
+
+impl Shard {
+    pub fn new(cache_bytes_max: usize, rng: StdRng) -> Self {
+        Self {
+            logs: AHashMap::new(),
+            active: AHashSet::new(),
+            sets: Vec::new(),
+            ring: VecDeque::new(),
+            bytes: 0,
+            bytes_max: cache_bytes_max,
+            delay_ms: 0,
+            rng,
+            out: Output::default(),
+        }
+    }
+
+    pub fn handle_request(
+        &mut self,
+        ticket: Ticket,
+        request: LogRequest,
+        now: Now,
+        keys: &Keyring,
+    ) {
+        let LogRequest { log: id, command } = request;
+        let delay_ms = self.update(id, now, keys, |cached, lanes, cx| {
+            (cached.used_ms, cached.is_used) = (now.tick_ms, true);
+            let log = &mut cached.log;
+            let out_ms = log.busy_since_ms().map_or(0, |since_ms| now.tick_ms - since_ms);
+            let delay_ms = lanes.delay_ms(log.queued(), out_ms);
+            let is_full = log.waiting() >= LOG_WAITING_MAX || lanes.waiting >= SET_WAITING_MAX;
+            if (is_full || delay_ms > DELAY_MS_MAX) && command.is_crowd() {
+                cx.out.replies.push((ticket, Code::Busy.into()));
+            } else {
+                log.handle_request(Waiting::new(ticket, command, now), cx);
+            }
+            delay_ms
+        });
+        self.delay_ms = self.delay_ms.max(delay_ms);
+    }
+
+    pub fn handle_report(&mut self, report: Report, now: Now, keys: &Keyring) {
+        match report {
+            Report::Commit { set, frees, logs, outcome } => {
+                if let Some(lane) = frees {
+                    self.free(set, Want::Commit(lane), logs.first(), now);
+                }
+                for id in logs {
+                    self.change(id, now, keys, |log, cx| log.handle_commit(outcome, cx));
+                }
+            }
+            Report::Load { set, logs, found } => {
+                self.free(set, Want::Load, logs.first(), now);
+                let mut found = found.map(Vec::into_iter);
+                for id in logs {
+                    self.change(id, now, keys, |log, cx| {
+                        match found.as_mut().and_then(Iterator::next) {
+                            Some(stored) => log.handle_load(stored, cx),
+                            None => log.handle_load_failure(cx),
+                        }
+                    });
+                }
+            }
+            Report::Refill(id) => self.change(id, now, keys, Log::handle_refill),
+            Report::Created { logs, tick_ms } => {
+                for genesis in logs {
+                    self.change(genesis.page.log, now, keys, |log, _| {
+                        if log.is_blank()
+                            && let Some(created) = Log::created(&genesis, tick_ms, keys)
+                        {
+                            *log = created;
+                        }
+                    });
+                }
+            }
+        }
+    }
+
+    /// Call every 100 ms or so. Returns the longest queue delay that a request met since last time.
+    pub fn handle_tick(&mut self, now: Now, keys: &Keyring) -> u64 {
+        // Sorted, so that a simulation repeats exactly.
+        let mut active: Vec<LogId> = self.active.iter().copied().collect();
+        active.sort_unstable();
+        for id in active {
+            self.change(id, now, keys, Log::handle_tick);
+        }
+        std::mem::take(&mut self.delay_ms)
+    }
+
+    /// Fills every free lane with what has gathered, and gives all that is now to be done.
+    pub fn poll(&mut self, now: Now, keys: &Keyring) -> &mut Output {
+        for set in 0..self.sets.len() {
+            for want in WANTS {
+                while self.sets[set].line(want).in_flight < want.in_flight_max()
+                    && let Some(job) = self.gather(set as SetId, want, now, keys)
+                {
+                    self.sets[set].line(want).in_flight += 1;
+                    self.out.jobs.push(job);
+                }
+            }
+        }
+        self.evict(now);
+        &mut self.out
+    }
+
+    /// The number of cached logs, and their bytes.
+    pub fn cache(&self) -> (usize, usize) {
+        (self.logs.len(), self.bytes)
+    }
+
+    /// The logs that have unanswered requests, with how many.
+    pub fn backlog(&self) -> impl Iterator<Item = (LogId, usize)> {
+        self.active.iter().map(|id| (*id, self.logs[id].log.waiting()))
+    }
+
+    fn gather(&mut self, set: SetId, want: Want, now: Now, keys: &Keyring) -> Option<Job> {
+        let line = self.sets[usize::from(set)].line(want);
+        let cx = &mut Context { now, keys, rng: &mut self.rng, out: &mut self.out };
+        let (mut fetches, mut changes) = (Vec::new(), Vec::new());
+        let (mut logs_max, mut events) = (usize::MAX, 0);
+        while fetches.len() + changes.len() < logs_max
+            && events < PAGE_REQUESTS_MAX
+            && let Some(id) = line.logs.pop_front()
+        {
+            let log = self.logs.get_mut(&id).map(|cached| &mut cached.log);
+            let Some(log) = log.filter(|log| log.want() == Some(want)) else { continue };
+            logs_max = logs_max.min(want.logs_max(log.failures()));
+            if want == Want::Load {
+                fetches.push(log.fetch(now));
+            } else {
+                let change = log.seal(cx);
+                events += change.events;
+                changes.push(change);
+            }
+        }
+        // One order of locking for everyone keeps deadlocks rare.
+        changes.sort_unstable_by_key(|change| change.page.log);
+        match want {
+            Want::Load => (!fetches.is_empty()).then_some(Job::Load { set, fetches }),
+            Want::Commit(lane) => {
+                (!changes.is_empty()).then_some(Job::Commit { set, lane, changes })
+            }
+        }
+    }
+
+    fn free(&mut self, set: SetId, want: Want, one_log: Option<&LogId>, now: Now) {
+        let line = self.sets[usize::from(set)].line(want);
+        line.in_flight -= 1;
+        if let Some(since_ms) = one_log.and_then(|id| self.logs[id].log.busy_since_ms()) {
+            line.took_ms = (line.took_ms + now.tick_ms - since_ms) / 2;
+        }
+    }
+
+    /// An update that may change the log's size.
+    fn change(
+        &mut self,
+        id: LogId,
+        now: Now,
+        keys: &Keyring,
+        f: impl FnOnce(&mut Log, &mut Context),
+    ) {
+        let (before, after) = self.update(id, now, keys, |cached, _, cx| {
+            f(&mut cached.log, cx);
+            let after = cached.log.bytes() + OVERHEAD_BYTES;
+            (std::mem::replace(&mut cached.bytes, after), after)
+        });
+        self.bytes = self.bytes + after - before;
+    }
+
+    /// Runs `f` on a log, and brings the shard's lines and counts in step with what it did.
+    fn update<T>(
+        &mut self,
+        id: LogId,
+        now: Now,
+        keys: &Keyring,
+        f: impl FnOnce(&mut Cached, &mut Lanes, &mut Context) -> T,
+    ) -> T {
+        let cached = match self.logs.entry(id) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let log = Log::new(id);
+                let bytes = log.bytes() + OVERHEAD_BYTES;
+                self.bytes += bytes;
+                self.ring.push_back(id);
+                entry.insert(Box::new(Cached { log, bytes, used_ms: now.tick_ms, is_used: true }))
+            }
+        };
+        let set = usize::from(id.set());
+        if set >= self.sets.len() {
+            self.sets.resize_with(set + 1, Lanes::default);
+        }
+        let lanes = &mut self.sets[set];
+        let (wanted, was_waiting) = (cached.log.want(), cached.log.waiting());
+        let result =
+            f(cached, lanes, &mut Context { now, keys, rng: &mut self.rng, out: &mut self.out });
+
+        let waiting = cached.log.waiting();
+        lanes.waiting = lanes.waiting + waiting - was_waiting;
+        match (was_waiting, waiting) {
+            (0, 1..) => _ = self.active.insert(id),
+            (1.., 0) => _ = self.active.remove(&id),
+            _ => {}
+        }
+        if let Some(want) = cached.log.want().filter(|want| Some(*want) != wanted) {
+            lanes.line(want).logs.push_back(id);
+        }
+        result
+    }
+
+    /// Second-chance eviction, for a bounded number of steps.
+    fn evict(&mut self, now: Now) {
+        for _ in 0..self.ring.len().min(PAGE_REQUESTS_MAX) {
+            if self.bytes <= self.bytes_max {
+                return;
+            }
+            let id = self.ring.pop_front().expect("the ring has as many logs as steps");
+            let cached = self.logs.get_mut(&id).expect("the ring holds cached logs");
+            let is_kept =
+                cached.bytes >= LARGE_BYTES && now.tick_ms < cached.used_ms + LARGE_KEPT_MS;
+            if std::mem::take(&mut cached.is_used) || is_kept || !cached.log.is_at_rest() {
+                self.ring.push_back(id);
+            } else {
+                self.bytes -= cached.bytes;
+                self.logs.remove(&id);
+            }
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! The rules for wallets and orders: rows and requests in, postings and outcomes out.
+//!
+//! The store locks the books, reads the rows that [`Wanted`] names, calls [`decide`] or [`settle`],
+//! and writes the [`Postings`]. One transaction holds that lock at a time.
+
+mod orders;
+mod rows;
+mod send;
+mod settle;
+
+pub use orders::{Decided, Policy, decide};
+pub use rows::{Books, Postings, Rows, StoredOrder, Wanted};
+pub use settle::{events_of, settle};

@@ -1,0 +1,142 @@
+//! Decides a batch of keyed requests, one after another.
+
+use rand::rngs::StdRng;
+
+use super::rows::{Postings, Rows, StoredOrder};
+use crate::domain::{
+    Action, Amount, Code, Document, Entry, EntryKind, Event, Id, Keyring, Kind, Order, Receipt,
+    Refusal, SetId, Text, Time, Transfer, UserId,
+};
+
+/// What a decision depends on beyond its rows.
+pub struct Policy<'a> {
+    pub now: Time,
+    pub keys: &'a Keyring,
+    /// Where new logs go, and how many healthy SETs follow on from there; `None` if none is.
+    pub sets: Option<(SetId, u8)>,
+    /// The most shares that the configured memory can hold.
+    pub shares_max: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Decided {
+    pub answer: Document,
+    /// See [`StoredOrder::placement`].
+    pub placement: Option<u64>,
+}
+
+/// What an accepted order made.
+pub(super) struct Made {
+    pub id: Id,
+    pub answer: Document,
+    pub payment_id: Option<Text>,
+}
+
+/// Why an order made nothing. A dry run that passed is also one of these.
+pub(super) struct NotMade(pub Document);
+
+/// A batch in progress. Each order sees the rows as those before it left them.
+pub(super) struct Batch<'a> {
+    pub rows: Rows,
+    pub postings: Postings,
+    pub policy: &'a Policy<'a>,
+    pub rng: &'a mut StdRng,
+}
+
+pub fn decide(
+    orders: &[Order],
+    rows: Rows,
+    policy: &Policy,
+    rng: &mut StdRng,
+) -> (Postings, Vec<Decided>) {
+    let mut batch = Batch { postings: Postings::after(rows.books), rows, policy, rng };
+    let decided = orders.iter().map(|order| batch.decide(order)).collect();
+    (batch.postings, decided)
+}
+
+impl Batch<'_> {
+    fn decide(&mut self, order: &Order) -> Decided {
+        let fingerprint = order.action.fingerprint();
+        if let Some(first) = order.key.as_ref().and_then(|key| self.rows.orders.get(key)) {
+            if first.fingerprint != fingerprint {
+                let answer = Refusal::from(Code::IdempotencyConflict).into();
+                return Decided { answer, placement: None };
+            }
+            let answer = Document { replayed: true, ..first.answer.clone() };
+            return Decided { answer, placement: first.placement };
+        }
+
+        let placed = self.postings.placement.len();
+        let result = match &order.action {
+            Action::Deposit(user, transfer) => self.transfer(EntryKind::Deposit, *user, transfer),
+            Action::Withdraw(user, transfer) => {
+                self.transfer(EntryKind::Withdrawal, *user, transfer)
+            }
+            Action::Send(send) => self.send(send, order.key.is_none()),
+        };
+        let (id, answer, payment_id) = match result {
+            Ok(Made { id, answer, payment_id }) => (Some(id), answer, payment_id),
+            Err(NotMade(answer)) => (None, answer, None),
+        };
+        let placement =
+            (self.postings.placement.len() > placed).then_some(self.postings.books.version);
+        let is_remembered = !matches!(answer.status, 400 | 429 | 500..);
+        if let Some(key) = order.key.clone().filter(|_| is_remembered) {
+            let answer = answer.clone();
+            let stored = StoredOrder { key, fingerprint, answer, id, payment_id, placement };
+            self.rows.orders.insert(stored.key.clone(), stored.clone());
+            self.postings.orders.push(stored);
+        }
+        Decided { answer, placement }
+    }
+
+    fn transfer(
+        &mut self,
+        kind: EntryKind,
+        user: UserId,
+        transfer: &Transfer,
+    ) -> Result<Made, NotMade> {
+        let mut amount = transfer.amount.signed();
+        if kind == EntryKind::Withdrawal {
+            self.check_funds(&user, transfer.amount)?;
+            amount = -amount;
+        } else if self.balance(&user) + amount > Amount::MAX.signed() {
+            return Err(Code::LimitReached.because("amount: the balance would pass 10^15").into());
+        }
+        let id = self.next_id(0, Kind::Ledger);
+        let entry = Entry::new(kind, id, user, amount, self.policy.now);
+        self.post(Entry { reference: transfer.reference.clone(), ..entry });
+        let answer = Document::created(&Receipt { id, balance: self.balance(&user) });
+        Ok(Made { id, answer, payment_id: None })
+    }
+
+    fn balance(&self, user: &UserId) -> i64 {
+        self.rows.balances.get(user).copied().unwrap_or(0)
+    }
+
+    pub fn check_funds(&self, user: &UserId, amount: Amount) -> Result<(), Refusal> {
+        match self.balance(user) {
+            balance if balance >= amount.signed() => Ok(()),
+            balance => Err(Code::InsufficientFunds
+                .because(format!("the balance is {balance}, and this needs {amount}"))),
+        }
+    }
+
+    pub fn next_id(&mut self, set: SetId, kind: Kind) -> Id {
+        self.postings.books.serial += 1;
+        Id::new(self.policy.now, set, kind, self.postings.books.serial)
+    }
+
+    pub fn post(&mut self, entry: Entry) {
+        let balance = self.rows.balances.entry(entry.user).or_default();
+        *balance += entry.effect().balance;
+        assert!(*balance >= 0, "funds are checked before a debit");
+        self.postings.publish(Event::Entry(entry));
+    }
+}
+
+impl From<Refusal> for NotMade {
+    fn from(refusal: Refusal) -> Self {
+        Self(refusal.into())
+    }
+}

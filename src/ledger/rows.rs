@@ -1,0 +1,113 @@
+//! What the ledger reads before it decides, and what it writes afterwards.
+
+use std::collections::BTreeMap;
+
+use ahash::{AHashMap, AHashSet};
+
+use crate::domain::{
+    Action, Document, Entry, EntryKey, Event, Genesis, Id, IdempotencyKey, Order, Text, UserId,
+    Wallet,
+};
+
+/// The ledger's counters, in the one row that is also its lock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Books {
+    /// Commits so far.
+    pub version: u64,
+    /// Events so far, which are numbered from 1 without gaps.
+    pub events: u64,
+    pub serial: u64,
+    pub campaign_serial: u64,
+}
+
+/// A keyed request and its answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredOrder {
+    pub key: IdempotencyKey,
+    pub fingerprint: [u8; 16],
+    pub answer: Document,
+    /// What it made; `None` if it was refused.
+    pub id: Option<Id>,
+    pub payment_id: Option<Text>,
+    /// The commit whose new logs must reach their SET before this answer may be given.
+    pub placement: Option<u64>,
+}
+
+/// The rows that a decision needs.
+#[derive(Clone, Debug, Default)]
+pub struct Wanted {
+    pub keys: Vec<IdempotencyKey>,
+    pub users: Vec<UserId>,
+    pub payments: Vec<Text>,
+    pub entries: Vec<EntryKey>,
+}
+
+/// Those of the wanted rows that exist.
+#[derive(Clone, Debug, Default)]
+pub struct Rows {
+    pub books: Books,
+    pub orders: AHashMap<IdempotencyKey, StoredOrder>,
+    pub balances: AHashMap<UserId, i64>,
+    pub payments: AHashMap<Text, Id>,
+    pub entries: AHashSet<EntryKey>,
+}
+
+/// All that one commit writes.
+#[derive(Clone, Debug, Default)]
+pub struct Postings {
+    /// As they stand afterwards.
+    pub books: Books,
+    pub events: Vec<Event>,
+    pub orders: Vec<StoredOrder>,
+    /// Logs that are paid for, and must now reach their SET.
+    pub placement: Vec<Genesis>,
+}
+
+impl Wanted {
+    pub fn by(orders: &[Order]) -> Self {
+        let mut wanted = Self::default();
+        for order in orders {
+            wanted.keys.extend(order.key.clone());
+            match &order.action {
+                Action::Deposit(user, _) | Action::Withdraw(user, _) => wanted.users.push(*user),
+                Action::Send(send) => match &send.payment_id {
+                    Some(payment_id) => wanted.payments.push(payment_id.clone()),
+                    None => wanted.users.push(send.sender),
+                },
+            }
+        }
+        wanted.users.sort_unstable();
+        wanted.users.dedup();
+        wanted
+    }
+}
+
+impl Postings {
+    pub(super) fn after(books: Books) -> Self {
+        Self { books: Books { version: books.version + 1, ..books }, ..Self::default() }
+    }
+
+    pub(super) fn publish(&mut self, event: Event) {
+        self.books.events += 1;
+        self.events.push(event);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.events.is_empty() && self.orders.is_empty()
+    }
+
+    /// Each entry, with its number in the feed.
+    pub fn entries(&self) -> impl Iterator<Item = (u64, &Entry)> {
+        let first = self.books.events + 1 - self.events.len() as u64;
+        (first..).zip(&self.events).filter_map(|(number, event)| Some((number, event.entry()?)))
+    }
+
+    /// What to add to each wallet.
+    pub fn wallets(&self) -> BTreeMap<&UserId, Wallet> {
+        let mut wallets = BTreeMap::<_, Wallet>::new();
+        for (_, entry) in self.entries() {
+            wallets.entry(&entry.user).or_default().add(entry.effect());
+        }
+        wallets
+    }
+}

@@ -1,0 +1,75 @@
+//! The ledger's half of a send: the debit, the id, and the pages that open the envelope.
+
+use std::sync::Arc;
+
+use super::orders::{Batch, Made, NotMade};
+use crate::domain::{
+    Code, Document, Entry, EntryKind, EnvelopeView, Genesis, Id, Kind, LogId, Mac, NewEnvelope,
+    Pool, Problem, Record, Refusal, SetId, Terms, to_json,
+};
+
+impl Batch<'_> {
+    pub(super) fn send(&mut self, send: &NewEnvelope, is_dry_run: bool) -> Result<Made, NotMade> {
+        let now = self.policy.now;
+        let terms = send.terms(now)?;
+        Refusal::unless(
+            terms.count <= self.policy.shares_max,
+            "count: more shares than this daemon's `cache_mib` setting can hold",
+        )?;
+        Refusal::unless(
+            terms.coupon_template.is_none(),
+            "coupon_template: there is no such template",
+        )?;
+        self.check_funding(&terms)?;
+        if is_dry_run {
+            return Err(NotMade(Document::ok(&Terms { lock: None, ..terms })));
+        }
+
+        let (set, span) = self.healthy_sets()?;
+        let id = match terms.parts {
+            1 => self.next_id(set, Kind::Envelope),
+            parts => {
+                self.postings.books.campaign_serial += 1;
+                let span = span.min(parts).min(Id::SPAN_MAX);
+                Id::campaign(now, set, span, parts, self.postings.books.campaign_serial)
+            }
+        };
+        self.post(Entry {
+            external: terms.is_external(),
+            reference: terms.reference.clone(),
+            payment_id: terms.payment_id.clone(),
+            ..Entry::new(EntryKind::Send, id, terms.sender, -terms.total.signed(), now)
+        });
+        self.rows.payments.extend(terms.payment_id.clone().map(|payment_id| (payment_id, id)));
+
+        let terms = Arc::new(terms);
+        let pools = Pool::whole(&terms).divide(terms.parts, terms.prizes(), self.rng);
+        for (log, pool) in id.logs().zip(pools) {
+            self.open_log(log, Record::Envelope { terms: terms.clone(), pool });
+        }
+        let view = EnvelopeView::new(id, self.policy.keys.token(id), &terms, now);
+        Ok(Made { id, answer: Document::created(&view), payment_id: terms.payment_id.clone() })
+    }
+
+    fn check_funding(&self, terms: &Terms) -> Result<(), NotMade> {
+        let Some(payment_id) = &terms.payment_id else {
+            return Ok(self.check_funds(&terms.sender, terms.total)?);
+        };
+        let Some(&funded) = self.rows.payments.get(payment_id) else { return Ok(()) };
+        let refusal = Code::PaymentUsed.because(format!("payment_id: it funded envelope {funded}"));
+        let problem = Problem { envelope: Some(funded), ..refusal.into() };
+        Err(NotMade(Document::new(problem.status, to_json(&problem))))
+    }
+
+    pub(super) fn healthy_sets(&self) -> Result<(SetId, u8), Refusal> {
+        self.policy
+            .sets
+            .ok_or(Code::Busy.because("no SET is taking new envelopes; nothing was done"))
+    }
+
+    pub(super) fn open_log(&mut self, log: LogId, record: Record) {
+        let row = record.first_row().expect("a log is opened with its terms");
+        let page = self.policy.keys.seal(log, 0, Mac::default(), &[record]);
+        self.postings.placement.push(Genesis { page, row });
+    }
+}

@@ -1,0 +1,44 @@
+//! Turns committed pages into entries, once each.
+
+use super::rows::{Postings, Rows};
+use crate::domain::{Amount, Entry, EntryKind, Event, LogId, Record, Won};
+
+/// The events that one page's records stand for.
+pub fn events_of(log: LogId, records: Vec<Record>) -> Vec<Event> {
+    let mut events = Vec::new();
+    for record in records {
+        match record {
+            Record::Claims(claims) => {
+                let shares = (claims.first..).zip(claims.shares);
+                events.extend(shares.map(|(position, Won(user, amount, attempt))| {
+                    let entry =
+                        Entry::new(EntryKind::Claim, log.id(), user, amount.signed(), claims.at);
+                    Event::Entry(Entry { attempt, position, external: claims.external, ..entry })
+                }));
+            }
+            Record::Refund(refund) if refund.amount > Amount::ZERO => {
+                let amount = refund.amount.signed();
+                events.push(Event::Entry(Entry {
+                    external: refund.payment_id.is_some(),
+                    reference: refund.reference,
+                    payment_id: refund.payment_id,
+                    ..Entry::new(EntryKind::Refund, log.id(), refund.sender, amount, refund.at)
+                }));
+            }
+            _ => {}
+        }
+    }
+    events
+}
+
+/// Posts the events that `rows` does not show as posted. A first try may look none up, since the
+/// entries' unique key refuses a repeat.
+pub fn settle(events: &[Event], rows: &Rows) -> Postings {
+    let mut postings = Postings::after(rows.books);
+    for event in events {
+        if event.entry().is_none_or(|entry| !rows.entries.contains(&entry.key())) {
+            postings.publish(event.clone());
+        }
+    }
+    postings
+}
