@@ -142,7 +142,8 @@ impl NewEnvelope {
             parts: self.parts.unwrap_or_else(|| self.parts_by_default()),
             attempts: self.attempts.unwrap_or(1),
             max_wins: self.max_wins.unwrap_or(1),
-            win_rate: self.win_rate,
+            // With more digits than these, JSON may read back as a neighbouring number.
+            win_rate: self.win_rate.map(|rate| (rate * 1e15).round() / 1e15),
             release_per_sec: self.release_per_sec,
             coupon_template: self.coupon_template,
         };
