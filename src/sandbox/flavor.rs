@@ -52,6 +52,10 @@ impl Program {
                  or set HONGBAO_MYSQLD to the path of a mysqld",
             )?,
         };
+        Self::at(path)
+    }
+
+    pub fn at(path: PathBuf) -> Result<Self> {
         let not_a_server =
             || format!("cannot run {}: set HONGBAO_MYSQLD to the path of a mysqld", path.display());
         let version = Command::new(&path)

@@ -61,7 +61,16 @@ impl Mysql {
 
     /// `options`, such as `--default-time-zone=+08:00`, override the sandbox's own.
     pub fn start_with(dir: &Path, size: Size, options: &[&str]) -> Result<Self> {
-        let server = Server::prepare(dir, size, options)
+        Self::run(Program::find()?, dir, size, options)
+    }
+
+    /// Starts this server, and not the one that is found by default.
+    pub fn start_program(path: &Path, dir: &Path) -> Result<Self> {
+        Self::run(Program::at(std::path::absolute(path)?)?, dir, Size::Standard, &[])
+    }
+
+    fn run(program: Program, dir: &Path, size: Size, options: &[&str]) -> Result<Self> {
+        let server = Server::prepare(program, dir, size, options)
             .with_context(|| format!("cannot set up a database in {}", dir.display()))?;
         Ok(Self { process: server.launch()?, server })
     }
@@ -113,8 +122,7 @@ impl Mysql {
 }
 
 impl Server {
-    fn prepare(dir: &Path, size: Size, options: &[&str]) -> Result<Self> {
-        let program = Program::find()?;
+    fn prepare(program: Program, dir: &Path, size: Size, options: &[&str]) -> Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(dir.join(TEMPORARY))?;
         let dir = dir.canonicalize()?;
         let log = lock_log(&dir)?;
