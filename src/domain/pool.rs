@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Amount, Prize, Split, Terms};
 
+const TALLY_MODULUS: u64 = Amount::MAX.units() + 1;
+
 /// Money, and the number of shares that it must become.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pool {
@@ -119,6 +121,23 @@ impl Pool {
             count: self.count.checked_sub(other.count)?,
             tiers: tiers.collect::<Option<_>>()?,
         })
+    }
+
+    /// Adds to a running total of moves. The same money can move to and fro any number of times, so
+    /// the amount wraps; what lies between two totals is within one budget, and comes out exact.
+    pub fn tally(&self, moved: &Self) -> Self {
+        let amount = (self.amount.units() + moved.amount.units()) % TALLY_MODULUS;
+        Self { amount: Amount::of(amount), ..self.moneyless().with(moved) }
+    }
+
+    /// What a running total has gained since an earlier one; `None` if that is in fact the later.
+    pub fn since(&self, earlier: &Self) -> Option<Self> {
+        let amount = (TALLY_MODULUS + self.amount.units() - earlier.amount.units()) % TALLY_MODULUS;
+        Some(Self { amount: Amount::of(amount), ..self.without(&earlier.moneyless())? })
+    }
+
+    fn moneyless(&self) -> Self {
+        Self { amount: Amount::ZERO, ..self.clone() }
     }
 
     fn tier_pairs(&self, other: &Self) -> impl Iterator<Item = (u64, u64)> {

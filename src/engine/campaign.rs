@@ -34,7 +34,9 @@ pub fn next_step(id: Id, parts: &[PartStatus], dry: Option<u8>, now: Time) -> Ve
         return vec![ask(0, Command::Close(Ending::Expired))];
     }
 
-    let pairs = numbered().flat_map(|giver| numbered().map(move |taker| (giver, taker)));
+    // A part that is frozen or has expired neither gives nor takes, and must not hold up the rest.
+    let live = || numbered().filter(|(_, part)| part.ending.is_none() && !part.is_frozen);
+    let pairs = numbered().flat_map(|giver| live().map(move |taker| (giver, taker)));
     let deliveries: Vec<_> = pairs
         .filter(|&((from, giver), (to, taker))| giver.given[to].count > taker.taken[from].count)
         .map(|((from, giver), (to, _))| {
@@ -46,7 +48,7 @@ pub fn next_step(id: Id, parts: &[PartStatus], dry: Option<u8>, now: Time) -> Ve
     else {
         return deliveries;
     };
-    let givers = numbered().filter(|(_, part)| part.pool.count > 0);
+    let givers = live().filter(|(_, part)| part.pool.count > 0);
     let richest = givers.max_by_key(|(_, part)| part.pool.count);
     let give = |(from, giver): (usize, &PartStatus)| {
         ask(from, Command::Give { to, seen: giver.given[usize::from(to)].count })

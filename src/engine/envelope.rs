@@ -206,15 +206,17 @@ impl Envelope {
             Command::Freeze(frozen) if state.ending.is_none() && frozen != state.is_frozen => {
                 turn.draft.write(self, Record::Frozen(frozen));
             }
-            Command::Give { to, seen } if self.is_live() && state.pool.count > 0 => {
-                if state.given[usize::from(to)].count == seen {
-                    let half = state.pool.count.div_ceil(2);
+            Command::Give { to, seen }
+                if self.is_live() && state.given[usize::from(to)].count == seen =>
+            {
+                let half = state.pool.count.div_ceil(2);
+                if half > 0 {
                     let pool = state.pool.portion(half, self.terms.prizes(), turn.rng);
                     turn.draft.write(self, Record::Give { to, pool });
                 }
             }
             Command::Take { from, ref given } if self.is_live() => {
-                let news = given.without(&state.taken[usize::from(from)]);
+                let news = given.since(&state.taken[usize::from(from)]);
                 if let Some(pool) = news.filter(|pool| pool.count > 0) {
                     turn.draft.write(self, Record::Take { from, pool });
                 }
@@ -269,11 +271,11 @@ impl Envelope {
             Record::Frozen(frozen) if state.ending.is_none() => state.is_frozen = *frozen,
             Record::Give { to, pool } if is_live => {
                 let given = state.given.get_mut(usize::from(*to))?;
-                (state.pool, *given) = (state.pool.without(pool)?, given.with(pool));
+                (state.pool, *given) = (state.pool.without(pool)?, given.tally(pool));
             }
             Record::Take { from, pool } if is_live => {
                 let taken = state.taken.get_mut(usize::from(*from))?;
-                (state.pool, *taken) = (state.pool.with(pool), taken.with(pool));
+                (state.pool, *taken) = (state.pool.with(pool), taken.tally(pool));
             }
             _ => return None,
         }

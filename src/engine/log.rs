@@ -268,6 +268,10 @@ impl Log {
 
     pub fn handle_refill(&mut self, cx: &mut Context) {
         self.is_refilling = false;
+        // The budget, or the end, may have come through another daemon.
+        if matches!(self.phase, Phase::Idle) && cx.now.tick_ms > self.checked_ms + FRESH_MS {
+            self.phase = Phase::Stale;
+        }
         self.drain(cx);
     }
 
@@ -330,7 +334,8 @@ impl Log {
         self.phase = Phase::Stale;
         let Some(stored) = stored else {
             return match self.replay.machine {
-                None => self.refuse_all(&Code::NotFound.into(), cx),
+                // The log may have been placed since the load began, so later requests ask again.
+                None => self.refuse_as(&Code::NotFound.into(), |r| r.arrived_ms <= since_ms, cx),
                 Some(_) => self.freeze(BadPage::Behind, cx),
             };
         };
@@ -355,7 +360,7 @@ impl Log {
     fn freeze(&mut self, cause: BadPage, cx: &mut Context) {
         self.phase = Phase::Broken { cause, since_ms: cx.now.tick_ms };
         cx.out.jobs.push(Job::Alarm(self.id, cause));
-        self.refuse_all(&Code::Frozen.because(cause.to_string()), cx);
+        self.refuse_as(&Code::Frozen.because(cause.to_string()), |_| true, cx);
     }
 
     /// Answers the requests that have waited too long. Those in flight wait for their outcome.
@@ -374,17 +379,22 @@ impl Log {
 
     fn refuse(&mut self, is_refused: impl Fn(&Waiting) -> bool, cx: &mut Context) {
         let busy = Code::Busy.because("the database is not keeping up; this attempt had no effect");
+        self.refuse_as(&busy, is_refused, cx);
+    }
+
+    fn refuse_as(
+        &mut self,
+        why: &Refusal,
+        is_refused: impl Fn(&Waiting) -> bool,
+        cx: &mut Context,
+    ) {
         self.queue.retain(|request| {
             let is_refused = is_refused(request);
             if is_refused {
-                request.give_up(&busy, cx.out);
+                request.give_up(why, cx.out);
             }
             !is_refused
         });
-    }
-
-    fn refuse_all(&mut self, refusal: &Refusal, cx: &mut Context) {
-        mem::take(&mut self.queue).iter().for_each(|request| request.give_up(refusal, cx.out));
     }
 }
 
