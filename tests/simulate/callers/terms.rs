@@ -1,0 +1,53 @@
+//! Envelopes of every shape, with a liking for the edges.
+
+use hongbao::domain::{Amount, NewEnvelope, Prize, Split, Time};
+
+use super::user;
+use crate::world::World;
+
+/// Outlives the simulation, so that such an envelope has to be emptied or cancelled.
+pub const LONG_SECS: u32 = 86_400;
+
+pub fn draw(world: &World) -> NewEnvelope {
+    let count = if world.chance(2) { 300 } else { world.draw(1..=world.pick(&[4, 20, 60])) };
+    let spare = world.pick(&[0, 1, count, 1_000, 1_000, Amount::MAX.units() - count]);
+    let mut new = NewEnvelope::new(user(world.draw(0..=2)), Amount::of(count + spare), count);
+    split(world, &mut new);
+    new.ttl_secs = Some(if world.chance(50) { LONG_SECS } else { world.draw(2..=6) as u32 });
+    new.starts_at = world.chance(30).then(|| Time(world.now().0 + world.draw(0..=2_500) as i64));
+    new.payment_id = world.chance(30).then(|| world.draw(0..=2).to_string().parse().unwrap());
+    new.group = world.chance(10).then(|| "family".parse().unwrap());
+    new.passphrase = world.chance(10).then(|| "fortune".parse().unwrap());
+    new.win_rate = world.chance(15).then_some(0.6);
+    new.release_per_sec = world.chance(20).then(|| count.div_ceil(world.draw(2..=5)));
+    if world.chance(30) {
+        let attempts = world.draw(2..=3);
+        (new.attempts, new.max_wins) =
+            (Some(attempts as u32), Some(world.draw(1..=attempts) as u32));
+    }
+    if world.chance(50) {
+        new.parts = Some(world.draw(2..=5).min(count) as u8);
+    } else if world.chance(15) {
+        new.recipients = Some((0..world.draw(1..=count)).map(user).collect());
+    }
+    new
+}
+
+fn split(world: &World, new: &mut NewEnvelope) {
+    let (total, count) = (new.total.units(), new.count);
+    let split = world.pick(&[Split::Lucky, Split::Fair, Split::Equal, Split::Prizes]);
+    new.split = Some(split);
+    if split == Split::Prizes {
+        // One prize takes what the tiers of ones and twos leave.
+        let twos = world.draw(0..=(total - count).min(count - 1));
+        let tiers = [(1, count - 1 - twos), (2, twos), (total - (count - 1) - twos, 1)];
+        let prize = |(amount, count)| Prize { amount: Amount::of(amount), count };
+        new.prizes = Some(tiers.into_iter().filter(|tier| tier.1 > 0).map(prize).collect());
+        return;
+    }
+    new.min_share = world.chance(30).then(|| Amount::of(world.draw(1..=total / count)));
+    if split != Split::Fair && world.chance(30) {
+        let most = total.div_ceil(count) + world.pick(&[0, 1, 50]);
+        new.max_share = Some(Amount::of(most.min(total)));
+    }
+}
