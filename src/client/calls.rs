@@ -7,13 +7,13 @@ use std::fmt::Display;
 
 use http::Method;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Client, Error};
 use crate::{
     domain::{
-        Claim, Credentials, Document, EntryKind, EntryView, EnvelopeView, Id, List, NewEnvelope,
-        Receipt, Reply, Share, ShareView, Token, Transfer, UserId, Wallet, to_json,
+        Claim, Credentials, Currency, Document, EntryKind, EntryView, EnvelopeView, Id, List,
+        NewEnvelope, Receipt, Reply, Share, ShareView, Token, Transfer, UserId, Wallet, to_json,
     },
     wire::{
         call::Call,
@@ -42,13 +42,6 @@ pub struct Stretch {
     pub limit: Option<usize>,
     /// The `next` of the stretch before.
     pub cursor: Option<String>,
-}
-
-/// One unit of the currency is ten to the `exponent` minor units.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Currency {
-    pub code: String,
-    pub exponent: u8,
 }
 
 impl Claim {

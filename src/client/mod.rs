@@ -25,7 +25,7 @@ mod retry;
 mod tls;
 mod waiting;
 
-pub use calls::{Answer, Currency, Peek, Stretch};
+pub use calls::{Answer, Peek, Stretch};
 pub use connection::{Connection, Pending};
 pub use error::Error;
 pub use retry::{Client, Options};

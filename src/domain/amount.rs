@@ -89,3 +89,10 @@ impl<'de> Deserialize<'de> for Amount {
         deserializer.deserialize_u64(Units)
     }
 }
+
+/// One unit of the currency is ten to the `exponent` minor units.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Currency {
+    pub code: String,
+    pub exponent: u8,
+}

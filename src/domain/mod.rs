@@ -15,7 +15,7 @@ mod terms;
 mod text;
 mod time;
 
-pub use amount::Amount;
+pub use amount::{Amount, Currency};
 pub use entry::{Entry, EntryKey, EntryKind, EntryView, Event, Receipt, Total, Wallet};
 pub use envelope::{
     Ending, EnvelopeState, EnvelopeView, PartStatus, Payout, Share, ShareId, ShareView,

@@ -109,6 +109,18 @@ pub enum Action {
 }
 
 impl Action {
+    /// Roughly the most that this order adds to a script.
+    pub fn stored_bytes_max(&self) -> usize {
+        let Self::Send(send) = self else { return 2 << 10 };
+        let recipients = send.recipients.as_ref().map_or(0, Vec::len);
+        let copies = 2 + usize::from(send.parts.unwrap_or(if send.count > 100_000 {
+            Id::PARTS_MAX
+        } else {
+            1
+        }));
+        copies * (1_024 + 64 * send.prizes.as_ref().map_or(0, Vec::len) + 256 * recipients)
+    }
+
     /// Equal for requests that differ only in layout, field order or `null`s. It is stored, so a
     /// new optional field must stay out of the JSON while it is absent.
     pub fn fingerprint(&self) -> [u8; 16] {

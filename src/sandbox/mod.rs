@@ -8,9 +8,11 @@ mod memcached;
 mod mysql;
 mod port;
 mod process;
+mod secret;
 
 pub use flavor::{Flavor, Size};
 pub use memcached::Memcached;
 pub use mysql::Mysql;
 pub use port::free_port;
 pub use process::Process;
+pub use secret::{kept_secret, write_private};

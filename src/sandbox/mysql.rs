@@ -1,7 +1,6 @@
 //! A private, durable MariaDB or MySQL under one directory.
 
 use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -11,12 +10,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use mysql_async::prelude::Queryable;
 use mysql_async::{Conn, Opts, OptsBuilder};
-use rand::distr::{Alphanumeric, SampleString};
 use rustix::process::Signal;
 
 use super::flavor::Program;
 use super::process::poll;
 use super::{Flavor, Process, Size, free_port};
+use super::{kept_secret, write_private};
 
 const DATA: &str = "data";
 /// Becomes [`DATA`] once complete, so an interrupted first start leaves nothing half made.
@@ -126,7 +125,7 @@ impl Server {
         DirBuilder::new().recursive(true).mode(0o700).create(dir.join(TEMPORARY))?;
         let dir = dir.canonicalize()?;
         let log = lock_log(&dir)?;
-        let password = load_password(&dir)?;
+        let password = kept_secret(&dir.join("password"))?;
         let options = options.iter().map(ToString::to_string).collect();
         let server = Self { program, dir, log, password, port: free_port()?, size, options };
 
@@ -234,31 +233,4 @@ fn lock_log(dir: &Path) -> Result<File> {
         Err(TryLockError::Error(error)) => return Err(error.into()),
     }
     Ok(log)
-}
-
-/// Any local user can reach the port, so the account needs a password that only this one can read.
-fn load_password(dir: &Path) -> Result<String> {
-    let path = dir.join("password");
-    if !path.exists() {
-        write_private(&path, &Alphanumeric.sample_string(&mut rand::rng(), 32))?;
-    }
-    let password = fs::read_to_string(&path)?.trim().to_owned();
-    let is_plain =
-        !password.is_empty() && password.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    ensure!(
-        is_plain,
-        "{} must hold only letters and digits: delete it to get a new one",
-        path.display()
-    );
-    Ok(password)
-}
-
-/// Writes the whole file or none of it, readable by its owner alone.
-fn write_private(path: &Path, text: &str) -> Result<()> {
-    let unfinished = path.with_extension("new");
-    let mut file =
-        File::options().create(true).write(true).truncate(true).mode(0o600).open(&unfinished)?;
-    file.write_all(text.as_bytes())?;
-    file.sync_all()?;
-    Ok(fs::rename(unfinished, path)?)
 }

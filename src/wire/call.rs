@@ -75,6 +75,13 @@ struct EntriesQuery {
     kind: Option<EntryKind>,
 }
 
+impl Plan {
+    /// For a call that could not be read.
+    pub fn refused(refusal: Refusal) -> Self {
+        Self { requests: vec![Err(refusal)], shape: Shape::Document }
+    }
+}
+
 impl Call<'_> {
     pub fn plan(&self) -> Result<Plan, Refusal> {
         let (path, _) = self.path_and_query();

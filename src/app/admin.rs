@@ -1,0 +1,95 @@
+//! The admin port. It runs on the backend's threads, so it answers while the cores are saturated.
+
+use std::{
+    convert::Infallible,
+    net::TcpListener,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
+
+use anyhow::Result;
+use bytes::Bytes;
+use http::{HeaderValue, Request, Response, header};
+use http_body_util::Full;
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use metrics_exporter_prometheus::PrometheusHandle;
+use tokio::sync::Semaphore;
+
+use crate::{
+    backend::Backend,
+    domain::{Code, Document, Refusal},
+    web,
+};
+
+const CONNECTIONS_MAX: usize = 64;
+/// A core that has not run its timer for this long is stuck.
+const STUCK_MS: u64 = 10_000;
+
+struct Admin {
+    backend: Arc<Backend>,
+    metrics: PrometheusHandle,
+}
+
+pub fn start(
+    listener: TcpListener,
+    backend: Arc<Backend>,
+    metrics: PrometheusHandle,
+) -> Result<()> {
+    listener.set_nonblocking(true)?;
+    let listener = tokio::net::TcpListener::from_std(listener)?;
+    let (admin, room) =
+        (Arc::new(Admin { backend, metrics }), Arc::new(Semaphore::new(CONNECTIONS_MAX)));
+    tokio::spawn(async move {
+        loop {
+            let Ok((stream, _)) = listener.accept().await else {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+                continue;
+            };
+            let (admin, Ok(place)) = (admin.clone(), room.clone().try_acquire_owned()) else {
+                continue;
+            };
+            tokio::spawn(async move {
+                let service = service_fn(|request| async {
+                    Ok::<_, Infallible>(admin.answer(request).await)
+                });
+                let mut builder = http1::Builder::new();
+                // A broken connection is the client's affair.
+                let _ = builder
+                    .timer(TokioTimer::new())
+                    .serve_connection(TokioIo::new(stream), service)
+                    .await;
+                drop(place);
+            });
+        }
+    });
+    Ok(())
+}
+
+impl Admin {
+    async fn answer(&self, request: Request<Incoming>) -> Response<Full<Bytes>> {
+        let bus = &self.backend.bus;
+        let now_ms = bus.clock.now().tick_ms;
+        let is_live = bus.cores.iter().all(|core| now_ms < core.alive_ms.load(Relaxed) + STUCK_MS);
+        let problem = |refusal: Refusal| web::response(refusal.into());
+        match request.uri().path() {
+            "/livez" | "/readyz" if !is_live => problem(Code::Busy.because("a core is stuck")),
+            "/readyz" if bus.is_draining.load(Relaxed) => {
+                problem(Code::Busy.because("the daemon is stopping"))
+            }
+            "/readyz" if !self.backend.is_ready.load(Relaxed) => {
+                problem(Code::Busy.because("the ledger does not answer"))
+            }
+            "/livez" | "/readyz" => text("ok\n".into()),
+            "/metrics" => text(self.metrics.render()),
+            _ => problem(Code::NotFound.because("the admin port has no such path")),
+        }
+    }
+}
+
+fn text(body: String) -> Response<Full<Bytes>> {
+    let mut response = web::response(Document::new(200, body));
+    let content_type = HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8");
+    response.headers_mut().insert(header::CONTENT_TYPE, content_type);
+    response
+}

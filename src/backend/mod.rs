@@ -1,0 +1,113 @@
+//! The tokio side: everything that waits for MySQL or memcached.
+//!
+//! ```text
+//! cores ─ jobs ───► commit  (permits, then the fast path) ─ reports ─► cores
+//!       ─ orders ─► orders  (the ledger), then placing    ─ replies ─►
+//!       ─ queries ► queries (ask logs, read tables)       ─ replies ─►
+//! on their own:     settle, sweep, upkeep
+//! ```
+
+mod ask;
+mod campaign;
+mod commit;
+mod orders;
+mod permits;
+mod placing;
+mod queries;
+mod sets;
+mod settle;
+mod sweep;
+mod upkeep;
+
+use std::sync::{Arc, atomic::AtomicBool};
+
+use arc_swap::ArcSwap;
+use tokio::sync::{Semaphore, mpsc};
+
+use self::{ask::Asks, permits::Permits, placing::Placed, sets::Set, settle::Pace};
+pub use self::{permits::probe as probe_memcached, sets::Databases};
+use crate::{
+    bus::{Bus, ToBackend},
+    config::Config,
+    domain::{Currency, SetId},
+    store::Database,
+};
+
+pub struct Backend {
+    pub bus: Arc<Bus>,
+    pub ledger: Arc<Database>,
+    /// Whether the ledger answered its last probe.
+    pub is_ready: AtomicBool,
+    sets: ArcSwap<Vec<Arc<Set>>>,
+    currency: Currency,
+    permits: Permits,
+    asks: Asks,
+    placed: Placed,
+    pace: Pace,
+    /// Keeps a crowd of readers from taking the connections that commits need.
+    reads: Semaphore,
+    shares_max: u64,
+    backlog_entries_max: u64,
+}
+
+impl Backend {
+    /// Starts the backend's tasks on the current runtime.
+    pub fn start(
+        config: &Config,
+        databases: Databases,
+        currency: Currency,
+        bus: Arc<Bus>,
+        inbox: mpsc::UnboundedReceiver<ToBackend>,
+    ) -> Arc<Self> {
+        let backend = Arc::new(Self {
+            bus,
+            ledger: databases.ledger.clone(),
+            is_ready: true.into(),
+            sets: ArcSwap::default(),
+            currency,
+            permits: Permits::new(&config.memcached),
+            asks: Asks::default(),
+            placed: Placed::default(),
+            pace: Pace::default(),
+            reads: Semaphore::new(8),
+            shares_max: ((config.cache_mib as u64) << 20) / crate::engine::CLAIM_BYTES,
+            backlog_entries_max: config.backlog_entries_max,
+        });
+        backend.adopt_sets(databases);
+        tokio::spawn(backend.clone().dispatch(inbox));
+        tokio::spawn(backend.clone().keep_time());
+        tokio::spawn(backend.clone().roll_placements_forward());
+        backend
+    }
+
+    fn set(&self, number: SetId) -> Option<Arc<Set>> {
+        self.sets.load().get(usize::from(number)).cloned()
+    }
+
+    async fn dispatch(self: Arc<Self>, mut inbox: mpsc::UnboundedReceiver<ToBackend>) {
+        let orders = self.start_orders();
+        while let Some(message) = inbox.recv().await {
+            match message {
+                ToBackend::Job { core, job } => _ = tokio::spawn(self.clone().run_job(core, job)),
+                ToBackend::Orders(batch) => orders.push(batch, &self.bus),
+                ToBackend::Query(ticket, query) => {
+                    _ = tokio::spawn(self.clone().answer(ticket, query))
+                }
+                ToBackend::Replies(replies) => self.asks.resolve(replies),
+            }
+        }
+    }
+}
+
+/// Logs a failure that may repeat many times a second, at most once a second for each call site.
+macro_rules! warn_sparingly {
+    ($($field:tt)*) => {{
+        static LAST: std::sync::Mutex<Option<std::time::Instant>> = std::sync::Mutex::new(None);
+        let mut last = LAST.lock().expect("no holder panics");
+        if last.is_none_or(|last| last.elapsed().as_secs() >= 1) {
+            *last = Some(std::time::Instant::now());
+            tracing::warn!($($field)*);
+        }
+    }};
+}
+use warn_sparingly;

@@ -1,0 +1,120 @@
+//! Batches keyed requests through the ledger. While one batch is out, the next gathers.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use rand::rngs::StdRng;
+use tokio::sync::Notify;
+
+use super::{Backend, warn_sparingly};
+use crate::{
+    bus::Bus,
+    domain::{Code, Order, Refusal, Reply, Ticket},
+    ledger::{self, Decided, Policy, Postings, Wanted},
+    store::{self, Failure},
+};
+
+/// Bounds the memory of waiting orders.
+const QUEUE_MAX: usize = 16_384;
+/// How long an order may wait, and for how long its batch is tried.
+const PATIENCE: Duration = Duration::from_secs(4);
+/// Keeps a batch's script well under the smallest `max_allowed_packet` that is accepted.
+const BATCH_BYTES_MAX: usize = 2 << 20;
+const BATCH_ORDERS_MAX: usize = 1_024;
+
+#[derive(Default)]
+pub struct Queue {
+    orders: Mutex<VecDeque<(Ticket, Order, Instant)>>,
+    has_orders: Notify,
+}
+
+impl Queue {
+    pub fn push(&self, mut batch: Vec<(Ticket, Order)>, bus: &Bus) {
+        let mut orders = self.orders.lock().expect("no holder panics");
+        let excess = batch.split_off(batch.len().min(QUEUE_MAX - orders.len()));
+        let now = Instant::now();
+        orders.extend(batch.into_iter().map(|(ticket, order)| (ticket, order, now)));
+        self.has_orders.notify_one();
+        bus.reply(excess.into_iter().map(|(ticket, _)| (ticket, Code::Busy.into())));
+    }
+
+    fn take_batch(&self, bus: &Bus) -> (Vec<Ticket>, Vec<Order>) {
+        let mut orders = self.orders.lock().expect("no holder panics");
+        let late = orders.partition_point(|(_, _, arrived)| arrived.elapsed() > PATIENCE);
+        bus.reply(orders.drain(..late).map(|(ticket, ..)| (ticket, Code::Busy.into())));
+        let mut bytes = 0;
+        let fitting = orders.iter().take(BATCH_ORDERS_MAX).take_while(|(_, order, _)| {
+            let has_room = bytes < BATCH_BYTES_MAX;
+            bytes += order.action.stored_bytes_max();
+            has_room
+        });
+        let count = fitting.count();
+        orders.drain(..count).map(|(ticket, order, _)| (ticket, order)).unzip()
+    }
+}
+
+impl Backend {
+    pub(super) fn start_orders(self: &Arc<Self>) -> Arc<Queue> {
+        let queue = Arc::new(Queue::default());
+        tokio::spawn(self.clone().run_orders(queue.clone()));
+        queue
+    }
+
+    async fn run_orders(self: Arc<Self>, queue: Arc<Queue>) {
+        let mut rng: StdRng = rand::make_rng();
+        loop {
+            let (tickets, orders) = queue.take_batch(&self.bus);
+            if orders.is_empty() {
+                queue.has_orders.notified().await;
+                continue;
+            }
+            let tick_ms = self.bus.clock.now().tick_ms;
+            match self.post_orders(&orders, &mut rng).await {
+                Ok((postings, decided)) => {
+                    let decided = tickets.into_iter().zip(decided).collect();
+                    tokio::spawn(self.clone().place_and_answer(postings, decided, tick_ms));
+                }
+                Err(refusal) => {
+                    self.bus.reply(
+                        tickets.into_iter().map(|ticket| (ticket, Reply::from(refusal.clone()))),
+                    );
+                }
+            }
+        }
+    }
+
+    /// A retry after a commit in doubt finds the orders that did commit, and replays them.
+    async fn post_orders(
+        &self,
+        orders: &[Order],
+        rng: &mut StdRng,
+    ) -> Result<(Postings, Vec<Decided>), Refusal> {
+        let (wanted, start) = (Wanted::by(orders), Instant::now());
+        let (mut is_in_doubt, mut failures) = (false, 0);
+        loop {
+            let access = self.bus.access.load_full();
+            let (keys, sets, shares_max) = (&access.keys, self.choose_sets(), self.shares_max);
+            let decide = |rows, now| {
+                ledger::decide(orders, rows, &Policy { now, keys, sets, shares_max }, rng)
+            };
+            let now = || self.bus.clock.now().at;
+            let failure = match store::ledger::transact(&self.ledger, &wanted, now, decide).await {
+                Ok(posted) => return Ok(posted),
+                Err(failure) => failure,
+            };
+            warn_sparingly!(%failure, "the ledger did not take a batch of orders");
+            is_in_doubt |= matches!(failure, Failure::InDoubt(_));
+            failures += 1;
+            // Slow failures are waits for the lock, which a frozen daemon soon loses.
+            if start.elapsed() > PATIENCE || (failures >= 5 && !is_in_doubt) {
+                let busy =
+                    Code::Busy.because("the ledger is unavailable; this attempt had no effect");
+                return Err(if is_in_doubt { Code::Unknown.into() } else { busy });
+            }
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    }
+}

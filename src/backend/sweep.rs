@@ -1,0 +1,49 @@
+//! Wakes the logs that are due, whether or not any daemon has them in memory.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{Backend, sets::Set, warn_sparingly};
+use crate::{
+    domain::{Command, Kind, LogId, LogRequest},
+    store::{self, Failure},
+};
+
+const EVERY: Duration = Duration::from_millis(500);
+/// After a pass that woke something, in case that log has more to do.
+const SOON: Duration = Duration::from_millis(5);
+const STRETCH: usize = 2_048;
+
+impl Backend {
+    pub(super) async fn sweep(self: Arc<Self>, set: Arc<Set>) {
+        loop {
+            let woke_any = set.is_up()
+                && self.sweep_once(&set).await.unwrap_or_else(|failure| {
+                    warn_sparingly!(set = set.number, %failure, "cannot look for what is due");
+                    false
+                });
+            tokio::time::sleep(if woke_any { SOON } else { EVERY }).await;
+        }
+    }
+
+    /// Goes through all that is due, so that a log that stays due hides none behind it.
+    async fn sweep_once(&self, set: &Set) -> Result<bool, Failure> {
+        let (now, mut after, mut woke_any) = (self.bus.clock.now().at, None, false);
+        loop {
+            let due = store::load::due(&set.database, now, after, STRETCH).await?;
+            let logs: Vec<LogId> = due.iter().map(|(_, log)| *log).collect();
+            let sweeps: Vec<_> =
+                logs.iter().map(|&log| LogRequest { log, command: Command::Sweep }).collect();
+            woke_any |= self.ask_all(sweeps).await.iter().any(Result::is_ok);
+            for log in
+                logs.into_iter().filter(|log| log.id().kind() == Kind::Campaign && log.part() == 0)
+            {
+                // If this fails, the campaign is still due.
+                let _ = self.tend(log.id(), None).await;
+            }
+            after = due.last().copied();
+            if due.len() < STRETCH {
+                return Ok(woke_any);
+            }
+        }
+    }
+}

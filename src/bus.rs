@@ -1,0 +1,143 @@
+//! All that the cores and the backend share: batches of plain messages, the clock, and a few gauges.
+//!
+//! The queues have no bound of their own. Every message belongs to a request that holds a place in
+//! its connection's window, or to a job that holds a lane.
+
+use std::{
+    mem,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed},
+    },
+    task::Waker,
+    time::Instant,
+};
+
+use arc_swap::ArcSwap;
+use tokio::sync::mpsc;
+
+use crate::{
+    config::Access,
+    domain::{Job, LogRequest, Now, Order, Query, Reply, Report, Ticket, Time},
+};
+
+/// The `origin` of a ticket whose reply goes to the backend. Any other is a core's index.
+pub const BACKEND: u16 = u16::MAX;
+
+pub enum ToCore {
+    Requests(Vec<(Ticket, LogRequest)>),
+    Replies(Vec<(Ticket, Reply)>),
+    Report(Report),
+    /// Stop accepting, and close each connection once it has its answers.
+    Drain,
+}
+
+pub enum ToBackend {
+    Job { core: usize, job: Job },
+    Orders(Vec<(Ticket, Order)>),
+    Query(Ticket, Box<Query>),
+    Replies(Vec<(Ticket, Reply)>),
+}
+
+pub struct Bus {
+    pub cores: Vec<Mailbox>,
+    backend: mpsc::UnboundedSender<ToBackend>,
+    pub clock: Clock,
+    pub access: ArcSwap<Access>,
+    pub is_draining: AtomicBool,
+}
+
+/// One core's inbox, and what it publishes about itself.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Mailbox {
+    inbox: Mutex<(Vec<ToCore>, Option<Waker>)>,
+    /// When its timer last ran, by the clock's `tick_ms`.
+    pub alive_ms: AtomicU64,
+    /// The longest queue delay that a request met lately.
+    pub delay_ms: AtomicU64,
+}
+
+/// The ledger database's time, kept between readings by the monotonic clock. No daemon's own idea
+/// of the date is ever used, so a wrong one cannot expire anything early.
+pub struct Clock {
+    origin: Instant,
+    origin_ms: AtomicI64,
+}
+
+impl Bus {
+    pub fn new(
+        cores: usize,
+        access: Access,
+        now: Time,
+    ) -> (Self, mpsc::UnboundedReceiver<ToBackend>) {
+        let (backend, inbox) = mpsc::unbounded_channel();
+        let clock = Clock { origin: Instant::now(), origin_ms: now.0.into() };
+        let cores = (0..cores).map(|_| Mailbox::default()).collect();
+        (
+            Self {
+                cores,
+                backend,
+                clock,
+                access: ArcSwap::from_pointee(access),
+                is_draining: false.into(),
+            },
+            inbox,
+        )
+    }
+
+    pub fn to_backend(&self, message: ToBackend) {
+        // The backend is gone only while the process exits.
+        let _ = self.backend.send(message);
+    }
+
+    /// Sends each core its replies in one message.
+    pub fn reply(&self, replies: impl IntoIterator<Item = (Ticket, Reply)>) {
+        self.scatter(replies, |(ticket, _)| ticket.origin.into(), ToCore::Replies);
+    }
+
+    /// Sorts items by their core, and sends each core that has any one message.
+    pub fn scatter<T>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        core_of: impl Fn(&T) -> usize,
+        message: impl Fn(Vec<T>) -> ToCore,
+    ) {
+        let mut batches: Vec<Vec<T>> = self.cores.iter().map(|_| Vec::new()).collect();
+        items.into_iter().for_each(|item| batches[core_of(&item)].push(item));
+        for (core, batch) in self.cores.iter().zip(batches).filter(|(_, batch)| !batch.is_empty()) {
+            core.send(message(batch));
+        }
+    }
+}
+
+impl Mailbox {
+    /// Wakes the core only if it has not been woken since it last looked.
+    pub fn send(&self, message: ToCore) {
+        let mut inbox = self.inbox.lock().expect("no holder panics");
+        inbox.0.push(message);
+        let waker = inbox.1.take();
+        drop(inbox);
+        waker.into_iter().for_each(Waker::wake);
+    }
+
+    /// Takes all the messages, and leaves a waker for the next.
+    pub fn take(&self, waker: &Waker) -> Vec<ToCore> {
+        let mut inbox = self.inbox.lock().expect("no holder panics");
+        inbox.1.get_or_insert_with(|| waker.clone());
+        mem::take(&mut inbox.0)
+    }
+}
+
+impl Clock {
+    pub fn now(&self) -> Now {
+        let tick_ms = self.origin.elapsed().as_millis() as u64;
+        Now { at: Time(self.origin_ms.load(Relaxed) + tick_ms.cast_signed()), tick_ms }
+    }
+
+    /// Takes in a reading that was asked for at `asked`. It moves the clock only as far as it must.
+    pub fn correct(&self, asked: Now, reading: Time) {
+        let (earliest, latest) = (asked.at.0, self.now().at.0);
+        self.origin_ms.fetch_add(reading.0 - reading.0.clamp(earliest - 1, latest + 1), Relaxed);
+    }
+}

@@ -1,0 +1,46 @@
+//! `hongbao check`: every check that `serve` makes, without stopping at the first fault.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::{
+    app,
+    backend::{self, Databases},
+    config::{Access, Config},
+    cores,
+    store::schema,
+};
+
+pub async fn run(config: &Config) -> Result<ExitCode> {
+    app::raise_limits();
+    let checks = [
+        ("keys", Access::new(config).map(drop)),
+        ("io_uring", cores::probe_io_uring()),
+        ("mysql", check_databases(config).await),
+        ("memcached", backend::probe_memcached(&config.memcached).await),
+    ];
+    for (name, result) in &checks {
+        match result {
+            Ok(()) => println!("ok    {name}"),
+            Err(error) => println!("FAIL  {name}: {error:#}"),
+        }
+    }
+    Ok(if checks.iter().all(|(_, result)| result.is_ok()) {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
+}
+
+async fn check_databases(config: &Config) -> Result<()> {
+    let databases = Databases::new(config)?;
+    databases.verify().await?;
+    for set in &databases.sets {
+        schema::now(&set.database).await?;
+    }
+    match config.keyring() {
+        Ok(keys) => schema::check_keys(&databases.ledger, &keys).await,
+        Err(_) => Ok(()),
+    }
+}

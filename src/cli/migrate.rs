@@ -1,0 +1,52 @@
+//! `hongbao migrate`.
+
+use anyhow::{Context, Result, ensure};
+
+use crate::{
+    backend::Databases,
+    config::Config,
+    domain::Currency,
+    store::schema::{FORMAT, Meta},
+};
+
+#[derive(clap::Args, Default)]
+pub struct Args {
+    /// The ISO 4217 code of the deployment's one currency [default: CNY]
+    #[arg(long, value_name = "CODE")]
+    currency: Option<String>,
+    /// Its number of decimal places; needed for a currency that ISO 4217 does not list
+    #[arg(long, requires = "currency", value_parser = clap::value_parser!(u8).range(..=8))]
+    exponent: Option<u8>,
+}
+
+pub async fn run(args: &Args, config: &Config) -> Result<()> {
+    let (databases, Currency { code, exponent }) = migrate(args, config).await?;
+    println!(
+        "{} is ready: format {FORMAT}, {code} with {exponent} decimal places",
+        databases.ledger.name()
+    );
+    Ok(())
+}
+
+pub async fn migrate(args: &Args, config: &Config) -> Result<(Databases, Currency)> {
+    let code = args.currency.as_deref().unwrap_or("CNY").to_uppercase();
+    let is_code = (1..=16).contains(&code.len()) && code.chars().all(|c| c.is_ascii_alphanumeric());
+    ensure!(is_code, "--currency: give a code of letters, such as CNY");
+    let listed = iso_currency::Currency::from_code(&code).and_then(|currency| currency.exponent());
+    let exponent = args.exponent.or(listed.map(|exponent| exponent as u8));
+    let exponent =
+        exponent.with_context(|| format!("{code} is not in ISO 4217; give its --exponent"))?;
+    let wanted = Currency { code, exponent };
+
+    let databases = Databases::new(config)?;
+    databases.migrate(&wanted).await?;
+    let recorded =
+        Meta::read(&databases.ledger).await?.currency().context("no currency was recorded")?;
+    ensure!(
+        args.currency.is_none() || recorded == wanted,
+        "this deployment's currency is {} with {} decimal places, and cannot change",
+        recorded.code,
+        recorded.exponent
+    );
+    Ok((databases, recorded))
+}

@@ -1,0 +1,76 @@
+//! The subcommands.
+
+mod check;
+mod dev;
+mod migrate;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::{
+    app::{self, Daemon},
+    config::Config,
+};
+
+/// Red envelopes, campaign budgets and flash sales, durable in MySQL.
+#[derive(Parser)]
+#[command(name = "hongbao", version)]
+struct Cli {
+    /// A TOML file of settings, which HONGBAO_* variables override
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start a private MySQL and memcached, and serve on them
+    Dev(dev::Args),
+    /// Create or upgrade the schema
+    Migrate(migrate::Args),
+    /// Run the daemon in the foreground
+    Serve,
+    /// Check the settings, io_uring, the databases and memcached
+    Check,
+}
+
+pub fn main() -> ExitCode {
+    // A panic would end only its own thread, and leave a daemon that half works.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::abort();
+    }));
+    run(Cli::parse()).unwrap_or_else(|error| {
+        eprintln!("hongbao: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(cli: Cli) -> Result<ExitCode> {
+    let config = Config::load(cli.config.as_deref())?;
+    match cli.command {
+        Command::Dev(args) => dev::run(&args, config)?,
+        Command::Migrate(args) => block_on(migrate::run(&args, &config))?,
+        Command::Serve => block_on(async {
+            app::start_logging();
+            Daemon::start(&config).await?.run().await;
+            Ok(())
+        })?,
+        Command::Check => return block_on(check::run(&config)),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Runs a command on the backend's threads, which are few because they mostly wait.
+fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
+    let threads = (std::thread::available_parallelism()?.get() / 2).clamp(1, 8);
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    let runtime = builder.worker_threads(threads).thread_name("backend").enable_all().build()?;
+    let result = runtime.block_on(command);
+    runtime.shutdown_background();
+    result
+}

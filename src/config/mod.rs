@@ -1,0 +1,181 @@
+//! Settings: a TOML file, overridden by the environment.
+
+mod access;
+
+use std::{env, fmt, fs, path::Path};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+pub use self::access::{Access, Caller, KeyDigest};
+use crate::domain::{Id, Keyring, Scope};
+
+/// `conf/hongbao.toml` explains each setting.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Config {
+    pub mysql_url: Option<Secret>,
+    pub sets: Vec<SetConfig>,
+    pub memcached: String,
+    pub http: String,
+    pub binary: String,
+    pub admin: String,
+    pub api_key: Option<Secret>,
+    pub api_keys: Vec<ApiKey>,
+    pub secret: Option<Secret>,
+    pub other_secrets: Vec<Secret>,
+    pub cache_mib: usize,
+    pub connections_max: usize,
+    pub backlog_entries_max: u64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SetConfig {
+    pub url: Secret,
+    /// Its portion of new envelopes; zero drains it.
+    #[serde(default = "SetConfig::weight_by_default")]
+    pub weight: u32,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ApiKey {
+    pub name: String,
+    pub key: Secret,
+    pub scopes: Vec<Scope>,
+}
+
+/// Text that stays out of logs.
+#[derive(Clone, PartialEq, Eq, Deserialize)]
+#[serde(from = "String")]
+pub struct Secret(String);
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            mysql_url: None,
+            sets: Vec::new(),
+            memcached: "127.0.0.1:11211".into(),
+            http: "127.0.0.1:8680".into(),
+            binary: "127.0.0.1:8681".into(),
+            admin: "127.0.0.1:8682".into(),
+            api_key: None,
+            api_keys: Vec::new(),
+            secret: None,
+            other_secrets: Vec::new(),
+            cache_mib: 1_024,
+            connections_max: 16_384,
+            backlog_entries_max: 50_000_000,
+        }
+    }
+}
+
+impl Config {
+    pub fn load(path: Option<&Path>) -> Result<Self> {
+        let mut config = path.map_or_else(|| Ok(Self::default()), Self::read)?;
+        config.apply_environment()?;
+        ensure!(config.sets.len() <= Id::SETS_MAX, "sets: at most {}", Id::SETS_MAX);
+        ensure!((1..1 << 30).contains(&config.cache_mib), "cache_mib: must be from 1 to 2^30");
+        ensure!(config.connections_max > 0, "connections_max: must be at least 1");
+        Ok(config)
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        let text =
+            fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        // The library's own message shows the line, which may hold a secret.
+        toml::from_str(&text).or_else(|error: toml::de::Error| {
+            let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
+            let line = before.split(|byte| *byte == b'\n').count();
+            bail!("{}, line {line}: {}", path.display(), error.message())
+        })
+    }
+
+    fn apply_environment(&mut self) -> Result<()> {
+        for (name, setting) in [
+            ("HONGBAO_MYSQL_URL", &mut self.mysql_url),
+            ("HONGBAO_API_KEY", &mut self.api_key),
+            ("HONGBAO_SECRET", &mut self.secret),
+        ] {
+            *setting = variable(name)?.map(Secret::from).or(setting.take());
+        }
+        for (name, setting) in [
+            ("HONGBAO_MEMCACHED", &mut self.memcached),
+            ("HONGBAO_HTTP", &mut self.http),
+            ("HONGBAO_BINARY", &mut self.binary),
+            ("HONGBAO_ADMIN", &mut self.admin),
+        ] {
+            *setting = variable(name)?.unwrap_or_else(|| setting.clone());
+        }
+        if let Some(urls) = variable("HONGBAO_SETS")? {
+            self.sets = urls.split(',').map(|url| SetConfig::at(url.to_owned().into())).collect();
+        }
+        Ok(())
+    }
+
+    pub fn mysql_url(&self) -> Result<&Secret> {
+        self.mysql_url.as_ref().context(
+            "set HONGBAO_MYSQL_URL to mysql://USER:PASSWORD@HOST:PORT/DATABASE, or try `hongbao dev`",
+        )
+    }
+
+    /// The key that the commands call the daemon with.
+    pub fn api_key(&self) -> Result<&Secret> {
+        self.api_key.as_ref().context("set HONGBAO_API_KEY to a key that the daemon knows")
+    }
+
+    /// Without a list, the ledger's database is also the one SET.
+    pub fn sets(&self) -> Result<Vec<SetConfig>> {
+        match self.sets.as_slice() {
+            [] => Ok(vec![SetConfig::at(self.mysql_url()?.clone())]),
+            sets => Ok(sets.to_vec()),
+        }
+    }
+
+    pub fn keyring(&self) -> Result<Keyring> {
+        let remedy =
+            "set HONGBAO_SECRET to 32 characters or more, such as `openssl rand -hex 32` prints";
+        let secret = self.secret.as_ref().filter(|secret| secret.0.chars().count() >= 32);
+        let others = self.other_secrets.iter().map(Secret::expose);
+        Ok(Keyring::new(secret.context(remedy)?.expose(), others))
+    }
+}
+
+/// An empty variable counts as unset.
+fn variable(name: &str) -> Result<Option<String>> {
+    match env::var(name) {
+        Ok(value) => Ok(Some(value.trim().to_owned()).filter(|value| !value.is_empty())),
+        Err(env::VarError::NotPresent) => Ok(None),
+        Err(env::VarError::NotUnicode(_)) => bail!("{name} is not UTF-8"),
+    }
+}
+
+impl SetConfig {
+    fn at(url: Secret) -> Self {
+        Self { url, weight: Self::weight_by_default() }
+    }
+
+    fn weight_by_default() -> u32 {
+        1
+    }
+}
+
+impl Secret {
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<String> for Secret {
+    /// A pasted secret often ends in a newline.
+    fn from(text: String) -> Self {
+        Self(text.trim().to_owned())
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("…")
+    }
+}

@@ -1,0 +1,201 @@
+//! A connection that speaks the binary protocol.
+
+use std::{
+    future::poll_fn,
+    io,
+    pin::Pin,
+    task::{Context, Poll},
+};
+
+use bytes::{Buf, Bytes, BytesMut};
+use futures_lite::{AsyncRead, AsyncWrite};
+
+use super::{
+    Local,
+    admit::Door,
+    core::Core,
+    sinks::Then,
+    watch::{Patience, Watch},
+};
+use crate::{
+    config::KeyDigest,
+    domain::{Code, Refusal, Request},
+    wire::{
+        REQUEST_BYTES_MAX,
+        call::Plan,
+        frame::{self, Ask, Frame, TooLong, WINDOW},
+    },
+};
+
+/// Nothing more is read from a client with this much waiting for it to read.
+const UNSENT_BYTES_MAX: usize = 1 << 20;
+/// Before its hello a client is a stranger, and gets little memory.
+const HELLO_BYTES_MAX: usize = 1_024;
+/// A query's answer may be a long list, so it takes this much of the window.
+const QUERY_WEIGHT: usize = 32;
+
+struct Connection<'a, S> {
+    stream: &'a mut S,
+    watch: &'a Watch,
+    slot: u32,
+    /// `None` until the hello.
+    key: Option<KeyDigest>,
+    /// Whole frames that are waiting for room in the window.
+    frames: Bytes,
+    /// The start of the next frame.
+    partial: BytesMut,
+    is_reading: bool,
+}
+
+pub async fn serve(
+    core: &Local,
+    stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
+    watch: &Watch,
+) {
+    let slot = core.borrow_mut().sinks.open_stream();
+    let (frames, partial) = Default::default();
+    let mut connection =
+        Connection { stream, watch, slot, key: None, frames, partial, is_reading: true };
+    // A broken connection is the client's affair.
+    let _ = poll_fn(|cx| connection.poll(&mut core.borrow_mut(), cx)).await;
+    core.borrow_mut().sinks.close_stream(slot);
+}
+
+impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
+    fn poll(&mut self, core: &mut Core, cx: &mut Context) -> Poll<io::Result<()>> {
+        self.is_reading &= !core.is_draining;
+        let is_flushed = self.write(core, cx)?;
+        let has_progressed = self.has_room(core) && self.receive(core, cx)?;
+
+        let sink = core.sinks.stream(self.slot);
+        let is_done = !self.is_reading && self.frames.is_empty() && sink.in_flight == 0;
+        if self.watch.is_overdue() || (is_done && is_flushed && sink.out.is_empty()) {
+            return Poll::Ready(Ok(()));
+        }
+        if has_progressed {
+            // There may be more to read, but the other connections and the pump go first.
+            cx.waker().wake_by_ref();
+        } else if !is_flushed || self.key.is_none() {
+            self.watch.allow_once(Patience::Stalled);
+        } else if !self.partial.is_empty() && sink.in_flight == 0 {
+            self.watch.allow_once(Patience::Receiving);
+        }
+        sink.waker.get_or_insert_with(|| cx.waker().clone());
+        self.watch.wake_on_drain(cx.waker());
+        Poll::Pending
+    }
+
+    fn has_room(&self, core: &mut Core) -> bool {
+        let sink = core.sinks.stream(self.slot);
+        sink.in_flight < WINDOW && sink.out.len() < UNSENT_BYTES_MAX
+    }
+
+    /// `true` if nothing is left to write.
+    fn write(&mut self, core: &mut Core, cx: &mut Context) -> io::Result<bool> {
+        let sink = core.sinks.stream(self.slot);
+        while !sink.out.is_empty() {
+            let Poll::Ready(written) = Pin::new(&mut *self.stream).poll_write(cx, &sink.out)?
+            else {
+                return Ok(false);
+            };
+            sink.out.advance(written);
+            self.watch.allow(Patience::Idle);
+        }
+        if sink.in_flight == 0 {
+            sink.out = BytesMut::new();
+        }
+        Ok(Pin::new(&mut *self.stream).poll_flush(cx)?.is_ready())
+    }
+
+    /// Reads once at most, and submits what the window has room for. `false` if it must wait.
+    fn receive(&mut self, core: &mut Core, cx: &mut Context) -> io::Result<bool> {
+        if self.frames.is_empty() && self.is_reading {
+            self.cut_frames(core);
+            if self.frames.is_empty() && self.is_reading {
+                let Poll::Ready(read) =
+                    Pin::new(&mut *self.stream).poll_read(cx, &mut core.scratch)?
+                else {
+                    return Ok(false);
+                };
+                self.is_reading = read > 0;
+                self.partial.extend_from_slice(&core.scratch[..read]);
+                self.cut_frames(core);
+            }
+        } else if self.frames.is_empty() {
+            return Ok(false);
+        }
+        if let Err((id, refusal)) = self.submit_frames(core) {
+            self.refuse(core, id, refusal);
+        }
+        Ok(true)
+    }
+
+    fn cut_frames(&mut self, core: &mut Core) {
+        let is_short = |limit| Frame::first(&self.partial, limit).map(drop);
+        let hello = if self.key.is_none() { is_short(HELLO_BYTES_MAX) } else { Ok(()) };
+        match hello.and_then(|()| frame::split_whole(&mut self.partial, REQUEST_BYTES_MAX)) {
+            Ok(frames) => self.frames = frames,
+            Err(TooLong { id }) => {
+                let limits = "a hello is at most 1 KiB, and any other frame at most 1 MiB";
+                self.refuse(core, id, Code::TooLarge.because(limits));
+            }
+        }
+        if self.partial.is_empty() {
+            self.partial = BytesMut::new();
+        }
+    }
+
+    /// Answers with a refusal after which the stream cannot go on.
+    fn refuse(&mut self, core: &mut Core, id: u32, refusal: Refusal) {
+        frame::put_reply(&mut core.sinks.stream(self.slot).out, id, &refusal.into());
+        (self.is_reading, self.frames, self.partial) = Default::default();
+    }
+
+    fn submit_frames(&mut self, core: &mut Core) -> Result<(), (u32, Refusal)> {
+        let (source, access) = (self.frames.clone(), core.bus.access.load());
+        let (mut rest, mut door) = (&source[..], None);
+        while let Ok(Some(frame)) = Frame::first(rest, REQUEST_BYTES_MAX)
+            && self.has_room(core)
+        {
+            rest.advance(frame.size());
+            let fatal = |refusal| (frame.id, refusal);
+            let is_hello = self.key.is_none();
+            if is_hello {
+                self.key = Some(KeyDigest::of(frame.hello().map_err(fatal)?));
+            }
+            // The key is looked up for every read, so one that is withdrawn stops working at once.
+            let door = match &mut door {
+                Some(door) => door,
+                None => door.insert(Door::open(&access, self.key).map_err(fatal)?),
+            };
+            if is_hello {
+                frame::put_welcome(&mut core.sinks.stream(self.slot).out, frame.id);
+            } else {
+                self.submit(core, door, &frame, &source);
+            }
+        }
+        self.frames = source.slice_ref(rest);
+        Ok(())
+    }
+
+    fn submit(&self, core: &mut Core, door: &mut Door, frame: &Frame, source: &Bytes) {
+        let request = match frame.ask(source) {
+            Ok(Ask::Request(request)) => Ok(request),
+            Ok(Ask::Call(call)) => {
+                let plan = call.plan().unwrap_or_else(Plan::refused);
+                let is_query = matches!(plan.requests.first(), Some(Ok(Request::Query(_))));
+                let weight = if is_query { QUERY_WEIGHT } else { plan.requests.len() };
+                let weight = weight.max(1 + frame.body.len() / 512) as u32;
+                core.sinks.stream(self.slot).in_flight += weight;
+                return core.submit_call(
+                    door,
+                    plan,
+                    Then::Frame { stream: self.slot, id: frame.id, weight },
+                );
+            }
+            Err(refusal) => Err(refusal),
+        };
+        core.sinks.stream(self.slot).in_flight += 1;
+        core.submit(door, self.slot, frame.id, request);
+    }
+}

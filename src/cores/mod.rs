@@ -1,0 +1,80 @@
+//! The glommio side: one pinned thread for each CPU, with its own listeners and its own shard.
+//!
+//! ```text
+//! listeners ─► binary / http (a task per connection) ─► admit ─► core.submit
+//!                     ▲                                             │
+//!                   sinks ◄── pump (one task) ◄─► shard             ▼
+//!                               ▲▼                    batches for other cores and the backend
+//!                             mailbox
+//! ```
+
+mod admit;
+mod binary;
+mod core;
+mod http;
+mod listen;
+mod runtime;
+mod sinks;
+mod tally;
+mod watch;
+
+use std::{
+    cell::RefCell,
+    net::TcpListener,
+    rc::Rc,
+    sync::{Arc, atomic::AtomicUsize},
+    thread::JoinHandle,
+    time::Duration,
+};
+
+use anyhow::Result;
+use tokio::sync::mpsc;
+
+use self::core::Core;
+pub use self::{
+    listen::{bind_alone, bind_shared},
+    runtime::{allowed_cpus, probe as probe_io_uring},
+};
+use crate::bus::Bus;
+
+const TICK: Duration = Duration::from_millis(100);
+
+/// A core's state, shared by its tasks. No borrow is held across an await.
+type Local = Rc<RefCell<Core>>;
+
+/// What one core starts with.
+pub struct Setup {
+    pub index: usize,
+    pub cpu: usize,
+    pub bus: Arc<Bus>,
+    pub binary: TcpListener,
+    pub http: TcpListener,
+    pub cache_bytes: usize,
+    /// How many more connections the process may take.
+    pub room: Arc<AtomicUsize>,
+    /// Dropped once this core has closed its last connection.
+    pub serving: mpsc::Sender<()>,
+}
+
+/// Returns once the core's executor is running.
+pub fn start(setup: Setup) -> Result<JoinHandle<()>> {
+    runtime::spawn_pinned(format!("core-{}", setup.index), setup.cpu, async move || {
+        let Setup { index, bus, binary, http, cache_bytes, room, serving, .. } = setup;
+        let core = Rc::new(RefCell::new(Core::new(index, bus, cache_bytes, serving)));
+        runtime::detach(listen::accept(core.clone(), binary, room.clone(), binary::serve));
+        runtime::detach(listen::accept(core.clone(), http, room, http::serve));
+        let ticking = core.clone();
+        runtime::detach(async move {
+            loop {
+                runtime::sleep(TICK).await;
+                ticking.borrow_mut().tick();
+            }
+        });
+        // Other threads hold this task's waker, so it must never end. The process ends under it.
+        std::future::poll_fn(|cx| {
+            core.borrow_mut().pump(cx.waker());
+            std::task::Poll::Pending
+        })
+        .await
+    })
+}

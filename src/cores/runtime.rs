@@ -1,0 +1,89 @@
+//! The only module that names glommio.
+
+use std::{
+    io,
+    net::TcpListener,
+    os::fd::{FromRawFd, IntoRawFd},
+    sync::mpsc,
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow};
+use glommio::{LocalExecutorBuilder, Placement};
+pub use glommio::{net::TcpStream as Stream, timer::sleep};
+use rustix::{io_uring, process, thread::CpuSet};
+
+/// Only files use registered buffers, and glommio's default for them exceeds a usual memlock limit.
+const IO_MEMORY_BYTES: usize = 64 << 10;
+/// The longest that a busy core goes without looking at its sockets and its mailbox.
+const PREEMPT: Duration = Duration::from_millis(2);
+
+pub struct Listener(glommio::net::TcpListener);
+
+impl Listener {
+    pub fn new(listener: TcpListener) -> Self {
+        // SAFETY: the descriptor is a listening socket, and nothing else owns it.
+        Self(unsafe { FromRawFd::from_raw_fd(listener.into_raw_fd()) })
+    }
+
+    pub async fn accept(&self) -> io::Result<Stream> {
+        let stream = self.0.accept().await?;
+        stream.set_nodelay(true)?;
+        Ok(stream)
+    }
+}
+
+/// The affinity mask, which unlike the list of online CPUs respects cpusets and `taskset`.
+pub fn allowed_cpus() -> Result<Vec<usize>> {
+    let mask = rustix::thread::sched_getaffinity(None).context("cannot read the CPU affinity")?;
+    Ok((0..CpuSet::MAX_CPU).filter(|&cpu| mask.is_set(cpu)).collect())
+}
+
+/// Finds what would make glommio panic, and says what to do about it.
+pub fn probe() -> Result<()> {
+    let mut params = io_uring::io_uring_params::default();
+    // SAFETY: the parameters are zeroed, so they name no descriptor or memory.
+    unsafe { io_uring::io_uring_setup(1, &mut params) }.map_err(|cause| {
+        anyhow!(
+            "io_uring is not available ({cause}); use Linux 5.8 or later with sysctl \
+             kernel.io_uring_disabled=0, and in a container allow io_uring_setup, io_uring_enter \
+             and io_uring_register in its seccomp profile"
+        )
+    })?;
+    let memlock = process::getrlimit(process::Resource::Memlock).current;
+    anyhow::ensure!(
+        memlock.is_none_or(|bytes| bytes >= 512 << 10),
+        "io_uring needs 512 KiB of locked memory; raise `ulimit -l`, or LimitMEMLOCK under systemd"
+    );
+    Ok(())
+}
+
+pub fn spawn_pinned(
+    name: String,
+    cpu: usize,
+    main: impl AsyncFnOnce() + Send + 'static,
+) -> Result<JoinHandle<()>> {
+    let (started, outcome) = mpsc::channel();
+    let thread = thread::Builder::new().name(name).spawn(move || {
+        let builder = LocalExecutorBuilder::new(Placement::Fixed(cpu));
+        match builder.io_memory(IO_MEMORY_BYTES).preempt_timer(PREEMPT).make() {
+            Ok(executor) => {
+                drop(started);
+                executor.run(main());
+            }
+            Err(error) => _ = started.send(error.to_string()),
+        }
+    })?;
+    match outcome.recv() {
+        Ok(error) => {
+            Err(anyhow!("cannot start io_uring on CPU {cpu}: {error}; try a higher `ulimit -l`"))
+        }
+        Err(_) => Ok(thread),
+    }
+}
+
+/// Runs a task to its end on this core.
+pub fn detach(task: impl Future<Output = ()> + 'static) {
+    glommio::spawn_local(task).detach();
+}

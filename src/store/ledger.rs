@@ -1,0 +1,175 @@
+//! The ledger's one write path: lock the books, read, decide in Rust, write.
+
+use super::{
+    Database, Failure, Hex, Sql, Tables, placement,
+    sql::{Quoted, sql},
+};
+use crate::{
+    domain::{Document, EntryKey, EntryKind, Id, IdempotencyKey, Time, Total, UserId, to_json},
+    ledger::{Books, Postings, Rows, StoredOrder, Wanted},
+};
+
+/// Two round trips. Only a failure of the second can be in doubt, and the next transaction settles
+/// that doubt, because it gets the lock only after this one has ended.
+pub async fn transact<T>(
+    ledger: &Database,
+    wanted: &Wanted,
+    now: impl FnOnce() -> Time,
+    decide: impl FnOnce(Rows, Time) -> (Postings, T),
+) -> Result<(Postings, T), Failure> {
+    let mut session = ledger.session().await?;
+    let tables = session.run(read_script(wanted)).await.map_err(Failure::harmless)?;
+    let now = now();
+    let (postings, decided) = decide(read_rows(tables, wanted)?, now);
+    // Even a replay commits, which makes what it read durable: see `Database::flush`.
+    session.finish(write_script(&postings, now)).await?;
+    Ok((postings, decided))
+}
+
+fn read_script(wanted: &Wanted) -> Sql {
+    let mut sql = Sql::new(
+        "BEGIN;SELECT version,events,serial,campaign_serial FROM books WHERE id = 1 FOR UPDATE",
+    );
+    if !wanted.keys.is_empty() {
+        sql!(sql, ";SELECT idempotency_key,fingerprint,status,answer,id,placement FROM orders");
+        sql!(sql, " FORCE INDEX (PRIMARY) WHERE idempotency_key IN ");
+        sql.list(wanted.keys.iter().map(|key| Hex(key.as_bytes())));
+    }
+    if !wanted.users.is_empty() {
+        sql!(sql, ";SELECT user,balance FROM wallets FORCE INDEX (PRIMARY) WHERE user IN ");
+        sql.list(&wanted.users);
+    }
+    if !wanted.payments.is_empty() {
+        sql!(sql, ";SELECT payment_id,id FROM orders FORCE INDEX (payment) WHERE payment_id IN ");
+        sql.list(&wanted.payments);
+    }
+    if !wanted.entries.is_empty() {
+        // A join, since the optimizer gives up on a very long list of keys and scans the table.
+        sql!(sql, ";SELECT e.source,e.user,e.kind,e.attempt FROM JSON_TABLE(CONVERT(");
+        let keys = wanted
+            .entries
+            .iter()
+            .map(|key| (key.source.bits(), &key.user, key.kind as u8, key.attempt));
+        sql!(sql, Quoted(&to_json(&keys.collect::<Vec<_>>())), " USING utf8mb4), '$[*]' COLUMNS (");
+        sql!(
+            sql,
+            "s BIGINT UNSIGNED PATH '$[0]', u VARCHAR(64) CHARACTER SET utf8mb4 PATH '$[1]', \
+             k TINYINT UNSIGNED PATH '$[2]', a INT UNSIGNED PATH '$[3]')) j \
+             STRAIGHT_JOIN entries e FORCE INDEX (PRIMARY) \
+             ON e.source = j.s AND e.user = CAST(j.u AS BINARY) AND e.kind = j.k AND e.attempt = j.a"
+        );
+    }
+    sql
+}
+
+fn read_rows(mut tables: Tables, wanted: &Wanted) -> Result<Rows, Failure> {
+    let (version, events, serial, campaign_serial) =
+        tables.first()?.ok_or_else(|| Failure::malformed("row of `books`"))?;
+    let mut rows =
+        Rows { books: Books { version, events, serial, campaign_serial }, ..Rows::default() };
+    if !wanted.keys.is_empty() {
+        type Columns = (Vec<u8>, [u8; 16], u16, Vec<u8>, Option<u64>, Option<u64>);
+        rows.orders = tables.parse(
+            "order",
+            |(key, fingerprint, status, answer, id, placement): Columns| {
+                let (key, answer) = (IdempotencyKey::new(&key)?, Document::new(status, answer));
+                let id = id.and_then(Id::from_bits);
+                Some((
+                    key.clone(),
+                    StoredOrder { key, fingerprint, answer, id, payment_id: None, placement },
+                ))
+            },
+        )?;
+    }
+    if !wanted.users.is_empty() {
+        rows.balances = tables.parse("wallet", |(user, balance): (String, i64)| {
+            Some((user.parse::<UserId>().ok()?, balance))
+        })?;
+    }
+    if !wanted.payments.is_empty() {
+        rows.payments = tables.parse("payment", |(payment_id, id): (String, u64)| {
+            Some((payment_id.try_into().ok()?, Id::from_bits(id)?))
+        })?;
+    }
+    if !wanted.entries.is_empty() {
+        rows.entries =
+            tables.parse("entry", |(source, user, kind, attempt): (u64, String, u8, u32)| {
+                let (source, kind) = (Id::from_bits(source)?, EntryKind::from_number(kind)?);
+                Some(EntryKey { source, user: user.parse().ok()?, kind, attempt })
+            })?;
+    }
+    Ok(rows)
+}
+
+fn write_script(postings: &Postings, now: Time) -> Sql {
+    let Books { version, events, serial, campaign_serial } = postings.books;
+    let mut sql = Sql::default();
+    sql!(sql, "UPDATE books SET version=", version, ",events=", events, ",serial=", serial);
+    sql!(sql, ",campaign_serial=", campaign_serial, " WHERE id = 1 AND version=", version - 1, ";");
+    sql.guard(1);
+
+    if !postings.orders.is_empty() {
+        sql!(sql, "INSERT INTO orders VALUES ");
+        sql.join(",", &postings.orders, |sql, order| {
+            sql!(*sql, "(", Hex(order.key.as_bytes()), ",", Hex(&order.fingerprint), ",");
+            sql!(*sql, order.answer.status, ",", Quoted(&order.answer.body), ",", order.id, ",");
+            sql!(*sql, order.payment_id, ",", order.placement, ")");
+        });
+        sql!(sql, ";");
+    }
+    if !postings.placement.is_empty() {
+        placement::record(&mut sql, version, now, &postings.placement);
+    }
+    write_entries(&mut sql, postings);
+    if !postings.events.is_empty() {
+        let first = events + 1 - postings.events.len() as u64;
+        sql!(sql, "INSERT INTO events VALUES (", events, ",", first, ",", now, ",");
+        sql!(sql, Quoted(&to_json(&postings.events)), ");");
+    }
+    sql!(sql, "COMMIT");
+    sql
+}
+
+fn write_entries(sql: &mut Sql, postings: &Postings) {
+    let mut entries: Vec<_> = postings.entries().collect();
+    if entries.is_empty() {
+        return;
+    }
+    // In the order of the key, so that neighbouring rows share their page of the index.
+    entries.sort_unstable_by_key(|(_, entry)| (entry.source, &entry.user));
+    sql!(*sql, "INSERT INTO entries VALUES ");
+    sql.join(",", entries, |sql, (event, entry)| {
+        sql!(
+            *sql,
+            "(",
+            entry.source,
+            ",",
+            entry.user,
+            ",",
+            entry.kind as u8,
+            ",",
+            entry.attempt,
+            ","
+        );
+        sql!(*sql, entry.position, ",", entry.amount, ",", entry.external, ",", entry.at, ",");
+        sql!(*sql, event, ",", entry.reference, ",", entry.payment_id, ")");
+    });
+
+    // Creating a missing wallet is right for a credit; a debit's wallet was read under the lock.
+    sql!(*sql, ";INSERT INTO wallets VALUES ");
+    sql.join(",", postings.wallets(), |sql, (user, change)| {
+        sql!(*sql, "(", user, ",", change.balance, ",", change.sent.count, ",", change.sent.amount);
+        sql!(*sql, ",", change.received.count, ",", change.received.amount, ")");
+    });
+    sql!(
+        *sql,
+        " ON DUPLICATE KEY UPDATE balance = balance + VALUES(balance), \
+         sent_count = sent_count + VALUES(sent_count), \
+         received_count = received_count + VALUES(received_count), \
+         sent_amount = LEAST(sent_amount + VALUES(sent_amount), ",
+        Total::AMOUNT_MAX,
+        "), received_amount = LEAST(received_amount + VALUES(received_amount), ",
+        Total::AMOUNT_MAX,
+        ");"
+    );
+}

@@ -1,0 +1,65 @@
+-- The ledger: all that is keyed by user. Times are milliseconds since 1970 in UTC.
+
+-- One row, which every write to the ledger locks first.
+CREATE TABLE IF NOT EXISTS books (
+    id              TINYINT UNSIGNED NOT NULL PRIMARY KEY,
+    version         BIGINT UNSIGNED NOT NULL,
+    events          BIGINT UNSIGNED NOT NULL,
+    serial          BIGINT UNSIGNED NOT NULL,
+    campaign_serial BIGINT UNSIGNED NOT NULL
+) ENGINE = InnoDB;
+
+INSERT IGNORE INTO books VALUES (1, 0, 0, 0, 0);
+
+CREATE TABLE IF NOT EXISTS orders (
+    idempotency_key VARBINARY(255) NOT NULL PRIMARY KEY,
+    fingerprint     BINARY(16) NOT NULL,
+    status          SMALLINT UNSIGNED NOT NULL,
+    answer          MEDIUMBLOB NOT NULL,
+    id              BIGINT UNSIGNED NULL,
+    payment_id      VARBINARY(255) NULL,
+    placement       BIGINT UNSIGNED NULL,
+    UNIQUE KEY payment (payment_id)
+) ENGINE = InnoDB;
+
+-- New logs that are paid for and may not have reached their SET yet.
+CREATE TABLE IF NOT EXISTS placements (
+    id    BIGINT UNSIGNED NOT NULL PRIMARY KEY,
+    at    BIGINT NOT NULL,
+    pages LONGBLOB NOT NULL
+) ENGINE = InnoDB;
+
+-- The primary key is what the entry is, so it cannot be posted twice. `source` is its other side,
+-- and `event` its number in the feed.
+CREATE TABLE IF NOT EXISTS entries (
+    source     BIGINT UNSIGNED NOT NULL,
+    user       VARBINARY(64) NOT NULL,
+    kind       TINYINT UNSIGNED NOT NULL COMMENT '1 deposit, 2 withdrawal, 3 send, 4 claim, 5 refund',
+    attempt    INT UNSIGNED NOT NULL,
+    position   INT UNSIGNED NOT NULL,
+    amount     BIGINT NOT NULL,
+    external   BOOLEAN NOT NULL,
+    at         BIGINT NOT NULL,
+    event      BIGINT UNSIGNED NOT NULL,
+    reference  VARBINARY(255) NULL,
+    payment_id VARBINARY(255) NULL,
+    PRIMARY KEY (source, user, kind, attempt),
+    KEY history (user, kind, event)
+) ENGINE = InnoDB;
+
+CREATE TABLE IF NOT EXISTS wallets (
+    user            VARBINARY(64) NOT NULL PRIMARY KEY,
+    balance         BIGINT NOT NULL,
+    sent_count      BIGINT UNSIGNED NOT NULL,
+    sent_amount     BIGINT UNSIGNED NOT NULL,
+    received_count  BIGINT UNSIGNED NOT NULL,
+    received_amount BIGINT UNSIGNED NOT NULL
+) ENGINE = InnoDB;
+
+-- One row for each commit: the events numbered `first` to `last`, as a JSON array.
+CREATE TABLE IF NOT EXISTS events (
+    last  BIGINT UNSIGNED NOT NULL PRIMARY KEY,
+    first BIGINT UNSIGNED NOT NULL,
+    at    BIGINT NOT NULL,
+    body  MEDIUMBLOB NOT NULL
+) ENGINE = InnoDB

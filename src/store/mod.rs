@@ -1,0 +1,16 @@
+//! All the SQL, in the subset that MySQL 8 and MariaDB 10.6 share.
+
+pub mod commit;
+mod database;
+pub mod durability;
+pub mod ledger;
+pub mod load;
+pub mod outbox;
+pub mod partitions;
+pub mod placement;
+pub mod reads;
+pub mod schema;
+mod sql;
+
+pub use database::{Database, Failure, Session, TIMEOUT, Tables};
+pub use sql::{Hex, Sql};

@@ -1,0 +1,65 @@
+//! The ledger's read-only queries about one user.
+
+use super::{Database, Failure, Sql, sql::sql};
+use crate::domain::{Entry, EntryKind, Id, Paging, Text, Time, Total, UserId, Wallet};
+
+pub(super) const ENTRY_COLUMNS: &str =
+    "source,user,kind,attempt,position,amount,external,at,event,reference,payment_id";
+pub(super) type EntryColumns =
+    (u64, String, u8, u32, u32, i64, bool, i64, u64, Option<String>, Option<String>);
+
+pub async fn wallet(ledger: &Database, user: &UserId) -> Result<Wallet, Failure> {
+    let mut sql = Sql::new("SELECT balance,sent_count,sent_amount,received_count,received_amount");
+    sql!(sql, " FROM wallets WHERE user = ", user);
+    let (balance, sent_count, sent_amount, received_count, received_amount) =
+        ledger.read(sql).await?.first()?.unwrap_or_default();
+    let sent = Total { count: sent_count, amount: sent_amount };
+    Ok(Wallet { balance, sent, received: Total { count: received_count, amount: received_amount } })
+}
+
+/// Up to `limit + 1` entries, newest first, each with its event's number. One index serves with
+/// and without a `kind`, by merging the newest of each.
+pub async fn entries(
+    ledger: &Database,
+    user: &UserId,
+    kind: Option<EntryKind>,
+    paging: Paging<u64>,
+) -> Result<Vec<(u64, Entry)>, Failure> {
+    let (before, limit) = (paging.cursor.unwrap_or(u64::MAX), paging.limit + 1);
+    let kinds = EntryKind::ALL.iter().filter(|each| kind.is_none_or(|kind| kind == **each));
+    let mut sql = Sql::default();
+    sql.join(" UNION ALL ", kinds, |sql, kind| {
+        sql!(
+            *sql,
+            "(SELECT ",
+            ENTRY_COLUMNS,
+            " FROM entries FORCE INDEX (history) WHERE user = ",
+            user
+        );
+        sql!(*sql, " AND kind = ", *kind as u8, " AND event < ", before);
+        sql!(*sql, " ORDER BY event DESC LIMIT ", limit, ")");
+    });
+    if kind.is_none() {
+        sql!(sql, " ORDER BY event DESC LIMIT ", limit);
+    }
+    ledger.read(sql).await?.parse("entry", entry)
+}
+
+pub(super) fn entry(columns: EntryColumns) -> Option<(u64, Entry)> {
+    let (source, user, kind, attempt, position, amount, external, at, event, reference, payment_id) =
+        columns;
+    let text = |text: Option<String>| text.map(Text::try_from).transpose().ok();
+    let entry = Entry {
+        kind: EntryKind::from_number(kind)?,
+        source: Id::from_bits(source)?,
+        user: user.parse().ok()?,
+        amount,
+        at: Time(at),
+        attempt,
+        position,
+        external,
+        reference: text(reference)?,
+        payment_id: text(payment_id)?,
+    };
+    Some((event, entry))
+}

@@ -1,0 +1,72 @@
+-- A SET: whole envelopes and sales. Times are milliseconds since 1970 in UTC.
+
+-- One row for each log: an envelope, a sale, or one part of a campaign. `version` and `head` are
+-- the fence that every commit must pass. Its terms are its page 0.
+CREATE TABLE IF NOT EXISTS envelopes (
+    id               BIGINT UNSIGNED NOT NULL,
+    part             TINYINT UNSIGNED NOT NULL,
+    version          BIGINT UNSIGNED NOT NULL,
+    head             BINARY(16) NOT NULL,
+    remaining_amount BIGINT NOT NULL,
+    remaining_count  BIGINT NOT NULL,
+    state            TINYINT UNSIGNED NOT NULL COMMENT '0 open, 1 finished, 2 expired, 3 cancelled, 4 frozen',
+    due_at           BIGINT NULL,
+    PRIMARY KEY (id, part),
+    KEY due (due_at)
+) ENGINE = InnoDB PARTITION BY RANGE (id) (PARTITION future VALUES LESS THAN MAXVALUE);
+
+CREATE TABLE IF NOT EXISTS pages (
+    id       BIGINT UNSIGNED NOT NULL,
+    part     TINYINT UNSIGNED NOT NULL,
+    version  BIGINT UNSIGNED NOT NULL,
+    format   TINYINT UNSIGNED NOT NULL,
+    key_id   INT UNSIGNED NOT NULL,
+    previous BINARY(16) NOT NULL,
+    mac      BINARY(16) NOT NULL,
+    body     MEDIUMBLOB NOT NULL,
+    PRIMARY KEY (id, part, version)
+) ENGINE = InnoDB PARTITION BY RANGE (id) (PARTITION future VALUES LESS THAN MAXVALUE);
+
+-- One row for each commit that has not been settled. `pages` is JSON: [[id, part, version], ...].
+CREATE TABLE IF NOT EXISTS outbox (
+    id      BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY,
+    at      BIGINT NOT NULL,
+    entries INT UNSIGNED NOT NULL,
+    pages   MEDIUMTEXT CHARACTER SET utf8mb4 NOT NULL
+) ENGINE = InnoDB;
+
+-- Pages that settlement could not trust. Each is tried again until it verifies.
+CREATE TABLE IF NOT EXISTS set_aside (
+    id      BIGINT UNSIGNED NOT NULL,
+    part    TINYINT UNSIGNED NOT NULL,
+    version BIGINT UNSIGNED NOT NULL,
+    PRIMARY KEY (id, part, version)
+) ENGINE = InnoDB;
+
+-- Row 1 is written to show that the database takes writes. Row 2 is locked by whoever is settling.
+CREATE TABLE IF NOT EXISTS beacons (
+    id    TINYINT UNSIGNED NOT NULL PRIMARY KEY,
+    beats BIGINT UNSIGNED NOT NULL
+) ENGINE = InnoDB;
+
+INSERT IGNORE INTO beacons VALUES (1, 0), (2, 0);
+
+CREATE OR REPLACE SQL SECURITY INVOKER VIEW claims AS
+SELECT p.id AS envelope,
+       c.first_position + c.n - 1 AS position,
+       CAST(c.claimant AS BINARY) AS user,
+       c.amount,
+       CAST(TIMESTAMPADD(MICROSECOND, c.at_ms * 1000, TIMESTAMP '1970-01-01 00:00:00') AS DATETIME(3)) AS claimed_at,
+       p.part,
+       c.attempt
+FROM pages p
+JOIN JSON_TABLE(CONVERT(p.body USING utf8mb4), '$[*].claims' COLUMNS (
+    at_ms BIGINT PATH '$.at',
+    first_position BIGINT PATH '$.first',
+    NESTED PATH '$.shares[*]' COLUMNS (
+        n FOR ORDINALITY,
+        claimant VARCHAR(64) CHARACTER SET utf8mb4 PATH '$[0]',
+        amount BIGINT PATH '$[1]',
+        attempt INT PATH '$[2]'
+    )
+)) c
