@@ -1,5 +1,6 @@
 //! The subcommands.
 
+pub mod bench;
 mod check;
 mod dev;
 mod migrate;
@@ -35,6 +36,8 @@ enum Command {
     Serve,
     /// Check the settings, io_uring, the databases and memcached
     Check,
+    /// Load a running daemon, then read back and check what it answered
+    Bench(bench::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -60,6 +63,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
             Daemon::start(&config).await?.run().await;
             Ok(())
         })?,
+        Command::Bench(args) => bench::run(&args, &config)?,
         Command::Check => return block_on(check::run(&config)),
     }
     Ok(ExitCode::SUCCESS)

@@ -1,0 +1,176 @@
+//! `make bench`: runs hongbao and the alternatives in turn, on private servers, and compares them.
+//!
+//! [`plan`] lists the cases and their targets, and [`measure`] makes one run. The baselines, in
+//! [`redis`] and [`sql`], get their load and their verification from the code of `hongbao bench`.
+
+mod chart;
+mod growth;
+mod measure;
+mod meter;
+mod plan;
+mod proxy;
+mod redis;
+mod results;
+mod sql;
+mod stack;
+mod table;
+mod wrk;
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs, iter, thread};
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use clap::builder::{PossibleValue, PossibleValuesParser};
+use hongbao::cli::bench::shape::Flags;
+
+use crate::plan::{CASES, Case, Contender, RATE};
+use crate::results::{Results, Row, server_name};
+use crate::stack::Database;
+
+const REPEATS: u32 = 3;
+
+/// Measures hongbao beside the alternatives. A timed run lasts 2 seconds unless told otherwise.
+#[derive(Parser)]
+#[command(name = "make bench ARGS=")]
+struct Options {
+    /// What to measure [default: everything]
+    #[arg(value_delimiter = ',', value_parser = case_names())]
+    cases: Vec<String>,
+    /// `mariadb`, `mysql`, or the path of a server [default: those two, where installed]
+    #[arg(long, value_delimiter = ',', value_name = "LIST")]
+    servers: Vec<String>,
+    /// Runs of each [default: 3; checks of behaviour 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
+    repeats: Option<u32>,
+    /// Measure hongbao alone
+    #[arg(long)]
+    no_baselines: bool,
+    /// Add this to every round trip to the database
+    #[arg(long, value_name = "MS", default_value_t = 0)]
+    delay_ms: u64,
+    /// Confine the daemon to this many cores
+    #[arg(long, value_name = "N")]
+    cores: Option<usize>,
+    /// Follow the daemon's memory and its settlement backlog, until that has drained
+    #[arg(long)]
+    watch: bool,
+    /// Settings for the daemon, in place of the defaults
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Where to write results.md, results.json and chart.svg
+    #[arg(long, value_name = "DIR", default_value = "target/bench")]
+    out: PathBuf,
+    #[command(flatten, next_help_heading = "The load, for every case that is chosen")]
+    flags: Flags,
+    /// Cargo passes this.
+    #[arg(long = "bench", hide = true)]
+    _from_cargo: bool,
+}
+
+fn case_names() -> PossibleValuesParser {
+    CASES.iter().map(|case| PossibleValue::new(case.name).help(case.about)).into()
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let options = Options::parse();
+    let programs = options.programs()?;
+    let mut results = Results { setting: setting(&programs)?, ..Results::default() };
+    fs::create_dir_all(&options.out)?;
+    let is_chosen =
+        |case: &&Case| options.cases.is_empty() || options.cases.contains(&case.name.into());
+    for program in programs {
+        let database = Database::start(&program)?;
+        for case in CASES.iter().filter(is_chosen) {
+            run_case(case, &database, &options, &mut results).await;
+            // After every case, so that an interrupted run leaves what it had.
+            fs::write(options.out.join("results.md"), table::markdown(&results))?;
+            fs::write(options.out.join("results.json"), serde_json::to_vec_pretty(&results)?)?;
+            fs::write(options.out.join("chart.svg"), chart::svg(&results))?;
+        }
+    }
+    println!("\n{}\nWritten to {}", table::markdown(&results), options.out.display());
+    ensure!(results.failures.is_empty(), "some runs failed");
+    ensure!(results.rows.iter().all(Row::is_verified), "some answers differ from what was stored");
+    Ok(())
+}
+
+/// The contenders take turns, so that a slow spell of the machine falls on all of them.
+async fn run_case(case: &Case, database: &Database, options: &Options, results: &mut Results) {
+    let server = server_name(database.flavor());
+    let baselines = if options.no_baselines { &[] } else { case.baselines };
+    let mut rows: Vec<_> = (iter::once(&Contender::Hongbao).chain(baselines))
+        .filter(|&&contender| results.row(server, case.name, contender).is_none())
+        .map(|&contender| {
+            let server = contender.uses_the_database().then_some(server);
+            Row { case: case.name, contender, server, runs: Vec::new() }
+        })
+        .collect();
+    for _ in 0..options.repeats.unwrap_or(if case.is_check() { 1 } else { REPEATS }) {
+        for row in &mut rows {
+            let label = format!("{server:<8} {:<12} {:<28}", case.name, row.contender.name());
+            match measure::run(case, row.contender, database, options).await {
+                Ok(run) => {
+                    let rate =
+                        run.figures.get(RATE).map_or("done".into(), |&rate| table::number(rate));
+                    eprintln!(
+                        "{label}{rate:>11}{}",
+                        if run.verified { "" } else { "  NOT VERIFIED" }
+                    );
+                    row.runs.push(run);
+                }
+                Err(error) => {
+                    eprintln!("{label}{error:?}");
+                    results.failures.push(format!("{} {}", label.trim_end(), error.root_cause()));
+                }
+            }
+        }
+    }
+    results.rows.extend(rows.into_iter().filter(|row| !row.runs.is_empty()));
+}
+
+impl Options {
+    fn programs(&self) -> Result<Vec<PathBuf>> {
+        let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+        let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache"))).unwrap_or_default();
+        let program = |name: &str| match name {
+            "mariadb" => "/usr/sbin/mariadbd".into(),
+            "mysql" => cache.join("hongbao/mysql/bin/mysqld"),
+            path => PathBuf::from(path),
+        };
+        if !self.servers.is_empty() {
+            return Ok(self.servers.iter().map(|name| program(name)).collect());
+        }
+        let (found, missing): (Vec<_>, _) =
+            ["mariadb", "mysql"].map(program).into_iter().partition(|path| path.exists());
+        missing.iter().for_each(|path| eprintln!("Going on without {}", path.display()));
+        ensure!(!found.is_empty(), "no database server was found: give its path with --servers");
+        Ok(found)
+    }
+
+    fn daemon_config(&self) -> Result<String> {
+        let read = |path| fs::read_to_string(path).context("cannot read the file of --config");
+        self.config.as_ref().map_or(Ok(String::new()), read)
+    }
+}
+
+/// The first line is about the machine.
+fn setting(programs: &[PathBuf]) -> Result<Vec<String>> {
+    let cpus = fs::read_to_string("/proc/cpuinfo")?;
+    let model =
+        cpus.lines().find_map(|line| Some(line.strip_prefix("model name")?.split_once(": ")?.1));
+    let (cores, model) = (thread::available_parallelism()?, model.unwrap_or(env::consts::ARCH));
+    let mut lines =
+        vec![format!("{cores} cores of {model}, shared by the servers and the load generator")];
+    for program in programs.iter().chain([&"redis-server".into()]) {
+        let version = Command::new(program).arg("--version").output();
+        let version = version.with_context(|| format!("cannot run {}", program.display()))?.stdout;
+        let version = String::from_utf8_lossy(&version).replace(&*program.to_string_lossy(), "");
+        lines.push(version.trim().to_owned());
+    }
+    let arguments: Vec<_> = env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    lines.push(format!("`make bench ARGS=\"{}\"`", arguments.join(" ")));
+    Ok(lines)
+}

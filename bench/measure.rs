@@ -1,0 +1,95 @@
+//! One run of one contender, on servers that hold nothing from an earlier run.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use hongbao::cli::bench::report::Report;
+use hongbao::cli::bench::shape::{Flags, Shape};
+
+use crate::meter::Meter;
+use crate::plan::{Case, Contender, Twist};
+use crate::proxy::Distance;
+use crate::redis::Redis;
+use crate::results::Run;
+use crate::sql::{Design, Sql};
+use crate::stack::{Daemon, Database};
+use crate::{Options, growth, wrk};
+
+const SECONDS: u32 = 2;
+/// Slow enough that one load generator can offer ten times what gets through.
+const SLOW: Distance = Distance { delay: Duration::from_millis(5), bytes_per_sec: 1e6 };
+
+pub async fn run(
+    case: &Case,
+    contender: Contender,
+    database: &Database,
+    options: &Options,
+) -> Result<Run> {
+    let shape = shape(case, &options.flags);
+    let distance = match options.delay_ms {
+        _ if case.twist == Twist::SlowDatabase => Some(SLOW),
+        0 => None,
+        ms => Some(Distance { delay: Duration::from_millis(ms), bytes_per_sec: f64::INFINITY }),
+    };
+    database.clear()?;
+    match contender {
+        Contender::Hongbao => {
+            let config = options.daemon_config()?;
+            let mut daemon = Daemon::start(database.create(distance)?, &config, options.cores)?;
+            let run = ours(case, shape, &mut daemon, database, options.watch).await;
+            run.with_context(|| format!("the daemon's log is:\n{}", daemon.log()))
+        }
+        Contender::Redis | Contender::RedisVolatile => {
+            let redis = Redis::start(contender == Contender::Redis).await?;
+            metered(vec![redis.pid()], case.scenario.run_on(&redis, shape)).await
+        }
+        Contender::Locking | Contender::OneTrip => {
+            let design =
+                if contender == Contender::Locking { Design::Locking } else { Design::OneTrip };
+            let sql = Sql::create(database.create(distance)?.for_the_load, design).await?;
+            let shape = Shape { connections: case.pool, depth: 1, ..shape };
+            let mut run = metered(vec![database.pid()], case.scenario.run_on(&sql, shape)).await?;
+            run.figures.remove("memory_mib");
+            Ok(run)
+        }
+    }
+}
+
+fn shape(case: &Case, flags: &Flags) -> Shape {
+    let shape = case.scenario.shape(flags);
+    Shape {
+        seconds: flags.seconds.or(shape.seconds.map(|_| SECONDS)),
+        senders: if case.twist == Twist::OneSender { 1 } else { shape.senders },
+        ..shape
+    }
+}
+
+async fn ours(
+    case: &Case,
+    shape: Shape,
+    daemon: &mut Daemon,
+    database: &Database,
+    is_watched: bool,
+) -> Result<Run> {
+    let pids = [&daemon.pids()[..], &[database.pid()]].concat();
+    match case.twist {
+        Twist::Idle => Ok(growth::idle(daemon).await),
+        Twist::Restart => growth::restart(daemon, shape).await,
+        Twist::Http => metered(pids, wrk::run(daemon, shape)).await,
+        _ => {
+            let run = metered(pids, case.scenario.run(&daemon.hongbao, shape));
+            if !is_watched {
+                return run.await;
+            }
+            let (run, watched) = growth::watch(daemon, run).await?;
+            Ok(Run { watched, ..run })
+        }
+    }
+}
+
+async fn metered(pids: Vec<u32>, work: impl Future<Output = Result<Report>>) -> Result<Run> {
+    let meter = Meter::start(pids);
+    let report = work.await?;
+    let usage = meter.finish(report.timing.started, report.timing.seconds);
+    Ok(Run::measured(report, usage))
+}

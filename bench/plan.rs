@@ -1,0 +1,164 @@
+//! What is measured, beside what, and what it should come to.
+
+use hongbao::cli::bench::shape::Scenario;
+use serde::Serialize;
+
+use self::Bound::{AtLeast, AtMost};
+use self::Contender::{Hongbao, Locking, OneTrip, Redis, RedisVolatile};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Contender {
+    Hongbao,
+    Redis,
+    RedisVolatile,
+    OneTrip,
+    Locking,
+}
+
+impl Contender {
+    pub fn name(self) -> &'static str {
+        match self {
+            Hongbao => "hongbao",
+            Redis => "Redis + Lua, fsync always",
+            RedisVolatile => "Redis + Lua, no persistence",
+            OneTrip => "one-trip SQL",
+            Locking => "locking SQL",
+        }
+    }
+
+    pub fn uses_the_database(self) -> bool {
+        !matches!(self, Redis | RedisVolatile)
+    }
+}
+
+/// How a case differs from its plain scenario.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Twist {
+    None,
+    OneSender,
+    Http,
+    SlowDatabase,
+    Idle,
+    Restart,
+}
+
+pub struct Case {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub scenario: Scenario,
+    pub twist: Twist,
+    pub baselines: &'static [Contender],
+    /// The SQL baselines' connections. More would only queue on a hot row.
+    pub pool: u32,
+}
+
+const fn case(name: &'static str, scenario: Scenario, about: &'static str) -> Case {
+    Case { name, about, scenario, twist: Twist::None, baselines: &[], pool: 16 }
+}
+
+impl Case {
+    const fn beside(self, baselines: &'static [Contender]) -> Self {
+        Self { baselines, ..self }
+    }
+
+    const fn twist(self, twist: Twist) -> Self {
+        Self { twist, ..self }
+    }
+
+    const fn pool(self, pool: u32) -> Self {
+        Self { pool, ..self }
+    }
+
+    /// A check of behaviour, which runs once by default, and not a rate to compare.
+    pub fn is_check(&self) -> bool {
+        matches!(self.twist, Twist::Idle | Twist::Restart)
+            || matches!(self.scenario, Scenario::Overload | Scenario::Quiet)
+    }
+}
+
+const ALL: &[Contender] = &[Redis, RedisVolatile, OneTrip, Locking];
+
+#[rustfmt::skip]
+pub const CASES: &[Case] = &[
+    case("hot", Scenario::Hot, "Claims on one hot envelope").beside(ALL),
+    case("groups", Scenario::Groups, "Claims over 10,000 small envelopes").beside(ALL).pool(64),
+    case("sold-out", Scenario::SoldOut, "Latecomers to finished envelopes").beside(&[Redis]),
+    case("unpipelined", Scenario::Unpipelined, "Claims from 256 waiting clients").beside(&[Redis]),
+    case("http", Scenario::Unpipelined, "Claims over HTTP, from wrk").twist(Twist::Http),
+    case("single", Scenario::Single, "One claim at a time").beside(&[Redis, OneTrip]).pool(1),
+    case("settle", Scenario::Settle, "Claims through to the balance"),
+    case("send", Scenario::Send, "Sends by many senders").beside(&[Locking]).pool(64),
+    case("send-one", Scenario::Send, "Sends by one sender").twist(Twist::OneSender).beside(&[Locking]),
+    case("campaign", Scenario::Campaign, "A campaign of 8 parts, to its last share"),
+    case("rain", Scenario::Rain, "Attempts of which 1% win"),
+    case("quiet", Scenario::Quiet, "A quiet envelope beside a saturated one"),
+    case("overload", Scenario::Overload, "Ten times the capacity").twist(Twist::SlowDatabase),
+    case("idle", Scenario::Hot, "A daemon at rest").twist(Twist::Idle),
+    case("restart", Scenario::Hot, "A million-claim envelope after a restart").twist(Twist::Restart),
+];
+
+/// A case, a contender in it, and the name of one of its figures.
+pub type Figure = (&'static str, Contender, &'static str);
+
+#[derive(Clone, Copy)]
+pub enum Bound {
+    /// On MariaDB and on MySQL.
+    AtLeast([Option<f64>; 2]),
+    AtMost(f64),
+}
+
+/// A bound on one of hongbao's figures, or on its ratio to another.
+pub struct Target {
+    pub case: &'static str,
+    pub figure: &'static str,
+    pub over: Option<Figure>,
+    pub bound: Bound,
+}
+
+pub const RATE: &str = "ops_per_sec";
+
+const fn faster(
+    case: &'static str,
+    than: (&'static str, Contender),
+    times: [Option<f64>; 2],
+) -> Target {
+    Target { case, figure: RATE, over: Some((than.0, than.1, RATE)), bound: AtLeast(times) }
+}
+
+const fn ratio(case: &'static str, figure: &'static str, over: Figure, at_most: f64) -> Target {
+    Target { case, figure, over: Some(over), bound: AtMost(at_most) }
+}
+
+const fn plain(case: &'static str, figure: &'static str, bound: Bound) -> Target {
+    Target { case, figure, over: None, bound }
+}
+
+const fn both(times: f64) -> [Option<f64>; 2] {
+    [Some(times); 2]
+}
+
+pub const TARGETS: &[Target] = &[
+    faster("hot", ("hot", Redis), [Some(6.0), Some(4.0)]),
+    ratio("hot", "p99_ms", ("hot", Redis, "p99_ms"), 1.0),
+    faster("groups", ("groups", Locking), both(15.0)),
+    faster("groups", ("groups", Redis), both(2.0)),
+    faster("sold-out", ("sold-out", Redis), both(5.0)),
+    faster("unpipelined", ("unpipelined", Redis), [Some(1.0), Some(0.6)]),
+    faster("http", ("unpipelined", Hongbao), both(0.7)),
+    ratio("single", "p50_ms", ("single", OneTrip, "p50_ms"), 1.5),
+    faster("settle", ("groups", Locking), both(12.0)),
+    faster("send", ("send", Locking), both(5.0)),
+    faster("send-one", ("send-one", Locking), both(5.0)),
+    faster("campaign", ("hot", Redis), [None, Some(4.0)]),
+    plain("campaign", "last_percent_time_percent", AtMost(5.0)),
+    faster("rain", ("hot", Hongbao), [None, Some(1.5)]),
+    plain("quiet", "p99_ms", AtMost(25.0)),
+    plain("overload", "flood_percent_of_peak", AtLeast(both(80.0))),
+    plain("overload", "p99_ms", AtMost(250.0)),
+    plain("overload", "recovery_seconds", AtMost(2.0)),
+    plain("idle", "idle_memory_mib", AtMost(50.0)),
+    plain("idle", "idle_cpu_percent", AtMost(1.0)),
+    plain("restart", "large_answer_seconds", AtMost(2.0)),
+    plain("restart", "memory_bytes_per_claim", AtMost(100.0)),
+];

@@ -1,0 +1,198 @@
+//! The Redis baseline: a Lua script for each operation, pipelined by the driver that loads hongbao.
+
+mod resp;
+
+use std::collections::{HashMap, VecDeque};
+use std::net;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use arrayvec::ArrayString;
+use bytes::{Buf, BytesMut};
+use hongbao::cli::bench::op::{Answer, Item, Op, User};
+use hongbao::cli::bench::system::{Protocol, Socket, System};
+use hongbao::cli::bench::tally::Tally;
+use hongbao::domain::Code;
+use hongbao::sandbox::{Process, free_port};
+use itoa::Buffer;
+use tempfile::TempDir;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use self::resp::{Value, put_command};
+use crate::stack::{START_TIMEOUT, scratch_dir};
+
+pub struct Redis {
+    process: Process,
+    address: String,
+    scripts: Scripts,
+    _dir: TempDir,
+}
+
+/// Their digests.
+#[derive(Clone)]
+struct Scripts {
+    claim: String,
+    send: String,
+}
+
+impl Redis {
+    /// If durable, it answers only after an fsync. It is spared snapshots and rewrites of its log.
+    pub async fn start(is_durable: bool) -> Result<Self> {
+        let (dir, port) = (scratch_dir()?, free_port()?);
+        let mut command = Command::new("redis-server");
+        command.args(["--bind", "127.0.0.1", "--port", &port.to_string(), "--save", ""]);
+        command.args(["--appendonly", if is_durable { "yes" } else { "no" }]);
+        command.args(["--appendfsync", "always", "--auto-aof-rewrite-percentage", "0"]);
+        command.current_dir(dir.path()).stdin(Stdio::null()).stdout(Stdio::null());
+        let mut process = Process::spawn(command)?;
+        let address = format!("127.0.0.1:{port}");
+        process.wait_until(START_TIMEOUT, || Ok(net::TcpStream::connect(&address).map(drop)?))?;
+
+        let mut stream = TcpStream::connect(&address).await?;
+        let mut load = async |source| {
+            call(&mut stream, &["SCRIPT", "LOAD", source], |digest| Ok(digest.text()?.into())).await
+        };
+        let scripts = Scripts {
+            claim: load(include_str!("claim.lua")).await?,
+            send: load(include_str!("send.lua")).await?,
+        };
+        Ok(Self { process, address, scripts, _dir: dir })
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.pid()
+    }
+}
+
+impl System for Redis {
+    type Link = Socket<Calls>;
+
+    async fn connect(&self) -> Result<Self::Link> {
+        let calls = Calls { scripts: self.scripts.clone(), in_flight: VecDeque::new() };
+        Socket::connect(&self.address, calls, BytesMut::new()).await
+    }
+
+    async fn stored(&self, items: &[u64]) -> Result<Tally> {
+        let (mut tally, mut stream) = (Tally::default(), TcpStream::connect(&self.address).await?);
+        for &id in items {
+            let (mut cursor, mut terms) = ("0".to_owned(), HashMap::new());
+            loop {
+                let scan = ["HSCAN", &item_key(id), &cursor, "COUNT", "1000"];
+                let read = |stretch: Value| tally_stretch(&mut tally, &mut terms, id, &stretch);
+                cursor = call(&mut stream, &scan, read).await?;
+                if cursor == "0" {
+                    break;
+                }
+            }
+            let term = |name: &str| terms.get(name).context("an envelope has lost its terms");
+            tally.envelope(
+                id,
+                term("#sender")?,
+                term("#total")?.parse()?,
+                term("#shares")?.parse()?,
+            );
+        }
+        Ok(tally)
+    }
+}
+
+/// Returns the cursor of the next stretch.
+fn tally_stretch(
+    tally: &mut Tally,
+    terms: &mut HashMap<String, String>,
+    id: u64,
+    stretch: &Value,
+) -> Result<String> {
+    let [cursor, fields] = stretch.items()?.as_array().context("not a scan's answer")?;
+    for [field, value] in fields.items()?.as_chunks().0 {
+        let (field, value) = (field.text()?, value.text()?);
+        if let Some(user) = User::named(field) {
+            let (position, amount, _) = parse_share(value)?;
+            tally.share(id, position, user, amount);
+        } else {
+            terms.insert(field.to_owned(), value.to_owned());
+        }
+    }
+    Ok(cursor.text()?.to_owned())
+}
+
+async fn call<T>(
+    stream: &mut TcpStream,
+    words: &[&str],
+    read: impl FnOnce(Value) -> Result<T>,
+) -> Result<T> {
+    let mut buffer = BytesMut::with_capacity(128 << 10);
+    put_command(&mut buffer, words);
+    stream.write_all_buf(&mut buffer).await?;
+    loop {
+        ensure!(stream.read_buf(&mut buffer).await? > 0, "Redis closed the connection");
+        if let Some(value) = resp::take(&mut &buffer[..])? {
+            return read(value);
+        }
+    }
+}
+
+/// Redis answers in order.
+pub struct Calls {
+    scripts: Scripts,
+    in_flight: VecDeque<(u32, Op)>,
+}
+
+impl Protocol for Calls {
+    fn encode(&mut self, out: &mut BytesMut, slot: u32, op: &Op) -> Result<()> {
+        let [a, b, c] = &mut [Buffer::new(); 3];
+        match *op {
+            Op::Claim { item, user } => {
+                let key = item_key(item.id);
+                put_command(out, &["EVALSHA", &self.scripts.claim, "1", &key, &user.name()]);
+            }
+            Op::Send { key, sender, offer } => {
+                let (envelope, sender) = (item_key(key), sender.name());
+                let (id, total, shares) =
+                    (a.format(key), b.format(offer.total()), c.format(offer.shares));
+                let script = &self.scripts.send;
+                put_command(
+                    out,
+                    &["EVALSHA", script, "2", &envelope, &sender, id, &sender, total, shares],
+                );
+            }
+            Op::Deposit { sender, amount, .. } => {
+                put_command(out, &["INCRBY", &sender.name(), a.format(amount)]);
+            }
+        }
+        self.in_flight.push_back((slot, *op));
+        Ok(())
+    }
+
+    fn decode(&mut self, input: &mut BytesMut) -> Result<Option<(u32, Answer)>> {
+        let mut rest = &input[..];
+        let Some(value) = resp::take(&mut rest)? else { return Ok(None) };
+        let (slot, op) = self.in_flight.pop_front().context("Redis answered no request")?;
+        let answer = match (op, value) {
+            (_, Value::Nil) => Answer::Refused(Code::SoldOut.into()),
+            (Op::Claim { .. }, share) => {
+                let (position, amount, replayed) = parse_share(share.text()?)?;
+                Answer::Share { position, amount, replayed }
+            }
+            (Op::Send { .. }, id) => Answer::Sent(Item::plain(id.text()?.parse()?)),
+            (Op::Deposit { .. }, _) => Answer::Done,
+        };
+        input.advance(input.len() - rest.len());
+        Ok(Some((slot, answer)))
+    }
+}
+
+fn item_key(id: u64) -> ArrayString<24> {
+    let mut key = ArrayString::new();
+    key.push_str("e:");
+    key.push_str(Buffer::new().format(id));
+    key
+}
+
+/// The position, the amount, and whether it is a repeat.
+fn parse_share(text: &str) -> Result<(u32, u64, bool)> {
+    let mut words = text.split(' ');
+    let mut word = || words.next().context("not a share");
+    Ok((word()?.parse()?, word()?.parse()?, words.next().is_some()))
+}

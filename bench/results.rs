@@ -1,0 +1,108 @@
+//! The figures of every run, and their medians.
+
+use std::collections::BTreeMap;
+
+use hongbao::cli::bench::report::{Report, Second};
+use hongbao::sandbox::Flavor;
+use serde::Serialize;
+
+use crate::growth::Moment;
+use crate::meter::Usage;
+use crate::plan::{Contender, Figure};
+
+#[derive(Default, Serialize)]
+pub struct Results {
+    /// The machine, the programs and the options.
+    pub setting: Vec<String>,
+    pub rows: Vec<Row>,
+    pub failures: Vec<String>,
+}
+
+/// One contender in one case.
+#[derive(Serialize)]
+pub struct Row {
+    pub case: &'static str,
+    pub contender: Contender,
+    pub server: Option<&'static str>,
+    pub runs: Vec<Run>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Run {
+    pub verified: bool,
+    #[serde(flatten)]
+    pub figures: BTreeMap<&'static str, f64>,
+    /// Those of `figures` that only this case has.
+    #[serde(skip)]
+    pub own_figures: Vec<&'static str>,
+    pub timeline: Vec<Second>,
+    pub watched: Vec<Moment>,
+}
+
+pub fn server_name(flavor: Flavor) -> &'static str {
+    match flavor {
+        Flavor::MariaDb => "MariaDB",
+        Flavor::MySql => "MySQL",
+    }
+}
+
+impl Run {
+    pub fn of(verified: bool, figures: impl IntoIterator<Item = (&'static str, f64)>) -> Self {
+        let figures: BTreeMap<_, _> = figures.into_iter().collect();
+        Self {
+            verified,
+            own_figures: figures.keys().copied().collect(),
+            figures,
+            ..Self::default()
+        }
+    }
+
+    pub fn measured(report: Report, usage: Usage) -> Self {
+        let (timing, mut run) = (report.timing, Self::of(report.verified, report.figures));
+        run.figures.extend([
+            ("connections", report.connections.into()),
+            ("depth", report.depth.into()),
+            ("ops", timing.ops as f64),
+            ("refusals", timing.refusals as f64),
+            ("seconds", timing.seconds),
+            ("ops_per_sec", timing.ops_per_sec),
+            ("p50_ms", timing.p50_ms),
+            ("p99_ms", timing.p99_ms),
+            ("p999_ms", timing.p999_ms),
+            ("max_ms", timing.max_ms),
+            ("cpu_micros_per_op", usage.cpu_seconds * 1e6 / timing.ops as f64),
+            ("memory_mib", usage.memory_mib),
+        ]);
+        Self { timeline: timing.timeline, ..run }
+    }
+}
+
+impl Row {
+    pub fn median(&self, figure: &str) -> Option<f64> {
+        let mut values: Vec<f64> =
+            self.runs.iter().filter_map(|run| run.figures.get(figure).copied()).collect();
+        values.sort_by(f64::total_cmp);
+        let upper = *values.get(values.len() / 2)?;
+        Some(upper.midpoint(values[(values.len() - 1) / 2]))
+    }
+
+    pub fn is_verified(&self) -> bool {
+        self.runs.iter().all(|run| run.verified)
+    }
+
+    /// Redis's rows stand beside every server's.
+    pub fn is_beside(&self, server: &str) -> bool {
+        self.server.is_none_or(|own| own == server)
+    }
+}
+
+impl Results {
+    pub fn row(&self, server: &str, case: &str, contender: Contender) -> Option<&Row> {
+        let is_it = |row: &&Row| (row.case, row.contender) == (case, contender);
+        self.rows.iter().filter(is_it).find(|row| row.is_beside(server))
+    }
+
+    pub fn median(&self, server: &str, (case, contender, figure): Figure) -> Option<f64> {
+        self.row(server, case, contender)?.median(figure)
+    }
+}

@@ -1,0 +1,113 @@
+//! The load in hongbao's binary protocol.
+
+use std::io::Write;
+
+use anyhow::{Context, Result, bail};
+use bytes::{Buf, BytesMut};
+use http::Method;
+use serde::{Deserialize, Serialize};
+
+use super::op::{Answer, Item, Op, PREFIX};
+use super::system::Protocol;
+use crate::domain::{
+    Amount, Claim, Credentials, Document, Id, NewEnvelope, Problem, Reply, Token, Transfer,
+};
+use crate::wire::call::Call;
+use crate::wire::frame::{self, Frame, REPLY_BYTES_MAX, kind};
+
+/// No request has this slot.
+const HELLO_ID: u32 = u32::MAX;
+
+#[derive(Default)]
+pub struct Binary {
+    body: Vec<u8>,
+}
+
+impl Protocol for Binary {
+    fn encode(&mut self, out: &mut BytesMut, slot: u32, op: &Op) -> Result<()> {
+        match *op {
+            Op::Claim { item, user } => {
+                let (user, credentials) = (user.name(), Credentials::default());
+                let claim = Claim { token: item.token, user, attempt: 1, credentials };
+                let envelope = Id::from_bits(item.id).context("not an envelope's id")?;
+                frame::put_claim(out, slot, kind::CLAIM, envelope, &claim);
+                Ok(())
+            }
+            Op::Send { key, sender, offer } => {
+                let plain =
+                    NewEnvelope::new(sender.name(), Amount::of(offer.total()), offer.shares);
+                let body = NewEnvelope { parts: offer.parts, win_rate: offer.win_rate, ..plain };
+                self.post(out, slot, "/v1/envelopes", key, &body)
+            }
+            Op::Deposit { key, sender, amount } => {
+                let body = Transfer { amount: Amount::of(amount), reference: None };
+                self.post(out, slot, &format!("/v1/users/{}/deposits", sender.name()), key, &body)
+            }
+        }
+    }
+
+    fn decode(&mut self, input: &mut BytesMut) -> Result<Option<(u32, Answer)>> {
+        while let Some(frame) = Frame::first(input, REPLY_BYTES_MAX)? {
+            let answer = match frame.id {
+                HELLO_ID => frame.welcome().map(|_| None).context("the daemon refused us")?,
+                slot => Some((slot, answer(frame.reply()?)?)),
+            };
+            input.advance(frame.size());
+            if answer.is_some() {
+                return Ok(answer);
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Binary {
+    pub fn hello(api_key: &str) -> BytesMut {
+        let mut hello = BytesMut::new();
+        frame::put_hello(&mut hello, HELLO_ID, api_key);
+        hello
+    }
+
+    fn post(
+        &mut self,
+        out: &mut BytesMut,
+        slot: u32,
+        target: &str,
+        key: u64,
+        body: &impl Serialize,
+    ) -> Result<()> {
+        self.body.clear();
+        write!(self.body, "{PREFIX}{key:016x}")?;
+        let key_len = self.body.len();
+        serde_json::to_writer(&mut self.body, body)?;
+        let (idempotency_key, body) = self.body.split_at(key_len);
+        let call = Call { method: Method::POST, target, idempotency_key, body };
+        Ok(frame::put_call(out, slot, &call)?)
+    }
+}
+
+fn answer(reply: Reply) -> Result<Answer> {
+    Ok(match reply {
+        Reply::Share { share, replayed } => {
+            Answer::Share { position: share.id.position, amount: share.amount.units(), replayed }
+        }
+        Reply::Refused(refusal) => Answer::Refused(refusal),
+        Reply::Document(document) => read_document(&document)?,
+        reply => bail!("unexpected reply: {reply:?}"),
+    })
+}
+
+fn read_document(document: &Document) -> Result<Answer> {
+    #[derive(Deserialize)]
+    struct Made {
+        id: Id,
+        token: Option<Token>,
+    }
+
+    if document.status >= 400 {
+        let Problem { code, detail, .. } = serde_json::from_slice(&document.body)?;
+        return Ok(Answer::Refused(code.because(detail)));
+    }
+    let Made { id, token } = serde_json::from_slice(&document.body)?;
+    Ok(token.map_or(Answer::Done, |token| Answer::Sent(Item { id: id.bits(), token })))
+}

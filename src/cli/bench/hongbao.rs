@@ -1,0 +1,183 @@
+//! hongbao as the system under test: the binary protocol for the load, and SQL for reading back.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use mysql_async::prelude::{FromRow, Queryable};
+use mysql_async::{Conn, Opts, OptsBuilder};
+use tokio::time::{Instant, sleep};
+
+use super::binary::Binary;
+use super::op::{PREFIX, User};
+use super::system::{Socket, System};
+use super::tally::{Balances, Tally};
+use crate::client::Client;
+use crate::config::Config;
+use crate::domain::{Amount, Code, Record, Transfer, Won};
+
+const IDS_PER_QUERY: usize = 1_000;
+const BACKLOG_POLL_INTERVAL: Duration = Duration::from_millis(20);
+/// How long the settlement backlog may go without shrinking.
+const BACKLOG_PATIENCE: Duration = Duration::from_secs(60);
+
+/// A running daemon and its databases.
+#[derive(Clone)]
+pub struct Hongbao {
+    pub binary_address: String,
+    pub api_key: String,
+    pub ledger_url: String,
+    pub set_urls: Vec<String>,
+}
+
+impl System for Hongbao {
+    type Link = Socket<Binary>;
+
+    async fn connect(&self) -> Result<Self::Link> {
+        let hello = Binary::hello(&self.api_key);
+        let socket = Socket::connect(&self.binary_address, Binary::default(), hello).await;
+        socket.context("no daemon answers: start one, or set HONGBAO_BINARY")
+    }
+
+    async fn stored(&self, items: &[u64]) -> Result<Tally> {
+        let mut tally = Tally::default();
+        for url in &self.set_urls {
+            let mut database = open_database(url).await?;
+            for ids in items.chunks(IDS_PER_QUERY) {
+                let list = ids.iter().map(u64::to_string).collect::<Vec<_>>().join(",");
+                let query = format!("SELECT id, part, body FROM pages WHERE id IN ({list})");
+                let each =
+                    |(id, part, body): (u64, u8, Vec<u8>)| tally_page(&mut tally, id, part, &body);
+                for_each_row(&mut database, &query, each).await?;
+            }
+        }
+        Ok(tally)
+    }
+}
+
+impl Hongbao {
+    pub fn new(config: &Config) -> Result<Self> {
+        Ok(Self {
+            binary_address: config.binary.clone(),
+            api_key: config.api_key()?.expose().into(),
+            ledger_url: config.mysql_url()?.expose().into(),
+            set_urls: config.sets()?.iter().map(|set| set.url.expose().into()).collect(),
+        })
+    }
+
+    /// The benchmark makes up money, which must never mix with anyone's real money.
+    pub async fn check_ledger_is_disposable(&self) -> Result<()> {
+        let mut ledger = open_database(&self.ledger_url).await?;
+        let query = format!(
+            "SELECT EXISTS (SELECT 1 FROM meta WHERE name = 'dev') \
+             OR NOT EXISTS (SELECT 1 FROM wallets WHERE user NOT LIKE '{PREFIX}%')"
+        );
+        let is_disposable = ledger.query_first(query).await;
+        ensure!(
+            is_disposable.context("cannot read the ledger: run `hongbao migrate`")? == Some(true),
+            "this ledger holds other people's wallets, and the benchmark makes up money: \
+             run it against `hongbao dev`, or a daemon with a database of its own"
+        );
+        self.check_daemon_keeps(&mut ledger).await
+    }
+
+    /// Checking one ledger proves nothing about a daemon that keeps another. A withdrawal from an
+    /// empty wallet moves no money, and leaves its key in the ledger that refused it.
+    async fn check_daemon_keeps(&self, ledger: &mut Conn) -> Result<()> {
+        self.connect().await?;
+        let client = Client::new([&self.binary_address], &self.api_key);
+        let key = format!("{PREFIX}probe-{:016x}", rand::random::<u64>());
+        let (nobody, cent) =
+            (key.parse().expect("it is a name"), Transfer { amount: Amount::ONE, reference: None });
+        if let Err(error) = client.withdraw(&nobody, &cent, Some(&key)).await {
+            ensure!(error.code == Code::InsufficientFunds, "the daemon refused us: {error}");
+        }
+        let query = format!("SELECT 1 FROM orders WHERE idempotency_key = '{key}'");
+        ensure!(
+            ledger.query_first(query).await? == Some(1),
+            "the daemon at {} does not keep the ledger that HONGBAO_MYSQL_URL names",
+            self.binary_address,
+        );
+        Ok(())
+    }
+
+    /// The entries that are waiting to be posted.
+    pub async fn backlog(&self) -> Result<u64> {
+        let mut entries = 0;
+        for url in &self.set_urls {
+            let query = "SELECT COALESCE(SUM(entries), 0) FROM outbox";
+            entries += open_database(url).await?.query_first(query).await?.unwrap_or(0);
+        }
+        Ok(entries)
+    }
+
+    pub async fn await_settlement(&self) -> Result<()> {
+        let (mut least, mut shrank_at) = (u64::MAX, Instant::now());
+        while let backlog @ 1.. = self.backlog().await? {
+            if backlog < least {
+                (least, shrank_at) = (backlog, Instant::now());
+            }
+            let is_moving = shrank_at.elapsed() < BACKLOG_PATIENCE;
+            ensure!(is_moving, "settlement has stopped with {backlog} entries to go");
+            sleep(BACKLOG_POLL_INTERVAL).await;
+        }
+        Ok(())
+    }
+
+    /// What the made-up claimants have in their wallets.
+    pub async fn balances(&self) -> Result<Balances> {
+        let mut balances = Balances::default();
+        let query = format!("SELECT user, balance FROM wallets WHERE user LIKE '{PREFIX}%'");
+        let each = |(name, balance): (String, u64)| {
+            User::named(&name).into_iter().for_each(|user| balances.credit(user, balance));
+            Ok(())
+        };
+        for_each_row(&mut open_database(&self.ledger_url).await?, &query, each).await?;
+        Ok(balances)
+    }
+
+    /// How many statements the first SET's server has run, for all of its clients.
+    pub async fn statements(&self) -> Result<u64> {
+        let mut database = open_database(&self.set_urls[0]).await?;
+        let row = database.query_first("SHOW GLOBAL STATUS LIKE 'Questions'").await?;
+        row.map(|(_, count): (String, u64)| count).context("the server does not count statements")
+    }
+}
+
+pub async fn open_database(url: &str) -> Result<Conn> {
+    // The library's error may quote the password.
+    let options = Opts::from_url(url).ok().context("not a MySQL URL: `hongbao check` says more")?;
+    Conn::new(OptsBuilder::from_opts(options).prefer_socket(false))
+        .await
+        .context("cannot connect to the database")
+}
+
+/// Streams a result, however large it is.
+pub async fn for_each_row<T: FromRow>(
+    database: &mut Conn,
+    query: &str,
+    mut each: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    let mut rows = database.query_iter(query).await?;
+    while let Some(row) = rows.next().await? {
+        each(T::from_row_opt(row)?)?;
+    }
+    Ok(())
+}
+
+fn tally_page(tally: &mut Tally, id: u64, part: u8, body: &[u8]) -> Result<()> {
+    for record in serde_json::from_slice::<Vec<Record>>(body)? {
+        match record {
+            Record::Envelope { terms, .. } if part == 0 => {
+                tally.envelope(id, &terms.sender, terms.total.units(), terms.count);
+            }
+            Record::Claims(claims) => {
+                for (position, Won(name, amount, _)) in (claims.first..).zip(claims.shares) {
+                    let user = User::named(&name).context("a stranger has a share")?;
+                    tally.share(id, position, user, amount.units());
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
