@@ -38,7 +38,7 @@ CREATE TABLE IF NOT EXISTS entries (
     attempt    INT UNSIGNED NOT NULL,
     position   INT UNSIGNED NOT NULL,
     amount     BIGINT NOT NULL,
-    external   BOOLEAN NOT NULL,
+    `external` BOOLEAN NOT NULL,
     at         BIGINT NOT NULL,
     event      BIGINT UNSIGNED NOT NULL,
     reference  VARBINARY(255) NULL,

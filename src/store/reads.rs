@@ -4,7 +4,7 @@ use super::{Database, Failure, Sql, sql::sql};
 use crate::domain::{Entry, EntryKind, Id, Paging, Text, Time, Total, UserId, Wallet};
 
 pub(super) const ENTRY_COLUMNS: &str =
-    "source,user,kind,attempt,position,amount,external,at,event,reference,payment_id";
+    "source,user,kind,attempt,position,amount,`external`,at,event,reference,payment_id";
 pub(super) type EntryColumns =
     (u64, String, u8, u32, u32, i64, bool, i64, u64, Option<String>, Option<String>);
 
