@@ -125,8 +125,8 @@ impl Backend {
         Ok(Some(has_more))
     }
 
-    /// Posts the events that the ledger does not have. It rarely has any, so they are looked up
-    /// only after the entries' unique key has said so.
+    /// Posts the events that the ledger does not have. It rarely has any, so entries are looked up
+    /// only after their unique key has said so.
     pub(super) async fn post_events(&self, events: &[Event]) -> Result<(), Failure> {
         let post = async |wanted: Wanted| {
             let settle = |rows, _| (ledger::settle(events, &rows), ());
@@ -134,11 +134,11 @@ impl Backend {
                 .await
                 .map(drop)
         };
-        match post(Wanted::default()).await {
+        match post(Wanted::to_settle(events)).await {
             Err(Failure::Rejected { is_duplicate: true, .. }) => {
                 let entries =
                     events.iter().filter_map(Event::entry).map(|entry| entry.key()).collect();
-                post(Wanted { entries, ..Wanted::default() }).await
+                post(Wanted { entries, ..Wanted::to_settle(events) }).await
             }
             result => result,
         }

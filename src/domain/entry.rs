@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Id, ShareId, Text, Time, UserId};
+use super::{Id, SaleEvent, ShareId, Text, Time, UserId};
 
 /// The stored numbers never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -127,12 +127,22 @@ impl Entry {
 pub enum Event {
     #[serde(rename = "e")]
     Entry(Entry),
+    #[serde(rename = "s")]
+    Sale(SaleEvent),
 }
 
 impl Event {
+    pub fn sale(&self) -> Option<&SaleEvent> {
+        match self {
+            Self::Sale(event) => Some(event),
+            Self::Entry(_) => None,
+        }
+    }
+
     pub fn entry(&self) -> Option<&Entry> {
         match self {
             Self::Entry(entry) => Some(entry),
+            Self::Sale(_) => None,
         }
     }
 }

@@ -11,6 +11,7 @@ mod pool;
 mod refusal;
 mod reply;
 mod request;
+mod sale;
 mod terms;
 mod text;
 mod time;
@@ -29,6 +30,11 @@ pub use refusal::{Code, Problem, Refusal};
 pub use reply::{Document, List, Reply};
 pub use request::{
     Action, Claim, Command, Credentials, LogRequest, Order, Paging, Query, Request, Scope, Transfer,
+};
+pub use sale::{
+    Amendment, Hold, Holds, Moved, NewSale, OrderFilter, OrderId, OrderState, OrderView, Placed,
+    Purchase, SaleCommand, SaleEvent, SaleEventView, SaleState, SaleStatus, SaleTerms, SaleView,
+    Step, Steps,
 };
 pub use terms::{NewEnvelope, Prize, Split, Terms};
 pub use text::{IdempotencyKey, Text, UserId};

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Amount, Ending, Id, LogId, Mac, Pool, Terms, Text, Time, UserId};
+use super::{
+    Amount, Ending, Holds, Id, LogId, Mac, Pool, SaleTerms, Steps, Terms, Text, Time, UserId,
+};
 
 /// A page's place in its log. Page 0 holds the terms.
 pub type Version = u64;
@@ -71,6 +73,10 @@ pub enum Record {
         from: u8,
         pool: Pool,
     },
+    /// A sale's terms.
+    Sale(Arc<SaleTerms>),
+    Holds(Holds),
+    Steps(Steps),
 }
 
 /// Shares given out in one millisecond, at consecutive positions.
@@ -147,6 +153,12 @@ impl Record {
             Self::Envelope { terms, pool } => Some(Row {
                 amount: pool.amount,
                 count: pool.count,
+                state: RowState::Open,
+                due_at: Some(terms.expires_at),
+            }),
+            Self::Sale(terms) => Some(Row {
+                amount: Amount::ZERO,
+                count: terms.stock.into(),
                 state: RowState::Open,
                 due_at: Some(terms.expires_at),
             }),

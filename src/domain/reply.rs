@@ -3,12 +3,16 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Code, PartStatus, Problem, Refusal, Share, ShareView, to_json};
+use super::{Code, Hold, PartStatus, Problem, Refusal, Share, ShareView, to_json};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reply {
     Share {
         share: Share,
+        replayed: bool,
+    },
+    Hold {
+        hold: Hold,
         replayed: bool,
     },
     /// A peek found a share to be had.

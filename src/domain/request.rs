@@ -4,8 +4,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Amount, Ending, EntryKind, Id, IdempotencyKey, LogId, NewEnvelope, Pool, ShareId, Text, Token,
-    UserId, to_json,
+    Amount, Ending, EntryKind, Id, IdempotencyKey, LogId, NewEnvelope, NewSale, Pool, Purchase,
+    SaleCommand, ShareId, Text, Token, UserId, to_json,
 };
 
 /// A request, sorted by who answers it.
@@ -30,6 +30,8 @@ pub struct LogRequest {
 pub enum Command {
     Claim(Claim),
     Peek(Claim),
+    Purchase(Purchase),
+    Sale(SaleCommand),
     /// Does whatever has fallen due.
     Sweep,
     Status,
@@ -106,6 +108,7 @@ pub enum Action {
     Deposit(UserId, Transfer),
     Withdraw(UserId, Transfer),
     Send(Box<NewEnvelope>),
+    Sale(NewSale),
 }
 
 impl Action {
@@ -183,12 +186,13 @@ impl Request {
     pub fn is_allowed(&self, has: impl Fn(Scope) -> bool) -> bool {
         match self {
             Self::Log(request) => match request.command {
-                Command::Claim(_) | Command::Peek(_) => has(Scope::Claim),
+                Command::Claim(_) | Command::Peek(_) | Command::Purchase(_) => has(Scope::Claim),
+                Command::Sale(ref command) => has(command.scope()),
                 _ => has(Scope::Admin),
             },
             Self::Order(order) => match &order.action {
                 Action::Deposit(..) | Action::Withdraw(..) => has(Scope::Funds),
-                Action::Send(_) => has(Scope::Send),
+                Action::Send(_) | Action::Sale(_) => has(Scope::Send),
             },
             Self::Query(query) => match **query {
                 Query::Cancel(_) => has(Scope::Send),
@@ -202,6 +206,7 @@ impl Request {
         let Self::Log(LogRequest { log, command }) = self else { return None };
         match command {
             Command::Claim(claim) | Command::Peek(claim) => Some((log.id(), claim.token)),
+            Command::Purchase(purchase) => Some((log.id(), purchase.token)),
             _ => None,
         }
     }
@@ -217,6 +222,6 @@ impl Command {
     /// Whether callers can send any number of these, so that they are shed under overload. The
     /// rest come from the backend, which bounds them itself.
     pub fn is_crowd(&self) -> bool {
-        matches!(self, Self::Claim(_) | Self::Peek(_))
+        matches!(self, Self::Claim(_) | Self::Peek(_) | Self::Purchase(_) | Self::Sale(_))
     }
 }

@@ -76,6 +76,13 @@ impl<'de> Deserialize<'de> for UserId {
 #[serde(try_from = "String")]
 pub struct Text<const MIN: usize = 1, const MAX: usize = 255>(Box<str>);
 
+impl Text {
+    /// From text that was checked before, and is empty when absent.
+    pub fn some(text: &str) -> Option<Self> {
+        (!text.is_empty()).then(|| text.parse().expect("it was checked at the edge"))
+    }
+}
+
 impl<const MIN: usize, const MAX: usize> TryFrom<String> for Text<MIN, MAX> {
     type Error = String;
 

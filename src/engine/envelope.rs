@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ahash::AHashSet;
 
 use super::{
-    machine::{Machine, Turn, Verdict},
+    machine::{Machine, Turn, Verdict, released},
     shares::Shares,
 };
 use crate::domain::{
@@ -55,7 +55,7 @@ impl Envelope {
         for position in self.shares.of(&claim.user) {
             if self.shares.get(position).1.attempt == claim.attempt {
                 let repeat = Reply::Share { share: self.share(position), replayed: true };
-                return Some(verdict(position <= self.committed.claimed_count, repeat));
+                return Some(Verdict::firm_if(position <= self.committed.claimed_count, repeat));
             }
             wins += 1;
         }
@@ -72,7 +72,7 @@ impl Envelope {
                 Ending::Expired => Code::Expired,
                 Ending::Cancelled => Code::Cancelled,
             };
-            return Some(verdict(self.committed.ending.is_some(), code.into()));
+            return Some(Verdict::firm_if(self.committed.ending.is_some(), code.into()));
         }
         if self.state.is_frozen {
             return current(Code::Frozen.into());
@@ -118,8 +118,8 @@ impl Envelope {
     /// This part's portion of the shares that `release_per_sec` has let out.
     fn released(&self, now: Time) -> u128 {
         let Some(rate) = self.terms.release_per_sec else { return u128::MAX };
-        let secs = (now.0 - self.terms.starts_at.0).unsigned_abs() / 1000 + 1;
-        let (all, parts) = (u128::from(rate) * u128::from(secs), u128::from(self.terms.parts));
+        let (all, parts) =
+            (released(rate, self.terms.starts_at, now), u128::from(self.terms.parts));
         (all + parts - 1 - u128::from(self.log.part())) / parts
     }
 
@@ -295,7 +295,7 @@ impl Machine for Envelope {
             return self.judge(claim, turn.now).unwrap_or_else(|| self.grant(claim, turn));
         }
         let is_over = self.committed.ending.is_some() && !self.owes_refund(&self.committed);
-        verdict(is_over, self.tend(command, turn))
+        Verdict::firm_if(is_over, self.tend(command, turn))
     }
 
     fn screen(&self, command: &Command, now: Time) -> Option<Reply> {
@@ -343,8 +343,4 @@ impl Machine for Envelope {
         let fixed = size_of::<Self>() + size_of::<Terms>() + greeting;
         fixed + recipients * 3 * size_of::<UserId>() + self.shares.bytes()
     }
-}
-
-fn verdict(is_firm: bool, reply: Reply) -> Verdict {
-    if is_firm { Verdict::Firm(reply) } else { Verdict::Current(reply) }
 }

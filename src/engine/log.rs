@@ -17,7 +17,7 @@ use super::{
 };
 use crate::domain::{
     BadPage, Change, Code, Command, Fetch, Genesis, Job, Keyring, Kind, Lane, LogId, Mac, Now,
-    Outcome, Refusal, Reply, Row, Stored, Ticket, Version,
+    Outcome, Refusal, Reply, Row, Stored, Ticket, Time, Version,
 };
 
 /// Bounds a page, and with it a transaction and the wait of the requests behind it.
@@ -45,6 +45,7 @@ pub struct Waiting {
     ticket: Ticket,
     command: Command,
     arrived_ms: u64,
+    asked_at: Time,
     /// The version of a page that holds this request's effect and may have committed.
     doubt: Option<Version>,
 }
@@ -101,7 +102,7 @@ pub struct Log {
 
 impl Waiting {
     pub fn new(ticket: Ticket, command: Command, now: Now) -> Self {
-        Self { ticket, command, arrived_ms: now.tick_ms, doubt: None }
+        Self { ticket, command, arrived_ms: now.tick_ms, asked_at: now.at, doubt: None }
     }
 
     /// A refusal promises that the request had no effect, so one in doubt hears `unknown`.
@@ -210,6 +211,7 @@ impl Log {
     fn can_decide(&self) -> bool {
         matches!(self.phase, Phase::Idle | Phase::Drafted { .. })
             && self.held.len().max(self.draft.events) < PAGE_REQUESTS_MAX
+            && !self.draft.is_bulky()
     }
 
     fn drain(&mut self, cx: &mut Context) {
@@ -230,7 +232,13 @@ impl Log {
         let machine = self.replay.machine.as_mut().expect("a log is loaded before it decides");
         let before = matches!(self.phase, Phase::Idle).then(|| machine.row());
         let events = self.draft.events;
-        let turn = &mut Turn { now: cx.now.at, keys: cx.keys, rng: cx.rng, draft: &mut self.draft };
+        let turn = &mut Turn {
+            now: cx.now.at,
+            asked_at: request.asked_at,
+            keys: cx.keys,
+            rng: cx.rng,
+            draft: &mut self.draft,
+        };
         let verdict = machine.decide(&request.command, turn);
         let wrote = self.draft.events > events;
 
@@ -279,7 +287,7 @@ impl Log {
         let (Phase::Drafted { before }, Some(machine)) = (self.phase, &self.replay.machine) else {
             unreachable!("only a drafted log wants a commit")
         };
-        let Draft { records, events } = mem::take(&mut self.draft);
+        let Draft { records, events, .. } = mem::take(&mut self.draft);
         let page = cx.keys.seal(self.id, self.replay.next, self.replay.head, &records);
         self.phase = Phase::Committing { since_ms: cx.now.tick_ms, head: page.mac };
         Change { page, before, after: machine.row(), events }

@@ -2,7 +2,7 @@
 
 use rand::rngs::StdRng;
 
-use super::envelope::Envelope;
+use super::{envelope::Envelope, sale::Sale};
 use crate::domain::{BadPage, Command, Keyring, Page, Record, Reply, Row, Time};
 
 /// The rules of one kind of log. It holds committed state, and on top of it the effects of the one
@@ -42,6 +42,7 @@ pub(super) fn open(
             let luck = terms.win_rate.map(|_| keys.luck(page)).transpose()?;
             Ok(Box::new(Envelope::new(page.log, terms, pool, luck)))
         }
+        Ok([Record::Sale(terms)]) => Ok(Box::new(Sale::new(page.log.id(), terms))),
         _ => Err(BadPage::Rules),
     }
 }
@@ -56,9 +57,22 @@ pub enum Verdict {
     Dry,
 }
 
+impl Verdict {
+    pub fn firm_if(is_firm: bool, reply: Reply) -> Self {
+        if is_firm { Self::Firm(reply) } else { Self::Current(reply) }
+    }
+}
+
+/// How many a `release_per_sec` has let out: one batch at the start, and one each second after.
+pub(super) fn released(per_sec: u64, starts_at: Time, now: Time) -> u128 {
+    u128::from(per_sec) * u128::from((now.0 - starts_at.0).unsigned_abs() / 1000 + 1)
+}
+
 /// What a machine may use while it decides.
 pub struct Turn<'a> {
     pub now: Time,
+    /// When the command arrived, which stays the same if it is decided again.
+    pub asked_at: Time,
     pub keys: &'a Keyring,
     pub rng: &'a mut StdRng,
     pub draft: &'a mut Draft,
@@ -70,9 +84,16 @@ pub struct Draft {
     pub records: Vec<Record>,
     /// Grows with every write: by one for each record, or for each item added to one.
     pub events: usize,
+    /// Callers' free text in its items.
+    pub text_bytes: usize,
 }
 
 impl Draft {
+    /// Keeps a page far below the server's packet limit, even if every byte needs an escape.
+    pub fn is_bulky(&self) -> bool {
+        self.text_bytes >= 256 << 10
+    }
+
     /// Applies a record that the machine has just decided on, and adds it to the page.
     pub fn write(&mut self, machine: &mut impl Machine, record: Record) {
         machine.apply(&record).expect("a machine decides only what its rules allow");

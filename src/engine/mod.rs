@@ -10,8 +10,10 @@ mod lanes;
 mod log;
 mod machine;
 mod replay;
+mod sale;
 mod shard;
 mod shares;
+mod table;
 
 pub use machine::{Draft, Machine, Turn, Verdict};
 pub use replay::Replay;

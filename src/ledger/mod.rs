@@ -5,9 +5,11 @@
 
 mod orders;
 mod rows;
+mod sale;
 mod send;
 mod settle;
 
 pub use orders::{Decided, Policy, decide};
 pub use rows::{Books, Postings, Rows, StoredOrder, Wanted};
+pub use sale::Published;
 pub use settle::{events_of, settle};

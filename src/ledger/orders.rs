@@ -72,6 +72,7 @@ impl Batch<'_> {
             Action::Withdraw(user, transfer) => {
                 self.transfer(EntryKind::Withdrawal, *user, transfer)
             }
+            Action::Sale(sale) => self.open_sale(sale),
             Action::Send(send) => self.send(send, order.key.is_none()),
         };
         let (id, answer, payment_id) = match result {

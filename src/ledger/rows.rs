@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ahash::{AHashMap, AHashSet};
 
+use super::sale::Published;
 use crate::domain::{
     Action, Document, Entry, EntryKey, Event, Genesis, Id, IdempotencyKey, Order, Text, UserId,
     Wallet,
@@ -40,6 +41,7 @@ pub struct Wanted {
     pub users: Vec<UserId>,
     pub payments: Vec<Text>,
     pub entries: Vec<EntryKey>,
+    pub sales: Vec<Id>,
 }
 
 /// Those of the wanted rows that exist.
@@ -50,6 +52,7 @@ pub struct Rows {
     pub balances: AHashMap<UserId, i64>,
     pub payments: AHashMap<Text, Id>,
     pub entries: AHashSet<EntryKey>,
+    pub published: Published,
 }
 
 /// All that one commit writes.
@@ -61,15 +64,27 @@ pub struct Postings {
     pub orders: Vec<StoredOrder>,
     /// Logs that are paid for, and must now reach their SET.
     pub placement: Vec<Genesis>,
+    /// As they stand afterwards, for the sales that were read.
+    pub published: Published,
 }
 
 impl Wanted {
+    /// What settling these events always needs.
+    pub fn to_settle(events: &[Event]) -> Self {
+        let mut sales: Vec<Id> =
+            events.iter().filter_map(|event| Some(event.sale()?.sale)).collect();
+        sales.sort_unstable();
+        sales.dedup();
+        Self { sales, ..Self::default() }
+    }
+
     pub fn by(orders: &[Order]) -> Self {
         let mut wanted = Self::default();
         for order in orders {
             wanted.keys.extend(order.key.clone());
             match &order.action {
                 Action::Deposit(user, _) | Action::Withdraw(user, _) => wanted.users.push(*user),
+                Action::Sale(_) => {}
                 Action::Send(send) => match &send.payment_id {
                     Some(payment_id) => wanted.payments.push(payment_id.clone()),
                     None => wanted.users.push(send.sender),

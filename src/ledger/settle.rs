@@ -25,18 +25,25 @@ pub fn events_of(log: LogId, records: Vec<Record>) -> Vec<Event> {
                     ..Entry::new(EntryKind::Refund, log.id(), refund.sender, amount, refund.at)
                 }));
             }
+            Record::Holds(holds) => events.extend(holds.events(log.id()).map(Event::Sale)),
+            Record::Steps(steps) => events.extend(steps.events(log.id()).map(Event::Sale)),
             _ => {}
         }
     }
     events
 }
 
-/// Posts the events that `rows` does not show as posted. A first try may look none up, since the
-/// entries' unique key refuses a repeat.
+/// Posts the events that `rows` does not show as posted. A first try may look no entries up, since
+/// their unique key refuses a repeat.
 pub fn settle(events: &[Event], rows: &Rows) -> Postings {
     let mut postings = Postings::after(rows.books);
+    postings.published = rows.published.clone();
     for event in events {
-        if event.entry().is_none_or(|entry| !rows.entries.contains(&entry.key())) {
+        let is_new = match event {
+            Event::Entry(entry) => !rows.entries.contains(&entry.key()),
+            Event::Sale(event) => postings.published.insert(event),
+        };
+        if is_new {
             postings.publish(event.clone());
         }
     }

@@ -43,6 +43,10 @@ fn read_script(wanted: &Wanted) -> Sql {
         sql!(sql, ";SELECT payment_id,id FROM orders FORCE INDEX (payment) WHERE payment_id IN ");
         sql.list(&wanted.payments);
     }
+    if !wanted.sales.is_empty() {
+        sql!(sql, ";SELECT sale,first,last FROM published FORCE INDEX (PRIMARY) WHERE sale IN ");
+        sql.list(&wanted.sales);
+    }
     if !wanted.entries.is_empty() {
         // A join, since the optimizer gives up on a very long list of keys and scans the table.
         sql!(sql, ";SELECT e.source,e.user,e.kind,e.attempt FROM JSON_TABLE(CONVERT(");
@@ -91,6 +95,12 @@ fn read_rows(mut tables: Tables, wanted: &Wanted) -> Result<Rows, Failure> {
             Some((payment_id.try_into().ok()?, Id::from_bits(id)?))
         })?;
     }
+    if !wanted.sales.is_empty() {
+        rows.published.0 = tables
+            .parse("stretch of events", |(sale, first, last): (u64, u64, u64)| {
+                Some(((Id::from_bits(sale)?, first), last))
+            })?;
+    }
     if !wanted.entries.is_empty() {
         rows.entries =
             tables.parse("entry", |(source, user, kind, attempt): (u64, String, u8, u32)| {
@@ -121,6 +131,13 @@ fn write_script(postings: &Postings, now: Time) -> Sql {
         placement::record(&mut sql, version, now, &postings.placement);
     }
     write_entries(&mut sql, postings);
+    if !postings.published.0.is_empty() {
+        sql!(sql, "INSERT INTO published VALUES ");
+        sql.join(",", &postings.published.0, |sql, ((sale, first), last)| {
+            sql!(*sql, "(", sale, ",", first, ",", last, ")");
+        });
+        sql!(sql, " ON DUPLICATE KEY UPDATE last = VALUES(last);");
+    }
     if !postings.events.is_empty() {
         let first = events + 1 - postings.events.len() as u64;
         sql!(sql, "INSERT INTO events VALUES (", events, ",", first, ",", now, ",");

@@ -56,6 +56,14 @@ CREATE TABLE IF NOT EXISTS wallets (
     received_amount BIGINT UNSIGNED NOT NULL
 ) ENGINE = InnoDB;
 
+-- The stretches of each sale's events, by their sequence in the sale, that are in `events`.
+CREATE TABLE IF NOT EXISTS published (
+    sale  BIGINT UNSIGNED NOT NULL,
+    first BIGINT UNSIGNED NOT NULL,
+    last  BIGINT UNSIGNED NOT NULL,
+    PRIMARY KEY (sale, first)
+) ENGINE = InnoDB;
+
 -- One row for each commit: the events numbered `first` to `last`, as a JSON array.
 CREATE TABLE IF NOT EXISTS events (
     last  BIGINT UNSIGNED NOT NULL PRIMARY KEY,

@@ -4,13 +4,15 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
-use crate::domain::{Code, Document, Refusal, Reply, ShareView, UserId};
+use crate::domain::{Code, Document, Refusal, Reply, ShareView, Text, UserId};
 
 /// What kind of answer a call expects. Replies leave the user out, so it waits here.
 pub enum Shape {
     Document,
     Claim(UserId),
     Peek(UserId),
+    /// With the order's reference.
+    Purchase(UserId, Option<Text>),
     /// `None` stands for a claim that could not be read.
     Batch(Vec<Option<UserId>>),
 }
@@ -54,6 +56,9 @@ impl Shape {
             (Self::Claim(user), Reply::Share { share, replayed }) => {
                 let status = if replayed { 200 } else { 201 };
                 Document { status, replayed, ..Document::ok(&share.view(user)) }
+            }
+            (Self::Purchase(user, reference), Reply::Hold { hold, replayed }) => {
+                Document { replayed, ..Document::created(&hold.view(user, reference)) }
             }
             (Self::Peek(user), Reply::Share { share, .. }) => {
                 peeked("claimed", Some(share.view(user)))

@@ -51,7 +51,7 @@ struct Batch {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Nothing {}
+pub(super) struct Nothing {}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -93,6 +93,9 @@ impl Call<'_> {
             ("POST", ["v1", "envelopes", id, "peek"]) => {
                 return self.claim(id, Request::peek, Shape::Peek);
             }
+            (_, ["v1", "sales", rest @ ..]) => {
+                return self.plan_sale(rest)?.ok_or_else(no_such_call);
+            }
             ("POST", ["v1", "claims"]) => return self.batch(),
             ("POST", ["v1", "envelopes"]) => {
                 self.order_or_dry_run(Action::Send(json::body(self.body)?))?
@@ -119,7 +122,7 @@ impl Call<'_> {
                 let EntriesQuery { limit, cursor, kind } = self.query()?;
                 Query::Entries(user(name)?, kind, json::paging(limit, cursor.as_deref())?).into()
             }
-            _ => return Err(Code::NotFound.because("the API has no such method and path")),
+            _ => return Err(no_such_call()),
         };
         Ok(Plan { requests: vec![Ok(request)], shape: Shape::Document })
     }
@@ -211,6 +214,10 @@ impl ClaimBody {
             credentials: Credentials::new(self.group.as_ref(), self.passphrase.as_ref()),
         })
     }
+}
+
+fn no_such_call() -> Refusal {
+    Code::NotFound.because("the API has no such method and path")
 }
 
 fn envelope(text: &str) -> Result<Id, Refusal> {

@@ -9,8 +9,8 @@ use zerocopy::{
 
 use super::{REQUEST_BYTES_MAX, call::Call};
 use crate::domain::{
-    Amount, Claim, Code, Credentials, Document, Id, LogId, Refusal, Reply, Request, Share, ShareId,
-    Time, Token, UserId,
+    Amount, Claim, Code, Credentials, Document, Hold, Id, LogId, OrderId, Purchase, Refusal, Reply,
+    Request, Share, ShareId, Time, Token, UserId,
 };
 
 pub const VERSION: u16 = 1;
@@ -26,12 +26,14 @@ pub mod kind {
     pub const CLAIM: u16 = 2;
     pub const PEEK: u16 = 3;
     pub const CALL: u16 = 4;
+    pub const ORDER: u16 = 5;
 
     pub const WELCOME: u16 = 129;
     pub const SHARE: u16 = 130;
     pub const AVAILABLE: u16 = 131;
     pub const DOCUMENT: u16 = 132;
     pub const REFUSED: u16 = 133;
+    pub const HOLD: u16 = 134;
 }
 
 /// Declares a fixed little-endian layout without padding.
@@ -47,6 +49,7 @@ layout!(Header { body_len: U32, id: U32, kind: U16 });
 layout!(HelloHead { magic: [u8; 4], version: U16 });
 layout!(WelcomeHead { version: U16, window: U32, request_bytes_max: U32 });
 layout!(ClaimHead { envelope: U64, token: [u8; 16], attempt: U32, user_len: u8, group_len: u8 });
+layout!(OrderHead { sale: U64, token: [u8; 16], quantity: U32, user_len: u8, key_len: u8 });
 layout!(CallHead { method: u8, key_len: u8, target_len: U16 });
 layout!(ShareHead {
     log: U64,
@@ -54,6 +57,14 @@ layout!(ShareHead {
     attempt: U32,
     amount: U64,
     claimed_at: I64,
+    flags: u8
+});
+layout!(HoldHead {
+    sale: U64,
+    number: U32,
+    quantity: U32,
+    created_at: I64,
+    expires_at: I64,
     flags: u8
 });
 layout!(DocumentHead { status: U16, flags: u8, max_age_secs: U16, retry_after_secs: U32 });
@@ -122,6 +133,7 @@ impl<'a> Frame<'a> {
         let request = match self.kind {
             kind::CLAIM => Request::claim,
             kind::PEEK => Request::peek,
+            kind::ORDER => return self.order(source).map(Ask::Request),
             kind::CALL => return self.call().map(Ask::Call),
             _ => return Err(Refusal::invalid("kind: not a request that this server knows")),
         };
@@ -137,6 +149,17 @@ impl<'a> Frame<'a> {
         };
         let envelope = Id::from_bits(head.envelope.get()).filter(|id| id.is_envelope());
         Ok(Ask::Request(request(envelope.ok_or(Code::NotFound)?, claim)))
+    }
+
+    fn order(&self, source: &Bytes) -> Result<Request, Refusal> {
+        let (head, rest) = self.head::<OrderHead>()?;
+        let (user, text) = take(rest, head.user_len.into())?;
+        let user = UserId::from_bytes(user).map_err(Refusal::invalid)?;
+        let (token, quantity, text) =
+            (Token(head.token), head.quantity.get(), source.slice_ref(text));
+        let purchase = Purchase::joined(token, user, quantity, text, head.key_len.into())?;
+        let sale = Id::from_bits(head.sale.get()).filter(|id| id.is_sale());
+        Ok(Request::purchase(sale.ok_or(Code::NotFound)?, purchase))
     }
 
     fn call(&self) -> Result<Call<'a>, Refusal> {
@@ -180,6 +203,17 @@ impl<'a> Frame<'a> {
                     is_coupon: head.flags & COUPON != 0,
                 };
                 Ok(Reply::Share { share, replayed: head.flags & REPLAYED != 0 })
+            }
+            kind::HOLD => {
+                let (head, _) = self.head::<HoldHead>()?;
+                let sale = Id::from_bits(head.sale.get()).ok_or(Code::InvalidRequest)?;
+                let hold = Hold {
+                    id: OrderId { sale, number: head.number.get() },
+                    quantity: head.quantity.get(),
+                    created_at: Time(head.created_at.get()),
+                    expires_at: Time(head.expires_at.get()),
+                };
+                Ok(Reply::Hold { hold, replayed: head.flags & REPLAYED != 0 })
             }
             kind::AVAILABLE => Ok(Reply::Available),
             kind::DOCUMENT => {
@@ -262,6 +296,18 @@ pub fn put_claim(out: &mut BytesMut, id: u32, kind: u16, envelope: Id, claim: &C
     put(out, id, kind, &[head.as_bytes(), claim.user.as_bytes(), group, passphrase]);
 }
 
+pub fn put_order(out: &mut BytesMut, id: u32, sale: Id, purchase: &Purchase) {
+    let (user, key) = (purchase.user.as_bytes(), purchase.key());
+    let head = OrderHead {
+        sale: sale.bits().into(),
+        token: purchase.token.0,
+        quantity: purchase.quantity.into(),
+        user_len: user.len() as u8,
+        key_len: key.len() as u8,
+    };
+    put(out, id, kind::ORDER, &[head.as_bytes(), user, key, purchase.reference().as_bytes()]);
+}
+
 /// Refuses, and writes nothing for, a call that no frame can carry.
 pub fn put_call(out: &mut BytesMut, id: u32, call: &Call) -> Result<(), Refusal> {
     let method = METHODS.iter().position(|method| *method == call.method);
@@ -291,6 +337,17 @@ pub fn put_reply(out: &mut BytesMut, id: u32, reply: &Reply) {
                 flags: (u8::from(*replayed) * REPLAYED) | (u8::from(share.is_coupon) * COUPON),
             };
             put(out, id, kind::SHARE, &[head.as_bytes()]);
+        }
+        Reply::Hold { hold, replayed } => {
+            let head = HoldHead {
+                sale: hold.id.sale.bits().into(),
+                number: hold.id.number.into(),
+                quantity: hold.quantity.into(),
+                created_at: hold.created_at.0.into(),
+                expires_at: hold.expires_at.0.into(),
+                flags: u8::from(*replayed) * REPLAYED,
+            };
+            put(out, id, kind::HOLD, &[head.as_bytes()]);
         }
         Reply::Available => put(out, id, kind::AVAILABLE, &[]),
         Reply::Document(document) => {

@@ -7,6 +7,7 @@ pub mod answer;
 pub mod call;
 pub mod frame;
 pub mod json;
+pub mod sale;
 
 /// Bounds the memory that one frame or body can take. It fits 2,000 recipients or 1,000 claims.
 pub const REQUEST_BYTES_MAX: usize = 1 << 20;

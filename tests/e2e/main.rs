@@ -3,4 +3,7 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod sale_recovery;
+mod sale_start;
+mod sales;
 mod sandbox;

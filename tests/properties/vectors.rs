@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use hongbao::{
-    domain::{Amount, Claim, Code, Credentials, Document, Id, Reply, Share, ShareId},
+    domain::{
+        Amount, Claim, Code, Credentials, Document, Hold, Id, OrderId, Purchase, Reply, Share,
+        ShareId,
+    },
     wire::{
         call::Call,
         frame::{self, kind},
@@ -47,6 +50,11 @@ fn every_example_is_what_the_codec_writes() {
         idempotency_key: b"k1",
         body: br#"{"amount":500}"#,
     };
+    let sale: Id = "308779148963220096".parse().unwrap();
+    let purchase =
+        Purchase::new(token, claim.user, 2, b"k1", Some(&"cart-7".parse().unwrap())).unwrap();
+    let (created_at, expires_at) = (share.claimed_at, share.claimed_at.plus_secs(900));
+    let hold = Hold { id: OrderId { sale, number: 3 }, quantity: 2, created_at, expires_at };
     let reply = |id, reply: Reply| written(|out| frame::put_reply(out, id, &reply));
     let frames = [
         ("hello", written(|out| frame::put_hello(out, 0, "sesame"))),
@@ -55,6 +63,8 @@ fn every_example_is_what_the_codec_writes() {
         ("peek", written(|out| frame::put_claim(out, 2, kind::PEEK, envelope, &peek))),
         ("call", written(|out| frame::put_call(out, 3, &call).unwrap())),
         ("share", reply(1, Reply::Share { share, replayed: true })),
+        ("order", written(|out| frame::put_order(out, 6, sale, &purchase))),
+        ("hold", reply(6, Reply::Hold { hold, replayed: false })),
         ("available", reply(2, Reply::Available)),
         ("document", reply(3, Document::new(201, r#"{"id":"64","balance":500}"#).into())),
         ("sold_out", reply(4, Code::SoldOut.into())),

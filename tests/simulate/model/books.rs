@@ -84,6 +84,7 @@ impl Books {
                 (EntryKind::Withdrawal, *user, -it.amount.signed(), &None)
             }
             Action::Send(it) => (EntryKind::Send, it.sender, -it.total.signed(), &it.payment_id),
+            _ => return Err("unexpected"),
         };
         let after = self.balances.get(&user).unwrap_or(&0) + amount;
         let refusal = match payment {

@@ -179,6 +179,7 @@ impl Envelope {
                 self.moving.entry((*from, number)).or_default().add(-1, pool)?;
                 part.left.add(1, pool)
             }
+            _ => Err("unexpected"),
         }
     }
 

@@ -1,0 +1,105 @@
+//! The calls under `/v1/sales`.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    answer::Shape,
+    call::{Call, Nothing, Plan},
+    json,
+};
+use crate::domain::{
+    Action, Amendment, Code, Id, OrderFilter, OrderId, OrderState, Purchase, Refusal, Request,
+    SaleCommand, SaleTerms, Text, UserId,
+};
+
+/// The body of an order.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OrderBody {
+    pub user: UserId,
+    pub token: String,
+    pub quantity: Option<u32>,
+    pub reference: Option<Text>,
+}
+
+/// The body of an extension.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExtendBody {
+    pub hold_secs: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OrdersQuery {
+    limit: Option<usize>,
+    cursor: Option<String>,
+    user: Option<UserId>,
+    state: Option<OrderState>,
+}
+
+impl Call<'_> {
+    /// `segments` are those after `/v1/sales`. `None` if there is no such call.
+    pub(super) fn plan_sale(&self, segments: &[&str]) -> Result<Option<Plan>, Refusal> {
+        let plain = |id, command| self.plain(Request::sale(sale(id)?, command));
+        let amend = |id, order, how| plain(id, SaleCommand::Amend(number(id, order)?, how));
+        let request = match (self.method.as_str(), segments) {
+            ("POST", [id, "orders"]) => return self.purchase(id).map(Some),
+            ("POST", []) => self.order(Action::Sale(json::body(self.body)?))?,
+            ("GET", [id]) => plain(id, SaleCommand::Show)?,
+            ("GET", [id, "status"]) => plain(id, SaleCommand::Status)?,
+            ("POST", [id, "cancel"]) => plain(id, SaleCommand::Cancel)?,
+            ("GET", [id, "orders"]) => {
+                Request::sale(sale(id)?, SaleCommand::Orders(self.filter()?))
+            }
+            ("GET", [id, "orders", order]) => plain(id, SaleCommand::Order(number(id, order)?))?,
+            ("POST", [id, "orders", order, "confirm"]) => amend(id, order, Amendment::Confirm)?,
+            ("POST", [id, "orders", order, "cancel"]) => amend(id, order, Amendment::Cancel)?,
+            ("POST", [id, "orders", order, "extend"]) => {
+                Request::sale(sale(id)?, SaleCommand::Amend(number(id, order)?, self.extension()?))
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(Plan { requests: vec![Ok(request)], shape: Shape::Document }))
+    }
+
+    fn purchase(&self, id: &str) -> Result<Plan, Refusal> {
+        self.query::<Nothing>()?;
+        let OrderBody { user, token, quantity, reference } = json::body(self.body)?;
+        let sale = sale(id)?;
+        let token = token.parse().map_err(|cause: &str| Code::BadToken.because(cause))?;
+        let (quantity, key) = (quantity.unwrap_or(1), self.idempotency_key);
+        let purchase = Purchase::new(token, user, quantity, key, reference.as_ref())?;
+        let requests = vec![Ok(Request::purchase(sale, purchase))];
+        Ok(Plan { requests, shape: Shape::Purchase(user, reference) })
+    }
+
+    fn filter(&self) -> Result<OrderFilter, Refusal> {
+        let OrdersQuery { limit, cursor, user, state } = self.query()?;
+        Ok(OrderFilter { user, state, paging: json::paging(limit, cursor.as_deref())? })
+    }
+
+    fn extension(&self) -> Result<Amendment, Refusal> {
+        self.query::<Nothing>()?;
+        let ExtendBody { hold_secs } = match self.body.trim_ascii() {
+            [] => ExtendBody::default(),
+            body => json::body(body)?,
+        };
+        SaleTerms::check_hold_secs(hold_secs)?;
+        Ok(Amendment::Extend { hold_secs })
+    }
+}
+
+fn sale(text: &str) -> Result<Id, Refusal> {
+    let id = text.parse().ok().filter(|id: &Id| id.is_sale());
+    id.ok_or_else(|| Code::NotFound.because("no sale has this id"))
+}
+
+fn number(sale_text: &str, order_text: &str) -> Result<u32, Refusal> {
+    match (sale(sale_text)?, order_text.parse()) {
+        (wanted, Ok(OrderId { sale, number })) if sale == wanted => Ok(number),
+        _ => Err(Code::NotFound.because("this sale has no such order")),
+    }
+}
