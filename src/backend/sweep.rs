@@ -33,7 +33,10 @@ impl Backend {
             let logs: Vec<LogId> = due.iter().map(|(_, log)| *log).collect();
             let sweeps: Vec<_> =
                 logs.iter().map(|&log| LogRequest { log, command: Command::Sweep }).collect();
-            woke_any |= self.ask_all(sweeps).await.iter().any(Result::is_ok);
+            // A campaign stays due for as long as one of its parts is frozen or out of reach.
+            let mut replies = logs.iter().zip(self.ask_all(sweeps).await);
+            woke_any |=
+                replies.any(|(log, reply)| reply.is_ok() && log.id().kind() != Kind::Campaign);
             for log in
                 logs.into_iter().filter(|log| log.id().kind() == Kind::Campaign && log.part() == 0)
             {

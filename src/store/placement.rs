@@ -40,6 +40,9 @@ pub async fn pending(
         Which::OlderThan(time) => {
             sql!(sql, "JOIN (SELECT id FROM placements WHERE at < ", time);
             sql!(sql, " ORDER BY RAND() LIMIT 64) old USING (id)");
+            // A write makes what was read durable (see `Database::flush`), so that no SET gets an
+            // envelope whose debit the ledger could yet lose.
+            sql!(sql, ";UPDATE placements SET at = at - 1 WHERE at < ", time, " LIMIT 1");
         }
     }
     ledger.read(sql).await?.parse("placement", |(id, json): (u64, Vec<u8>)| {
@@ -65,7 +68,12 @@ pub async fn place(set: &Database, logs: &[&Genesis]) -> Result<(), Failure> {
         sql!(*sql, "(", page.log, ",0,", page.mac, ",", row.amount, ",", row.count, ",");
         sql!(*sql, row.state as u8, ",", row.due_at, ")");
     });
-    sql!(sql, " ON DUPLICATE KEY UPDATE id = id;COMMIT");
+    sql!(sql, " ON DUPLICATE KEY UPDATE id = id;");
+    // If another daemon placed them a moment ago, this commit must still wait for the disk.
+    if !set.flush().is_empty() {
+        sql!(sql, set.flush(), ";");
+    }
+    sql!(sql, "COMMIT");
     set.read(sql).await.map(drop)
 }
 
