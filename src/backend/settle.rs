@@ -25,6 +25,10 @@ const GATHER: Duration = Duration::from_millis(50);
 const PEAK_EVENTS_PER_SEC: f64 = 15_000.0;
 const PEAK_REST_FACTOR: u32 = 19;
 const PEAK_REST_MAX: Duration = Duration::from_secs(2);
+/// A round with this much text is posted in pieces: a script past the server's packet limit would
+/// fail on every try, and block all that is behind it.
+const BULKY_BYTES: usize = 4 << 20;
+const BULKY_EVENTS_MAX: usize = 2_048;
 
 /// How claims and settlement give way to each other.
 #[derive(Default)]
@@ -106,8 +110,9 @@ impl Backend {
                 Err(_) => bad.push((page.log, page.version)),
             }
         }
-        if !events.is_empty() {
-            self.post_events(&events).await?;
+        let is_bulky = round.pages.iter().map(|page| page.body.len()).sum::<usize>() > BULKY_BYTES;
+        for events in events.chunks(if is_bulky { BULKY_EVENTS_MAX } else { usize::MAX }) {
+            self.post_events(events).await?;
         }
         let has_more = round.has_more;
         round.finish(&bad).await?;

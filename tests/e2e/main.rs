@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod resettling;
 mod sale_recovery;
 mod sale_start;
 mod sales;
