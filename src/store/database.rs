@@ -67,8 +67,11 @@ pub struct Tables(std::vec::IntoIter<Vec<Row>>);
 
 impl Database {
     pub fn new(url: &str) -> anyhow::Result<Self> {
+        // An @ beyond the host means that the rest of a password would be dialled, and shown.
+        let address = url.split_once("://").map_or(url, |(_, address)| address);
+        let is_cut = address.split_once(['/', '?', '#']).is_some_and(|(_, end)| end.contains('@'));
         // The library's errors may quote the URL, and with it the password.
-        let opts = Opts::from_url(url).ok().context(
+        let opts = Opts::from_url(url).ok().filter(|_| !is_cut).context(
             "a MySQL URL is mysql://USER:PASSWORD@HOST:PORT/DATABASE, with any of / ? # % in the \
              password percent-encoded",
         )?;
