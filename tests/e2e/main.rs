@@ -3,8 +3,20 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod bad_input;
+mod clock;
+mod dev;
+mod envelopes;
+mod habits;
+mod lifecycle;
+mod limits;
+mod permits;
+mod races;
+mod recovery;
 mod resettling;
 mod sale_recovery;
 mod sale_start;
 mod sales;
 mod sandbox;
+mod traps;
+mod wallets;

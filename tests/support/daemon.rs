@@ -7,9 +7,8 @@ use std::process::ExitStatus;
 use std::thread;
 
 use anyhow::ensure;
-use hongbao::sandbox::{Process, free_port};
+use hongbao::sandbox::Process;
 
-use super::setup::ADDRESSES;
 use super::{API_KEY, Api, Database, Finished, PATIENCE, Setup, Signal, fresh_key};
 
 const LOG_TAIL_LINES: usize = 40;
@@ -33,12 +32,7 @@ impl Daemon {
     }
 
     #[track_caller]
-    pub(super) fn serve(mut setup: Setup) -> Self {
-        for name in ADDRESSES {
-            if setup.variable(name).is_none() {
-                setup = setup.env(name, format!("127.0.0.1:{}", free_port().unwrap()));
-            }
-        }
+    pub(super) fn serve(setup: Setup) -> Self {
         let key = setup.variable("HONGBAO_API_KEY").unwrap_or(API_KEY);
         let [api, admin] = ["HONGBAO_HTTP", "HONGBAO_ADMIN"]
             .map(|name| Api::new(setup.variable(name).unwrap(), key));

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use hongbao::sandbox::{Memcached, Process};
+use hongbao::sandbox::{Memcached, Process, free_port};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -14,7 +14,7 @@ use super::{Daemon, Database, PATIENCE, Proxy, scratch_dir};
 
 pub const API_KEY: &str = "test-key-7Qw2mZr8Lx4Vb6Nc1Ht5Jd9Fs3Gk0Pa";
 pub const SECRET: &str = "test-secret-Ue4Ry7Io1Wq8Mn2Bv5Cx9Zl3Kj6Hg";
-pub(super) const ADDRESSES: [&str; 3] = ["HONGBAO_HTTP", "HONGBAO_BINARY", "HONGBAO_ADMIN"];
+const ADDRESSES: [&str; 3] = ["HONGBAO_HTTP", "HONGBAO_BINARY", "HONGBAO_ADMIN"];
 
 /// A database, a memcached and settings. Clones share the two servers.
 #[derive(Clone)]
@@ -56,6 +56,15 @@ impl Setup {
 
     pub fn without_env(mut self, name: &str) -> Self {
         self.variables.remove(name);
+        self
+    }
+
+    /// Gives a free port to each address that is not set.
+    pub fn with_free_addresses(mut self) -> Self {
+        for name in ADDRESSES {
+            let free = || format!("127.0.0.1:{}", free_port().unwrap());
+            self.variables.entry(name.into()).or_insert_with(free);
+        }
         self
     }
 
@@ -118,7 +127,7 @@ impl Setup {
     /// Starts a daemon on a database that is already migrated. Addresses that are not set get free ports.
     #[track_caller]
     pub fn serve(&self) -> Daemon {
-        Daemon::serve(self.clone())
+        Daemon::serve(self.clone().with_free_addresses())
     }
 }
 
