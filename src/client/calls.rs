@@ -13,7 +13,8 @@ use super::{Client, Error};
 use crate::{
     domain::{
         Claim, Credentials, Currency, Document, EntryKind, EntryView, EnvelopeView, Id, List,
-        NewEnvelope, Receipt, Reply, Share, ShareView, Token, Transfer, UserId, Wallet, to_json,
+        NewEnvelope, Receipt, Reply, Share, ShareView, Terms, Token, Transfer, UserId, Wallet,
+        to_json,
     },
     wire::{
         call::Call,
@@ -79,11 +80,11 @@ impl Client {
         body: &(impl Serialize + Sync),
         key: Option<&str>,
     ) -> Result<Answer<T>, Error> {
-        let key = key.map_or_else(|| format!("{:032x}", rand::random::<u128>()), str::to_owned);
+        let key = key_or_new(key);
         let (idempotency_key, body) = (key.as_bytes(), &to_json(body));
         let call = Call { method: Method::POST, target, idempotency_key, body };
         let answer = self.call(&call).await.and_then(read);
-        answer.map_err(|error| Error { idempotency_key: Some(key), ..error })
+        answer.map_err(|error| error.sent_with(key))
     }
 
     /// A POST that has no body and is safe to repeat as it is.
@@ -123,11 +124,9 @@ impl Client {
         self.post("/v1/envelopes", envelope, key).await
     }
 
-    /// Whether the send would succeed now. Nothing is sent.
-    pub async fn check_send(&self, envelope: &NewEnvelope) -> Result<(), Error> {
-        let checked =
-            self.post::<serde::de::IgnoredAny>("/v1/envelopes?dry_run=true", envelope, None);
-        checked.await.map(drop)
+    /// Whether the send would succeed now, and with what terms. Nothing is sent.
+    pub async fn check_send(&self, envelope: &NewEnvelope) -> Result<Terms, Error> {
+        Ok(self.post("/v1/envelopes?dry_run=true", envelope, None).await?.value)
     }
 
     pub async fn envelope(&self, id: Id) -> Result<EnvelopeView, Error> {
@@ -194,6 +193,10 @@ impl Client {
 fn read<T: DeserializeOwned>(document: Document) -> Result<Answer<T>, Error> {
     let value = serde_json::from_slice(&document.body).map_err(Error::unreadable)?;
     Ok(Answer { value, replayed: document.replayed })
+}
+
+pub(super) fn key_or_new(key: Option<&str>) -> String {
+    key.map_or_else(|| format!("{:032x}", rand::random::<u128>()), str::to_owned)
 }
 
 pub(super) fn segment(user: &UserId) -> impl Display {

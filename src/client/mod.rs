@@ -22,6 +22,7 @@ mod connection;
 mod error;
 mod link;
 mod retry;
+mod sales;
 mod tls;
 mod waiting;
 
@@ -29,4 +30,5 @@ pub use calls::{Answer, Peek, Stretch};
 pub use connection::{Connection, Pending};
 pub use error::Error;
 pub use retry::{Client, Options};
+pub use sales::{Among, NewOrder};
 pub use tls::Tls;
