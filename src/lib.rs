@@ -13,13 +13,14 @@
 //! | [`client`] | the Rust client |
 //! | [`wire`] | binary frames and JSON, both to the same requests and replies |
 //! | `ledger` | the rules for wallets and orders |
-//! | `engine` | the state machines, and the shard that queues, batches and recovers |
+//! | [`engine`] | the state machines, and the shard that queues, batches and recovers |
 //! | [`domain`] | amounts, ids, terms, pages, requests and replies |
 //!
 //! Without the `server` feature, only the modules linked above are built.
 
 pub mod client;
 pub mod domain;
+pub mod engine;
 pub mod wire;
 
 #[cfg(feature = "server")]
@@ -34,8 +35,6 @@ pub mod cli;
 pub mod config;
 #[cfg(feature = "server")]
 pub mod cores;
-#[cfg(feature = "server")]
-pub mod engine;
 #[cfg(feature = "server")]
 pub mod ledger;
 #[cfg(feature = "server")]
