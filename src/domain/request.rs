@@ -196,6 +196,8 @@ impl Request {
             },
             Self::Query(query) => match **query {
                 Query::Cancel(_) => has(Scope::Send),
+                // No amount can be written or shown without it.
+                Query::Currency => Scope::ALL.into_iter().any(has),
                 _ => has(Scope::Read),
             },
         }
