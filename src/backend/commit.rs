@@ -60,11 +60,12 @@ impl Backend {
         self.pace.admit(changes.iter().map(|change| change.events).sum()).await;
         let (start, mut frees, mut poll) = (Instant::now(), Some(lane), PERMIT_POLL);
         while !changes.is_empty() {
-            let (granted, waiting) = self.permits.take(changes, &self.bus.clock).await;
+            let (granted, waiting) =
+                self.permits.take(changes, self.bus.clock.now().at, |_| None).await;
             let logs = logs_of(&granted);
             let outcome = self.write(set, &granted).await;
             report(Report::Commit { set, frees: frees.take(), logs: logs.clone(), outcome });
-            self.permits.finish(&logs, outcome, &self.bus.clock).await;
+            self.permits.finish(&logs, outcome, self.bus.clock.now().at).await;
 
             changes = waiting;
             if !changes.is_empty() && start.elapsed() > PERMIT_WAIT {

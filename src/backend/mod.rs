@@ -59,13 +59,14 @@ impl Backend {
         bus: Arc<Bus>,
         inbox: mpsc::UnboundedReceiver<ToBackend>,
     ) -> Arc<Self> {
+        let namespace = bus.access.load().keys.key_ids().next().unwrap_or(0).to_string();
         let backend = Arc::new(Self {
             bus,
             ledger: databases.ledger.clone(),
             is_ready: true.into(),
             sets: ArcSwap::default(),
             currency,
-            permits: Permits::new(&config.memcached),
+            permits: Permits::new(&config.memcached, &namespace),
             asks: Asks::default(),
             placed: Placed::default(),
             pace: Pace::default(),

@@ -55,6 +55,8 @@ pub struct Stored {
     pub head: Mac,
     pub row: Row,
     pub pages: Vec<Page>,
+    /// It is in cold storage, and takes no more pages.
+    pub is_archived: bool,
 }
 
 /// Work that a shard asks for. Each job ends in one or more [`Report`]s.

@@ -23,6 +23,7 @@ struct Key {
     rows: [u8; 32],
     tokens: [u8; 32],
     luck: [u8; 32],
+    peers: [u8; 32],
 }
 
 /// The secret that signs, followed by those that only verify.
@@ -37,6 +38,7 @@ impl Keyring {
                 rows: key("hongbao 1 rows"),
                 tokens: key("hongbao 1 tokens"),
                 luck: key("hongbao 1 luck"),
+                peers: key("hongbao 1 peers"),
             }
         };
         Self([secret].into_iter().chain(others).map(derive).collect())
@@ -45,6 +47,11 @@ impl Keyring {
     /// Public names of the secrets; the first is the one that signs.
     pub fn key_ids(&self) -> impl Iterator<Item = u32> {
         self.0.iter().map(|key| key.id)
+    }
+
+    /// The API keys by which daemons that share a secret know each other; the first is the one to show.
+    pub fn peer_keys(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|key| URL_SAFE_NO_PAD.encode(key.peers))
     }
 
     pub fn token(&self, id: Id) -> Token {

@@ -3,6 +3,7 @@
 mod amount;
 mod entry;
 mod envelope;
+mod homes;
 mod id;
 mod job;
 mod keys;
@@ -21,6 +22,7 @@ pub use entry::{Entry, EntryKey, EntryKind, EntryView, Event, Receipt, Total, Wa
 pub use envelope::{
     Ending, EnvelopeState, EnvelopeView, PartStatus, Payout, Share, ShareId, ShareView,
 };
+pub use homes::{Homes, Liveness, Peer};
 pub use id::{Id, Kind, LogId, SetId};
 pub use job::{Change, Fetch, Job, Lane, Now, Outcome, Report, Stored, Ticket};
 pub use keys::{Keyring, Luck, Mac, Token};

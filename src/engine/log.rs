@@ -30,7 +30,8 @@ const WAIT_MS_MAX: u64 = 4_000;
 const FRESH_MS: u64 = 900;
 /// Bounds the memory of one load, and the time for which it takes the core.
 const LOAD_BYTES: usize = 1 << 20;
-/// How long a log with a bad page stays frozen before it is read again, in case it was repaired.
+/// How long a log with a bad page stays frozen before it is read again, in case it was repaired
+/// or the server that was behind has caught up.
 const RECHECK_MS: u64 = 5_000;
 
 /// What a log needs from outside during one call.
@@ -98,6 +99,7 @@ pub struct Log {
     /// Batches that failed in a row, although nobody else had written to this log.
     failures: u8,
     is_refilling: bool,
+    is_archived: bool,
 }
 
 impl Waiting {
@@ -125,6 +127,7 @@ impl Log {
             load_pages: 32,
             failures: 0,
             is_refilling: false,
+            is_archived: false,
         }
     }
 
@@ -183,7 +186,7 @@ impl Log {
     pub fn handle_request(&mut self, request: Waiting, cx: &mut Context) {
         if let Phase::Broken { cause, since_ms } = self.phase {
             let is_thaw = request.command == Command::Freeze(false);
-            let is_due = cause != BadPage::Behind && cx.now.tick_ms >= since_ms + RECHECK_MS;
+            let is_due = cx.now.tick_ms >= since_ms + RECHECK_MS;
             if !is_thaw && !is_due {
                 return request.give_up(&Code::Frozen.because(cause.to_string()), cx.out);
             }
@@ -241,9 +244,17 @@ impl Log {
         };
         let verdict = machine.decide(&request.command, turn);
         let wrote = self.draft.events > events;
+        if wrote && self.is_archived {
+            self.roll_back(None);
+            request.give_up(
+                &Code::Expired.because("it is archived, and can no longer change"),
+                cx.out,
+            );
+            return true;
+        }
 
         // A page in doubt can commit until another takes its version, even an empty one.
-        let needs_fence = request.doubt == Some(self.replay.next);
+        let needs_fence = request.doubt == Some(self.replay.next) && !self.is_archived;
         if let Some(before) = before.filter(|_| wrote || needs_fence) {
             self.phase = Phase::Drafted { before };
         }
@@ -347,6 +358,7 @@ impl Log {
                 Some(_) => self.freeze(BadPage::Behind, cx),
             };
         };
+        self.is_archived = stored.is_archived;
         if stored.version >= self.replay.next {
             self.failures = 0;
         }

@@ -1,5 +1,6 @@
 //! All the SQL, in the subset that MySQL 8 and MariaDB 10.6 share.
 
+pub mod archive;
 pub mod commit;
 mod database;
 pub mod durability;

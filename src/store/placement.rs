@@ -3,7 +3,7 @@
 use serde_json::value::RawValue;
 
 use super::{
-    Database, Failure, Sql, commit,
+    Database, Failure, Sql, archive, commit,
     sql::{Quoted, sql},
 };
 use crate::domain::{Genesis, LogId, Mac, Page, Record, Time, to_json};
@@ -69,6 +69,8 @@ pub async fn place(set: &Database, logs: &[&Genesis]) -> Result<(), Failure> {
         sql!(*sql, row.state as u8, ",", row.due_at, ")");
     });
     sql!(sql, " ON DUPLICATE KEY UPDATE id = id;");
+    let ids = logs.iter().map(|genesis| genesis.page.log.0);
+    archive::guard_not_archived(&mut sql, ids.clone().min().unwrap_or(0), ids.max().unwrap_or(0));
     // If another daemon placed them a moment ago, this commit must still wait for the disk.
     if !set.flush().is_empty() {
         sql!(sql, set.flush(), ";");

@@ -43,13 +43,21 @@ CREATE TABLE IF NOT EXISTS set_aside (
     PRIMARY KEY (id, part, version)
 ) ENGINE = InnoDB;
 
--- Row 1 is written to show that the database takes writes. Row 2 is locked by whoever is settling.
+-- Row 1 is written to show that the database takes writes. Row 2 is locked by whoever is
+-- settling, and row 3 by whoever is archiving.
 CREATE TABLE IF NOT EXISTS beacons (
     id    TINYINT UNSIGNED NOT NULL PRIMARY KEY,
     beats BIGINT UNSIGNED NOT NULL
 ) ENGINE = InnoDB;
 
-INSERT IGNORE INTO beacons VALUES (1, 0), (2, 0);
+INSERT IGNORE INTO beacons VALUES (1, 0), (2, 0), (3, 0);
+
+-- The days whose logs are in the tables `envelopes_dN` and `pages_dN`, or on their way there.
+CREATE TABLE IF NOT EXISTS archives (
+    day      INT NOT NULL COMMENT 'N, counted from 1970',
+    first_id BIGINT UNSIGNED NOT NULL,
+    last_id  BIGINT UNSIGNED NOT NULL PRIMARY KEY
+) ENGINE = InnoDB;
 
 CREATE OR REPLACE SQL SECURITY INVOKER VIEW claims AS
 SELECT p.id AS envelope,

@@ -9,8 +9,8 @@ use zerocopy::{
 
 use super::{REQUEST_BYTES_MAX, call::Call};
 use crate::domain::{
-    Amount, Claim, Code, Credentials, Document, Hold, Id, LogId, OrderId, Purchase, Refusal, Reply,
-    Request, Share, ShareId, Time, Token, UserId,
+    Amount, Claim, Code, Command, Credentials, Document, Hold, Id, LogId, LogRequest, OrderId,
+    Purchase, Refusal, Reply, Request, Share, ShareId, Time, Token, UserId,
 };
 
 pub const VERSION: u16 = 1;
@@ -265,7 +265,8 @@ pub fn split_whole(buffer: &mut BytesMut, body_bytes_max: usize) -> Result<Bytes
     }
 }
 
-fn put(out: &mut BytesMut, id: u32, kind: u16, pieces: &[&[u8]]) {
+/// Writes a frame of any kind, whose body is the pieces joined.
+pub fn put(out: &mut BytesMut, id: u32, kind: u16, pieces: &[&[u8]]) {
     let body_len = pieces.iter().map(|piece| piece.len()).sum::<usize>() as u32;
     let header = Header { body_len: body_len.into(), id: id.into(), kind: kind.into() };
     out.extend_from_slice(header.as_bytes());
@@ -306,6 +307,17 @@ pub fn put_order(out: &mut BytesMut, id: u32, sale: Id, purchase: &Purchase) {
         key_len: key.len() as u8,
     };
     put(out, id, kind::ORDER, &[head.as_bytes(), user, key, purchase.reference().as_bytes()]);
+}
+
+/// `false`, with nothing written, for a command that has no fixed layout.
+pub fn put_request(out: &mut BytesMut, id: u32, LogRequest { log, command }: &LogRequest) -> bool {
+    match command {
+        Command::Claim(claim) => put_claim(out, id, kind::CLAIM, log.id(), claim),
+        Command::Peek(claim) => put_claim(out, id, kind::PEEK, log.id(), claim),
+        Command::Purchase(purchase) => put_order(out, id, log.id(), purchase),
+        _ => return false,
+    }
+    true
 }
 
 /// Refuses, and writes nothing for, a call that no frame can carry.

@@ -247,7 +247,7 @@ impl Rig {
             let Page { version, mac: head, .. } = *pages.last()?;
             let wanted = pages.iter().filter(|page| page.version >= fetch.from);
             let pages = wanted.take(fetch.pages_max as usize).cloned().collect();
-            Some(Stored { version, head, row: *row, pages })
+            Some(Stored { version, head, row: *row, pages, is_archived: false })
         };
         let logs = fetches.iter().map(|fetch| fetch.log).collect();
         Report::Load { set: *set, logs, found: Some(fetches.iter().map(read).collect()) }

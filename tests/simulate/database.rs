@@ -73,7 +73,13 @@ impl Database {
     pub fn row(&self, log: LogId) -> Option<Stored> {
         let (row, pages) = self.logs.get(&log)?;
         let head = pages.last()?;
-        Some(Stored { version: head.version, head: head.mac, row: *row, pages: Vec::new() })
+        Some(Stored {
+            version: head.version,
+            head: head.mac,
+            row: *row,
+            pages: Vec::new(),
+            is_archived: false,
+        })
     }
 
     pub fn pages(&self, fetch: Fetch) -> Vec<Page> {
