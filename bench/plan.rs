@@ -73,7 +73,7 @@ impl Case {
     /// A check of behaviour, which runs once by default, and not a rate to compare.
     pub fn is_check(&self) -> bool {
         matches!(self.twist, Twist::Idle | Twist::Restart)
-            || matches!(self.scenario, Scenario::Overload | Scenario::Quiet)
+            || matches!(self.scenario, Scenario::Lapse | Scenario::Overload | Scenario::Quiet)
     }
 }
 
@@ -92,6 +92,8 @@ pub const CASES: &[Case] = &[
     case("send-one", Scenario::Send, "Sends by one sender").twist(Twist::OneSender).beside(&[Locking]),
     case("campaign", Scenario::Campaign, "A campaign of 8 parts, to its last share"),
     case("rain", Scenario::Rain, "Attempts of which 1% win"),
+    case("sale", Scenario::Sale, "Orders on one hot item").beside(&[Redis, RedisVolatile]),
+    case("lapse", Scenario::Lapse, "A million holds that lapse together"),
     case("quiet", Scenario::Quiet, "A quiet envelope beside a saturated one"),
     case("overload", Scenario::Overload, "Ten times the capacity").twist(Twist::SlowDatabase),
     case("idle", Scenario::Hot, "A daemon at rest").twist(Twist::Idle),
@@ -153,6 +155,8 @@ pub const TARGETS: &[Target] = &[
     faster("campaign", ("hot", Redis), [None, Some(4.0)]),
     plain("campaign", "last_percent_time_percent", AtMost(5.0)),
     faster("rain", ("hot", Hongbao), [None, Some(1.5)]),
+    faster("sale", ("sale", Redis), both(2.0)),
+    plain("lapse", "back_on_sale_seconds", AtMost(5.0)),
     plain("quiet", "p99_ms", AtMost(25.0)),
     plain("overload", "flood_percent_of_peak", AtLeast(both(80.0))),
     plain("overload", "p99_ms", AtMost(250.0)),

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use arrayvec::ArrayString;
 use bytes::{Buf, BytesMut};
-use hongbao::cli::bench::op::{Answer, Item, Op, User};
+use hongbao::cli::bench::op::{Answer, Item, Offer, Op, User};
 use hongbao::cli::bench::system::{Protocol, Socket, System};
 use hongbao::cli::bench::tally::Tally;
 use hongbao::domain::Code;
@@ -34,6 +34,8 @@ pub struct Redis {
 struct Scripts {
     claim: String,
     send: String,
+    sale: String,
+    order: String,
 }
 
 impl Redis {
@@ -56,6 +58,8 @@ impl Redis {
         let scripts = Scripts {
             claim: load(include_str!("claim.lua")).await?,
             send: load(include_str!("send.lua")).await?,
+            sale: load(include_str!("sale.lua")).await?,
+            order: load(include_str!("order.lua")).await?,
         };
         Ok(Self { process, address, scripts, _dir: dir })
     }
@@ -85,7 +89,11 @@ impl System for Redis {
                     break;
                 }
             }
-            let term = |name: &str| terms.get(name).context("an envelope has lost its terms");
+            let term = |name: &str| terms.get(name).context("an item has lost its terms");
+            if let Ok(stock) = term("#stock") {
+                tally.sale(id, stock.parse()?, term("#hold")?.parse()?);
+                continue;
+            }
             tally.envelope(
                 id,
                 term("#sender")?,
@@ -107,10 +115,10 @@ fn tally_stretch(
     let [cursor, fields] = stretch.items()?.as_array().context("not a scan's answer")?;
     for [field, value] in fields.items()?.as_chunks().0 {
         let (field, value) = (field.text()?, value.text()?);
-        if let Some(user) = User::named(field) {
+        if let Some(user) = field.split(' ').next().and_then(User::named) {
             let (position, amount, _) = parse_share(value)?;
             tally.share(id, position, user, amount);
-        } else {
+        } else if field.starts_with('#') {
             terms.insert(field.to_owned(), value.to_owned());
         }
     }
@@ -147,6 +155,21 @@ impl Protocol for Calls {
                 let key = item_key(item.id);
                 put_command(out, &["EVALSHA", &self.scripts.claim, "1", &key, &user.name()]);
             }
+            Op::Order { key, item, user } => {
+                let (sale, holds) = (item_key(item.id), a.format(item.id));
+                let (script, user) = (&self.scripts.order, user.name());
+                put_command(
+                    out,
+                    &["EVALSHA", script, "2", &sale, holds, &user, b.format(key), "1"],
+                );
+            }
+            Op::Send { key, offer: Offer { shares, hold_secs: Some(hold_secs), .. }, .. } => {
+                let (id, stock, hold_secs) = (a.format(key), b.format(shares), c.format(hold_secs));
+                put_command(
+                    out,
+                    &["EVALSHA", &self.scripts.sale, "1", &item_key(key), id, stock, hold_secs],
+                );
+            }
             Op::Send { key, sender, offer } => {
                 let (envelope, sender) = (item_key(key), sender.name());
                 let (id, total, shares) =
@@ -171,7 +194,7 @@ impl Protocol for Calls {
         let (slot, op) = self.in_flight.pop_front().context("Redis answered no request")?;
         let answer = match (op, value) {
             (_, Value::Nil) => Answer::Refused(Code::SoldOut.into()),
-            (Op::Claim { .. }, share) => {
+            (Op::Claim { .. } | Op::Order { .. }, share) => {
                 let (position, amount, replayed) = parse_share(share.text()?)?;
                 Answer::Share { position, amount, replayed }
             }

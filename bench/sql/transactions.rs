@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use hongbao::cli::bench::op::{Answer, Item, Offer, Op, Sender, User};
 use hongbao::domain::Code;
 use mysql_async::Conn;
@@ -56,6 +56,7 @@ impl Service {
                 Ok(Answer::Done)
             }
             Op::Send { key, sender, offer } => self.send(db, key, sender, offer).await,
+            Op::Order { .. } => bail!("the SQL baselines have no sales"),
             Op::Claim { item, user } => {
                 let drawn = match self.design {
                     Design::Locking => claim_locking(db, item.id, user).await?,

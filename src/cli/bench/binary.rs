@@ -7,10 +7,11 @@ use bytes::{Buf, BytesMut};
 use http::Method;
 use serde::{Deserialize, Serialize};
 
-use super::op::{Answer, Item, Op, PREFIX};
+use super::op::{Answer, Item, Offer, Op, PREFIX};
 use super::system::Protocol;
 use crate::domain::{
-    Amount, Claim, Credentials, Document, Id, NewEnvelope, Problem, Reply, Token, Transfer,
+    Amount, Claim, Credentials, Document, Id, NewEnvelope, NewSale, Problem, Purchase, Reply,
+    Token, Transfer,
 };
 use crate::wire::call::Call;
 use crate::wire::frame::{self, Frame, REPLY_BYTES_MAX, kind};
@@ -21,6 +22,7 @@ const HELLO_ID: u32 = u32::MAX;
 #[derive(Default)]
 pub struct Binary {
     body: Vec<u8>,
+    order_keys: BytesMut,
 }
 
 impl Protocol for Binary {
@@ -32,6 +34,24 @@ impl Protocol for Binary {
                 let envelope = Id::from_bits(item.id).context("not an envelope's id")?;
                 frame::put_claim(out, slot, kind::CLAIM, envelope, &claim);
                 Ok(())
+            }
+            Op::Order { key, item, user } => {
+                self.order_keys.extend_from_slice(itoa::Buffer::new().format(key).as_bytes());
+                let (key_len, key) = (self.order_keys.len(), self.order_keys.split().freeze());
+                let purchase = Purchase::joined(item.token, user.name(), 1, key, key_len)?;
+                frame::put_order(
+                    out,
+                    slot,
+                    Id::from_bits(item.id).context("not a sale's id")?,
+                    &purchase,
+                );
+                Ok(())
+            }
+            Op::Send {
+                key, offer: Offer { shares, hold_secs: hold_secs @ Some(_), .. }, ..
+            } => {
+                let body = NewSale { stock: shares.try_into()?, hold_secs, ..NewSale::default() };
+                self.post(out, slot, "/v1/sales", key, &body)
             }
             Op::Send { key, sender, offer } => {
                 let plain =
@@ -90,6 +110,9 @@ fn answer(reply: Reply) -> Result<Answer> {
     Ok(match reply {
         Reply::Share { share, replayed } => {
             Answer::Share { position: share.id.position, amount: share.amount.units(), replayed }
+        }
+        Reply::Hold { hold, replayed } => {
+            Answer::Share { position: hold.id.number, amount: hold.quantity.into(), replayed }
         }
         Reply::Refused(refusal) => Answer::Refused(refusal),
         Reply::Document(document) => read_document(&document)?,

@@ -13,12 +13,11 @@ use super::system::{Socket, System};
 use super::tally::{Balances, Tally};
 use crate::client::Client;
 use crate::config::Config;
-use crate::domain::{Amount, Code, Record, Transfer, Won};
+use crate::domain::{Amount, Code, Id, Placed, Record, Transfer, Won};
 
 const IDS_PER_QUERY: usize = 1_000;
-const BACKLOG_POLL_INTERVAL: Duration = Duration::from_millis(20);
-/// How long the settlement backlog may go without shrinking.
-const BACKLOG_PATIENCE: Duration = Duration::from_secs(60);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// A running daemon and its databases.
 #[derive(Clone)]
@@ -111,16 +110,18 @@ impl Hongbao {
     }
 
     pub async fn await_settlement(&self) -> Result<()> {
-        let (mut least, mut shrank_at) = (u64::MAX, Instant::now());
-        while let backlog @ 1.. = self.backlog().await? {
-            if backlog < least {
-                (least, shrank_at) = (backlog, Instant::now());
-            }
-            let is_moving = shrank_at.elapsed() < BACKLOG_PATIENCE;
-            ensure!(is_moving, "settlement has stopped with {backlog} entries to go");
-            sleep(BACKLOG_POLL_INTERVAL).await;
-        }
-        Ok(())
+        await_none("entries to settle", async || self.backlog().await).await
+    }
+
+    /// Until the stored row shows all of a sale's stock as available.
+    pub async fn await_stock(&self, sale: u64, stock: u64) -> Result<()> {
+        let set = Id::from_bits(sale).context("not a sale's id")?.log(0).set();
+        let url =
+            self.set_urls.get(usize::from(set)).context("the sale's SET is not configured")?;
+        let mut database = open_database(url).await?;
+        let query = format!("SELECT {stock} - remaining_count FROM envelopes WHERE id = {sale}");
+        let held = async || database.query_first(&query).await?.context("the sale has no row");
+        await_none("units held", held).await
     }
 
     /// What the made-up claimants have in their wallets.
@@ -141,6 +142,19 @@ impl Hongbao {
         let row = database.query_first("SHOW GLOBAL STATUS LIKE 'Questions'").await?;
         row.map(|(_, count): (String, u64)| count).context("the server does not count statements")
     }
+}
+
+/// Waits for a count to fall to zero, for as long as it keeps falling.
+async fn await_none(what: &str, mut count: impl AsyncFnMut() -> Result<u64>) -> Result<()> {
+    let (mut least, mut fell_at) = (u64::MAX, Instant::now());
+    while let left @ 1.. = count().await? {
+        if left < least {
+            (least, fell_at) = (left, Instant::now());
+        }
+        ensure!(fell_at.elapsed() < PATIENCE, "the daemon is stuck with {left} {what}");
+        sleep(POLL_INTERVAL).await;
+    }
+    Ok(())
 }
 
 pub async fn open_database(url: &str) -> Result<Conn> {
@@ -165,6 +179,7 @@ pub async fn for_each_row<T: FromRow>(
 }
 
 fn tally_page(tally: &mut Tally, id: u64, part: u8, body: &[u8]) -> Result<()> {
+    let user = |name: &str| User::named(name).context("a stranger has a share");
     for record in serde_json::from_slice::<Vec<Record>>(body)? {
         match record {
             Record::Envelope { terms, .. } if part == 0 => {
@@ -172,8 +187,13 @@ fn tally_page(tally: &mut Tally, id: u64, part: u8, body: &[u8]) -> Result<()> {
             }
             Record::Claims(claims) => {
                 for (position, Won(name, amount, _)) in (claims.first..).zip(claims.shares) {
-                    let user = User::named(&name).context("a stranger has a share")?;
-                    tally.share(id, position, user, amount.units());
+                    tally.share(id, position, user(&name)?, amount.units());
+                }
+            }
+            Record::Sale(terms) => tally.sale(id, terms.stock.into(), terms.hold_secs),
+            Record::Holds(holds) => {
+                for (number, Placed(name, quantity, ..)) in (holds.first..).zip(holds.orders) {
+                    tally.share(id, number, user(&name)?, quantity.into());
                 }
             }
             _ => {}

@@ -12,28 +12,52 @@ const MEAN_SHARE: u64 = 100;
 /// One request. A `key` makes it safe to send again, and is random, as callers' keys are.
 #[derive(Clone, Copy, Debug)]
 pub enum Op {
-    Deposit { key: u64, sender: Sender, amount: u64 },
-    Send { key: u64, sender: Sender, offer: Offer },
-    Claim { item: Item, user: User },
+    Deposit {
+        key: u64,
+        sender: Sender,
+        amount: u64,
+    },
+    Send {
+        key: u64,
+        sender: Sender,
+        offer: Offer,
+    },
+    Claim {
+        item: Item,
+        user: User,
+    },
+    /// For one unit of a sale's stock.
+    Order {
+        key: u64,
+        item: Item,
+        user: User,
+    },
 }
 
 #[derive(Clone, Debug)]
 pub enum Answer {
     Done,
     Sent(Item),
-    Share { position: u32, amount: u64, replayed: bool },
+    /// Also an order's number and quantity.
+    Share {
+        position: u32,
+        amount: u64,
+        replayed: bool,
+    },
     Refused(Refusal),
 }
 
-/// The terms of an envelope.
+/// The terms of an envelope, or of a sale whose stock is `shares`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Offer {
     pub shares: u64,
     pub parts: Option<u8>,
     pub win_rate: Option<f64>,
+    /// Makes it a sale.
+    pub hold_secs: Option<u32>,
 }
 
-/// An envelope that has been sent.
+/// An envelope or a sale that has been made.
 #[derive(Clone, Copy, Debug)]
 pub struct Item {
     pub id: u64,

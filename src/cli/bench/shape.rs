@@ -26,6 +26,10 @@ pub enum Scenario {
     Campaign,
     /// A campaign in which most attempts miss
     Rain,
+    /// Orders on one hot item, each with a hold and within its user's limit
+    Sale,
+    /// Holds on a whole stock, timed from their lapse until it is back on sale; --seconds is the hold
+    Lapse,
     /// A load that rises to ten times what the daemon can serve, and then falls
     Overload,
     /// A quiet envelope, alone and then beside a saturated one
@@ -47,7 +51,7 @@ pub struct Flags {
     /// Requests in flight on each connection [default: 512; unpipelined and single 1]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(WINDOW)))]
     pub depth: Option<u32>,
-    /// Shares in each envelope [default: 1000000; groups, sold-out and send 10; campaign 4000000]
+    /// Shares in each envelope, or a sale's stock [default: 1000000; groups, sold-out and send 10; campaign 4000000]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=640_000_000))]
     pub shares: Option<u64>,
     /// Users to take claimants from [default: 1000000000; groups and settle 1000000]
@@ -108,7 +112,8 @@ impl Scenario {
         };
         let chat = Shape { shares: 10, senders: 10_000, ..hot };
         match self {
-            Self::Hot | Self::Quiet => hot,
+            Self::Hot | Self::Quiet | Self::Sale => hot,
+            Self::Lapse => Shape { seconds: None, ..hot },
             Self::Groups => Shape { open: 10_000, users: 1_000_000, ..chat },
             Self::SoldOut => Shape { shares: 10, open: 1_000, ..hot },
             Self::Unpipelined => Shape { connections: 256, depth: 1, ..hot },

@@ -20,17 +20,17 @@ impl Tally {
         self.add((id, sender, total, shares));
     }
 
+    pub fn sale(&mut self, id: u64, stock: u64, hold_secs: u32) {
+        self.add((id, stock, hold_secs));
+    }
+
     pub fn share(&mut self, envelope: u64, position: u32, user: User, amount: u64) {
         self.add((envelope, position, user, amount));
     }
 
     fn add(&mut self, fact: impl Hash) {
-        self.merge(Self { facts: 1, digest: HASHER.hash_one(fact) });
-    }
-
-    fn merge(&mut self, other: Self) {
-        self.facts += other.facts;
-        self.digest = self.digest.wrapping_add(other.digest);
+        self.facts += 1;
+        self.digest = self.digest.wrapping_add(HASHER.hash_one(fact));
     }
 }
 
@@ -61,11 +61,19 @@ impl Told {
         match (op, answer) {
             (Op::Send { sender, offer, .. }, Answer::Sent(item)) => {
                 self.items.push(item.id);
-                self.tally.envelope(item.id, &sender.name(), offer.total(), offer.shares);
+                match offer.hold_secs {
+                    Some(hold_secs) => self.tally.sale(item.id, offer.shares, hold_secs),
+                    None => {
+                        self.tally.envelope(item.id, &sender.name(), offer.total(), offer.shares)
+                    }
+                }
             }
             (Op::Claim { item, user }, Answer::Share { position, amount, .. }) => {
                 self.tally.share(item.id, *position, *user, *amount);
                 self.balances.credit(*user, *amount);
+            }
+            (Op::Order { item, user, .. }, Answer::Share { position, amount, .. }) => {
+                self.tally.share(item.id, *position, *user, *amount);
             }
             _ => {}
         }

@@ -1,4 +1,4 @@
-//! New users claiming from open envelopes, which are replaced as they run out.
+//! New users claiming from open envelopes or ordering from sales, which are replaced as they run out.
 
 use std::collections::VecDeque;
 
@@ -12,9 +12,9 @@ use crate::cli::bench::shape::Shape;
 use crate::cli::bench::system::System;
 use crate::domain::Code;
 
-pub async fn run(trial: &Trial<'_, impl System>) -> Result<Report> {
+pub async fn run(trial: &Trial<'_, impl System>, offer: Offer) -> Result<Report> {
     let mut driver = trial.start().await?;
-    let mut crowd = Crowd::gather(trial, &mut driver, trial.offer()).await?;
+    let mut crowd = Crowd::gather(trial, &mut driver, offer).await?;
     let timing = driver.run(&mut crowd, &trial.shape.pace()).await?;
     crowd.report(trial, timing).await
 }
@@ -116,7 +116,11 @@ impl Workload for Crowd {
             count => rand::random_range(0..count),
         };
         let open = &mut self.open[index];
-        let op = Op::Claim { item: open.item, user: User::at(open.turn, self.shape.users) };
+        let (item, user) = (open.item, User::at(open.turn, self.shape.users));
+        let op = match self.offer.hold_secs {
+            None => Op::Claim { item, user },
+            Some(_) => Op::Order { key: rand::random(), item, user },
+        };
         if self.shape.open == 1 && self.used.last() != Some(&open.item.id) {
             self.used.push(open.item.id);
         }
@@ -131,7 +135,7 @@ impl Workload for Crowd {
     }
 
     fn counts(&self, op: &Op) -> bool {
-        matches!(op, Op::Claim { .. })
+        !matches!(op, Op::Send { .. })
     }
 
     fn accepts(&mut self, op: &Op, answer: &Answer) -> bool {
@@ -144,7 +148,7 @@ impl Workload for Crowd {
             (Op::Claim { .. }, Answer::Refused(refusal)) => {
                 refusal.code == Code::Missed && self.offer.win_rate.is_some()
             }
-            _ => matches!((op, answer), (Op::Claim { .. }, Answer::Share { .. })),
+            _ => self.counts(op) && matches!(answer, Answer::Share { .. }),
         }
     }
 }

@@ -4,6 +4,7 @@ mod campaign;
 mod crowd;
 mod overload;
 mod quiet;
+mod sale;
 mod send;
 mod settle;
 mod sold_out;
@@ -31,6 +32,7 @@ impl Scenario {
         hongbao.check_ledger_is_disposable().await?;
         match self {
             Self::Settle => settle::run(&Trial::new(hongbao, shape)).await,
+            Self::Lapse => sale::lapse(&Trial::new(hongbao, shape)).await,
             Self::SoldOut => {
                 sold_out::run(&Trial::new(hongbao, shape), async || hongbao.statements().await)
                     .await
@@ -43,14 +45,17 @@ impl Scenario {
     pub async fn run_on(self, system: &impl System, shape: Shape) -> Result<Report> {
         let trial = &Trial::new(system, shape);
         match self {
-            Self::Hot | Self::Groups | Self::Unpipelined | Self::Single => crowd::run(trial).await,
+            Self::Hot | Self::Groups | Self::Unpipelined | Self::Single => {
+                crowd::run(trial, trial.offer()).await
+            }
             Self::SoldOut => sold_out::run(trial, async || Ok(0)).await,
             Self::Send => send::run(trial).await,
             Self::Campaign => campaign::to_the_end(trial).await,
             Self::Rain => campaign::rain(trial).await,
             Self::Overload => overload::run(trial).await,
             Self::Quiet => quiet::run(trial).await,
-            Self::Settle => bail!("only hongbao has a settlement to time"),
+            Self::Sale => sale::run(trial).await,
+            Self::Settle | Self::Lapse => bail!("{self:?} times hongbao's work in the background"),
         }
     }
 }
