@@ -4,6 +4,7 @@
 pub mod support;
 
 mod bad_input;
+mod bench;
 mod clock;
 mod dev;
 mod envelopes;
