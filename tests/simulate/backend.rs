@@ -88,7 +88,7 @@ impl Daemon {
             if step.is_empty() {
                 return;
             }
-            dry = dry.filter(|_| !matches!(step[0].command, Command::Give { .. }));
+            dry = dry.filter(|&part| step.iter().all(|request| request.log != id.log(part)));
             join_all(step.into_iter().map(|request| world.ask(request.log, request.command))).await;
         }
     }

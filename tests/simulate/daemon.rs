@@ -157,6 +157,7 @@ impl Daemon {
             world.note(match &reply {
                 Reply::Share { replayed: false, .. } => "share",
                 Reply::Share { replayed: true, .. } => "repeat",
+                Reply::Hold { .. } => "hold",
                 Reply::Refused(refusal) => refusal.code.name(),
                 _ => "other answer",
             });

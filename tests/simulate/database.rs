@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hongbao::{
     domain::{
-        Change, EntryKey, Event, Fetch, Genesis, Id, LogId, Order, Page, Record, Row, SetId,
+        Change, EntryKey, Event, Fetch, Genesis, Id, LogId, Order, Page, Record, Row, SetId, Step,
         Stored, Time, UserId, Version, Wallet,
     },
     ledger::{self, Decided, Policy, Postings, Rows, Wanted},
@@ -46,8 +46,13 @@ impl Database {
         }
         for Change { page, after, .. } in changes {
             let records = world.keys.open(&page).expect("a page is signed");
-            if records.iter().any(|record| matches!(record, Record::Take { .. })) {
-                world.note("budget move");
+            for record in &records {
+                match record {
+                    Record::Take { .. } => world.note("budget move"),
+                    Record::Steps(run) if run.step == Step::Expired => world.note("lapse"),
+                    Record::Steps(run) if run.step == Step::Confirmed => world.note("confirm"),
+                    _ => {}
+                }
             }
             world.model.borrow_mut().committed(page.log, &records, after, world.now());
             let (row, pages) = self.logs.get_mut(&page.log).expect("the guard found the row");
@@ -117,7 +122,7 @@ impl Ledger {
 
     /// `false` if an entry's unique key refused it, and nothing was written.
     pub fn settle(&mut self, events: &[Event], look_up: &[EntryKey], world: &World) -> bool {
-        let wanted = Wanted { entries: look_up.to_vec(), ..Wanted::default() };
+        let wanted = Wanted { entries: look_up.to_vec(), ..Wanted::to_settle(events) };
         let postings = ledger::settle(events, &self.read(&wanted));
         let posted = postings.events.clone();
         let is_written = self.write(postings);
@@ -133,6 +138,7 @@ impl Ledger {
         rows.orders.retain(|key, _| wanted.keys.contains(key));
         rows.payments.retain(|payment, _| wanted.payments.contains(payment));
         rows.entries.retain(|key| wanted.entries.contains(key));
+        rows.published.0.retain(|(sale, _), _| wanted.sales.contains(sale));
         let balance = |user: &UserId| Some((*user, self.wallets.get(user)?.balance));
         rows.balances = wanted.users.iter().filter_map(balance).collect();
         rows
@@ -149,6 +155,7 @@ impl Ledger {
         let next = (before.version + 1, before.events + postings.events.len() as u64);
         assert_eq!((after.version, after.events), next, "commits and events have no gaps");
         self.all.books = after;
+        self.all.published.0.extend(&postings.published.0);
         self.all.entries.extend(postings.entries().map(|(_, entry)| entry.key()));
         for (user, change) in postings.wallets() {
             self.wallets.entry(*user).or_default().add(change);

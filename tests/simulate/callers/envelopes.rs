@@ -5,7 +5,7 @@ use hongbao::domain::{
     Action, Claim, Code, Command, Credentials, Ending, EnvelopeView, Id, NewEnvelope, Reply, UserId,
 };
 
-use super::{ask, ask_calmly, calm, deposit, order, terms, user, wait};
+use super::{ask, ask_calmly, calm, deposit, freeze, order, terms, user, wait};
 use crate::world::World;
 
 struct Sent<'a> {
@@ -27,7 +27,7 @@ pub async fn play(world: &World) {
     }
     let view: EnvelopeView = serde_json::from_slice(&answer.body).unwrap();
     let sent = Sent { world, id: view.id, view, new };
-    join3(sent.crowd(), sent.cancel(), sent.freeze()).await;
+    join3(sent.crowd(), sent.cancel(), freeze(world, sent.id)).await;
     calm(world).await;
     sent.finish().await;
 }
@@ -68,17 +68,6 @@ impl Sent<'_> {
         if self.world.chance(20) {
             self.world.pause(0..=5_000).await;
             ask(self.world, self.id.log(0), Command::Close(Ending::Cancelled)).await;
-        }
-    }
-
-    async fn freeze(&self) {
-        let world = self.world;
-        if world.chance(20) {
-            for is_frozen in [true, false] {
-                world.pause(0..=2_500).await;
-                join_all(self.id.logs().map(|log| ask(world, log, Command::Freeze(is_frozen))))
-                    .await;
-            }
         }
     }
 

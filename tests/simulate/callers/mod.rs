@@ -1,13 +1,14 @@
 //! The traffic: callers that act during the storm, and finish their business once it is over.
 
 mod envelopes;
+mod sales;
 mod terms;
 
 use std::rc::Rc;
 
-use futures_util::future::{join, join_all};
+use futures_util::future::{join_all, join4};
 use hongbao::domain::{
-    Action, Amount, Command, Document, IdempotencyKey, LogId, Order, Reply, Transfer, UserId,
+    Action, Amount, Command, Document, Id, IdempotencyKey, LogId, Order, Reply, Transfer, UserId,
 };
 
 use crate::{faults::LINGER_MS_MAX, world::World};
@@ -19,9 +20,10 @@ const CALM_MS: u64 = STORM_MS + LINGER_MS_MAX + 5_000;
 const END_MS: u64 = 120_000;
 
 pub async fn play(world: &Rc<World>) {
-    let envelopes = join_all((0..world.draw(1..=4)).map(|_| envelopes::play(world)));
+    let envelopes = join_all((0..world.draw(0..=4)).map(|_| envelopes::play(world)));
     let transfers = join_all((0..world.draw(0..=6)).map(|_| transfer(world)));
-    join(world.storm(STORM_MS), join(envelopes, transfers)).await;
+    let sales = join_all((0..world.draw(0..=1)).map(|_| sales::play(world)));
+    join4(world.storm(STORM_MS), envelopes, sales, transfers).await;
     let is_idle = || world.daemons.borrow().iter().all(|daemon| daemon.is_idle());
     while !(world.database.borrow().is_at_rest() && is_idle()) {
         wait(world, "closing and settling").await;
@@ -61,6 +63,16 @@ async fn ask_calmly(world: &World, log: LogId, command: Command) -> Reply {
     let reply = world.ask(log, command.clone()).await;
     assert!(!is_transient(&reply), "with no fault left, {command:?} to {log} got {reply:?}");
     reply
+}
+
+/// Now and then an operator freezes a log for a while.
+async fn freeze(world: &World, id: Id) {
+    if world.chance(20) {
+        for is_frozen in [true, false] {
+            world.pause(0..=2_500).await;
+            join_all(id.logs().map(|log| ask(world, log, Command::Freeze(is_frozen)))).await;
+        }
+    }
 }
 
 /// Sends an order from several places at once, each until it is answered. Now and then its key is

@@ -1,11 +1,11 @@
-//! Envelopes of every shape, with a liking for the edges.
+//! Envelopes and sales of every shape, with a liking for the edges.
 
-use hongbao::domain::{Amount, NewEnvelope, Prize, Split, Time};
+use hongbao::domain::{Amount, NewEnvelope, NewSale, Prize, Split, Time};
 
 use super::user;
 use crate::world::World;
 
-/// Outlives the simulation, so that such an envelope has to be emptied or cancelled.
+/// Outlives the simulation, so that such a log has to be emptied or cancelled.
 pub const LONG_SECS: u32 = 86_400;
 
 pub fn draw(world: &World) -> NewEnvelope {
@@ -13,8 +13,7 @@ pub fn draw(world: &World) -> NewEnvelope {
     let spare = world.pick(&[0, 1, count, 1_000, 1_000, Amount::MAX.units() - count]);
     let mut new = NewEnvelope::new(user(world.draw(0..=2)), Amount::of(count + spare), count);
     split(world, &mut new);
-    new.ttl_secs = Some(if world.chance(50) { LONG_SECS } else { world.draw(2..=6) as u32 });
-    new.starts_at = world.chance(30).then(|| Time(world.now().0 + world.draw(0..=2_500) as i64));
+    (new.starts_at, new.ttl_secs) = schedule(world);
     new.payment_id = world.chance(30).then(|| world.draw(0..=2).to_string().parse().unwrap());
     new.group = world.chance(10).then(|| "family".parse().unwrap());
     new.passphrase = world.chance(10).then(|| "fortune".parse().unwrap());
@@ -31,6 +30,24 @@ pub fn draw(world: &World) -> NewEnvelope {
         new.recipients = Some((0..world.draw(1..=count)).map(user).collect());
     }
     new
+}
+
+pub fn draw_sale(world: &World) -> NewSale {
+    let (starts_at, ttl_secs) = schedule(world);
+    NewSale {
+        stock: world.draw(1..=world.pick(&[3, 20])) as u32,
+        per_user_limit: Some(world.draw(1..=4) as u32),
+        starts_at,
+        ttl_secs,
+        hold_secs: Some(world.draw(1..=3) as u32),
+        release_per_sec: world.chance(20).then(|| world.draw(1..=4)),
+        reference: None,
+    }
+}
+
+fn schedule(world: &World) -> (Option<Time>, Option<u32>) {
+    let start = world.chance(30).then(|| Time(world.now().0 + world.draw(0..=2_500) as i64));
+    (start, Some(if world.chance(50) { LONG_SECS } else { world.draw(2..=6) as u32 }))
 }
 
 fn split(world: &World, new: &mut NewEnvelope) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use hongbao::{
     domain::{
         Action, Amount, Code, Document, Entry, EntryKey, EntryKind, Event, Id, IdempotencyKey,
-        Order, Problem, Text, UserId, Wallet,
+        Order, Problem, Step, Text, UserId, Wallet,
     },
     ledger::Decided,
 };
@@ -16,6 +16,8 @@ use super::{Verdict, rule};
 pub struct Books {
     /// What was paid for each envelope.
     pub sent: BTreeMap<Id, i64>,
+    /// Each step of a sale's order that is not yet in the feed, by sale and sequence.
+    pub unpublished: BTreeMap<(Id, u64), (u32, Step)>,
     balances: BTreeMap<UserId, i64>,
     answers: HashMap<IdempotencyKey, (Action, Document)>,
     payments: HashSet<Text>,
@@ -29,6 +31,10 @@ impl Books {
     }
 
     pub fn settled(&mut self, events: &[Event]) {
+        for event in events.iter().filter_map(Event::sale) {
+            let due = self.unpublished.remove(&(event.sale, event.sequence));
+            assert_eq!(Some((event.order.0, event.step)), due, "an event that is not due");
+        }
         for entry in events.iter().filter_map(Event::entry) {
             let owed = self.owed.remove(&entry.key());
             assert_eq!(Some(entry), owed.as_ref(), "a credit that is not owed");
@@ -70,10 +76,10 @@ impl Books {
             }
             None => {}
         }
-        // A send that was held up until its time had passed.
-        if matches!(action, Action::Send(new) if new.starts_at.is_some())
-            && code == Some(Code::InvalidRequest)
-        {
+        // One that was held up until its time had passed.
+        let is_scheduled = matches!(action, Action::Send(new) if new.starts_at.is_some())
+            || matches!(action, Action::Sale(new) if new.starts_at.is_some());
+        if is_scheduled && code == Some(Code::InvalidRequest) {
             return Ok(());
         }
         self.answers.insert(key, (action.clone(), answer.clone()));
@@ -84,7 +90,7 @@ impl Books {
                 (EntryKind::Withdrawal, *user, -it.amount.signed(), &None)
             }
             Action::Send(it) => (EntryKind::Send, it.sender, -it.total.signed(), &it.payment_id),
-            _ => return Err("unexpected"),
+            Action::Sale(_) => return rule(code.is_none(), "a sale was refused"),
         };
         let after = self.balances.get(&user).unwrap_or(&0) + amount;
         let refusal = match payment {
@@ -107,6 +113,7 @@ impl Books {
 
     pub fn check_end(&self, wallets: &BTreeMap<UserId, Wallet>) {
         assert!(self.owed.is_empty(), "never paid: {:?}", self.owed);
+        assert!(self.unpublished.is_empty(), "never published: {:?}", self.unpublished);
         let stored = wallets.iter().map(|(user, wallet)| (*user, wallet.balance)).collect();
         assert_eq!(self.balances, stored, "the wallets are not the sum of their entries");
     }

@@ -6,28 +6,24 @@ use hongbao::domain::{
     Claims, Ending, Entry, EntryKind, Id, Pool, Record, Row, Split, Terms, Time, UserId, Won,
 };
 
-use super::{Verdict, books::Books, latest, rule};
+use super::{
+    Turns, Verdict,
+    books::Books,
+    latest, released, rule,
+    wishes::{Wish, Wishes},
+};
 
 /// A claim, as far as its effect goes: the user and the attempt.
 pub type Try = (UserId, u32);
-
-/// An effect that a caller can ask for.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Wish {
-    Share(Try),
-    Cancel,
-}
 
 pub struct Envelope {
     pub id: Id,
     pub terms: Terms,
     pub parts: Vec<Part>,
     pub refunded: Option<i64>,
-    /// For each wish, the requests that have not been told that they had no effect.
-    pub wishes: BTreeMap<Wish, u32>,
+    pub wishes: Wishes,
     pub missed: BTreeSet<Try>,
-    /// The latest arrival to be given a new share, by daemon and part.
-    pub last_served: BTreeMap<(u32, u8), u32>,
+    pub turns: Turns,
     /// Budget that has left one part and not reached the other.
     moving: BTreeMap<(u8, u8), Budget>,
 }
@@ -48,7 +44,6 @@ pub struct Stored {
     pub amount: i64,
     pub claimed_at: Time,
     pub committed_at: Time,
-    pub was_called_new: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -86,9 +81,9 @@ impl Envelope {
             terms: terms.clone(),
             parts: vec![Part::default(); terms.parts.into()],
             refunded: None,
-            wishes: BTreeMap::new(),
+            wishes: Wishes::default(),
             missed: BTreeSet::new(),
-            last_served: BTreeMap::new(),
+            turns: Turns::default(),
             moving: BTreeMap::new(),
         }
     }
@@ -105,14 +100,8 @@ impl Envelope {
         self.shares().count() as u64 == self.terms.count
     }
 
-    pub fn is_wished(&self, wish: Wish) -> bool {
-        self.wishes.get(&wish).is_some_and(|open| *open > 0)
-    }
-
-    /// How many shares `release_per_sec` has let out.
     pub fn released(&self, at: Time) -> u64 {
-        let secs = (at.0 - self.terms.starts_at.0).max(0).cast_unsigned() / 1_000 + 1;
-        self.terms.release_per_sec.map_or(u64::MAX, |rate| rate * secs)
+        released(self.terms.release_per_sec, self.terms.starts_at, at)
     }
 
     pub fn committed(
@@ -166,9 +155,7 @@ impl Envelope {
                 match ending {
                     Ending::Finished => rule(self.is_empty(), "finished with shares left"),
                     Ending::Expired => rule(latest(now) >= self.terms.expires_at, "expired early"),
-                    Ending::Cancelled => {
-                        rule(self.is_wished(Wish::Cancel), "a refused cancel took effect")
-                    }
+                    Ending::Cancelled => self.wishes.grant(Wish::Cancel),
                 }
             }
             Record::Give { to, pool } => {
@@ -179,7 +166,7 @@ impl Envelope {
                 self.moving.entry((*from, number)).or_default().add(-1, pool)?;
                 part.left.add(1, pool)
             }
-            _ => Err("unexpected"),
+            _ => Err("not an envelope's record"),
         }
     }
 
@@ -195,7 +182,7 @@ impl Envelope {
         let part = &self.parts[usize::from(number)];
         rule(part.share_of(by).is_none(), "one claim won twice")?;
         rule(part.wins(user) < terms.max_wins, "a user won more than `max_wins`")?;
-        rule(self.is_wished(Wish::Share(by)), "a refused claim took effect")?;
+        self.wishes.grant(Wish::Share { user, attempt })?;
         rule(!self.missed.contains(&by), "an attempt missed, and then won")?;
         rule((terms.starts_at..terms.expires_at).contains(&at), "a share out of its time")?;
         rule(part.shares.last().is_none_or(|last| last.claimed_at <= at), "time went back")?;
@@ -214,7 +201,7 @@ impl Envelope {
         part.left.add(-1, &Pool { amount, count: 1, tiers: Vec::new() })?;
         let amount = amount.signed();
         let (claimed_at, committed_at) = (at, now);
-        part.shares.push(Stored { by, amount, claimed_at, committed_at, was_called_new: false });
+        part.shares.push(Stored { by, amount, claimed_at, committed_at });
         if terms.parts == 1 && part.left.count == 0 {
             part.ending = Some((Ending::Finished, now));
         }

@@ -1,15 +1,18 @@
 //! The judge. It sees each request reach a shard, each commit, and each answer leave, and holds
 //! them against the rules in the plainest way, with no help from the engine or the ledger.
 
-mod answers;
 mod books;
 mod envelope;
+mod envelope_answers;
+mod sale;
+mod sale_answers;
+mod wishes;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hongbao::domain::{Id, LogId, LogRequest, Record, Reply, Row, Time, UserId, Wallet};
 
-use self::{books::Books, envelope::Envelope};
+use self::{books::Books, envelope::Envelope, sale::Sale};
 use crate::faults::SKEW_MS_MAX;
 
 /// What a check found wrong.
@@ -47,41 +50,84 @@ fn latest(now: Time) -> Time {
     Time(now.0 + SKEW_MS_MAX)
 }
 
+/// How many a `release_per_sec` has let out.
+fn released(per_sec: Option<u64>, start: Time, at: Time) -> u64 {
+    let secs = (at.0 - start.0).max(0).cast_unsigned() / 1_000 + 1;
+    per_sec.map_or(u64::MAX, |rate| rate * secs)
+}
+
+/// First come, first served, as far as it can be seen: among the requests to one daemon.
+#[derive(Default)]
+struct Turns {
+    last_served: BTreeMap<(u32, LogId), u32>,
+    called_new: BTreeSet<(LogId, u32)>,
+}
+
+impl Turns {
+    fn check(&self, asked: &Asked) -> Verdict {
+        let last = self.last_served.get(&(asked.life, asked.request.log));
+        rule(last < Some(&asked.turn), "a later request was served first")
+    }
+
+    /// The request was told that the share or order at this position is new.
+    fn serve(&mut self, asked: &Asked, position: u32) -> Verdict {
+        self.check(asked)?;
+        self.last_served.insert((asked.life, asked.request.log), asked.turn);
+        rule(self.called_new.insert((asked.request.log, position)), "it was called new twice")
+    }
+}
+
 #[derive(Default)]
 pub struct Model {
     pub books: Books,
     envelopes: BTreeMap<Id, Envelope>,
+    sales: BTreeMap<Id, Sale>,
 }
 
 impl Model {
     pub fn asked(&mut self, asked: &Asked) {
-        if let Some(envelope) = self.envelopes.get_mut(&asked.request.log.id()) {
-            envelope.asked(asked);
-        }
+        let id = asked.request.log.id();
+        self.envelopes.entry(id).and_modify(|envelope| envelope.asked(asked));
+        self.sales.entry(id).and_modify(|sale| sale.asked(asked));
     }
 
     pub fn committed(&mut self, log: LogId, records: &[Record], row: Row, now: Time) {
-        if let [Record::Envelope { terms, .. }] = records {
-            self.envelopes.entry(log.id()).or_insert_with(|| Envelope::new(log.id(), terms));
+        let (id, books) = (log.id(), &mut self.books);
+        match records {
+            [Record::Envelope { terms, .. }] => {
+                self.envelopes.entry(id).or_insert_with(|| Envelope::new(id, terms));
+            }
+            [Record::Sale(terms)] => _ = self.sales.insert(id, Sale::new(id, terms)),
+            _ => {}
         }
-        let envelope = self.envelopes.get_mut(&log.id()).expect("a log begins with its terms");
-        if let Err(broken) = envelope.committed(log.part(), records, row, now, &mut self.books) {
+        let verdict = match (self.envelopes.get_mut(&id), self.sales.get_mut(&id)) {
+            (Some(envelope), _) => envelope.committed(log.part(), records, row, now, books),
+            (_, Some(sale)) => sale.committed(records, row, now, books),
+            _ => Err("a log does not begin with its terms"),
+        };
+        if let Err(broken) = verdict {
             panic!("{broken}: at {now}, {log} stored {records:?} and {row:?}");
         }
     }
 
     pub fn answered(&mut self, asked: &Asked, reply: &Reply, now: Time) {
-        let envelope = self.envelopes.get_mut(&asked.request.log.id());
-        let envelope = envelope.expect("a send is answered only once its envelope is stored");
-        if let Err(broken) = envelope.answered(asked, reply, now) {
+        let id = asked.request.log.id();
+        let verdict = match (self.envelopes.get_mut(&id), self.sales.get_mut(&id)) {
+            (Some(envelope), _) => envelope.answered(asked, reply, now),
+            (_, Some(sale)) => sale.answered(asked, reply),
+            _ => Err("an id was given out before its log was stored"),
+        };
+        if let Err(broken) = verdict {
             panic!("{broken}: at {now}, {asked:?} got {reply:?}");
         }
     }
 
     /// Once everything has closed and settled.
     pub fn check_end(&self, wallets: &BTreeMap<UserId, Wallet>) {
-        for (id, envelope) in &self.envelopes {
-            envelope.check_end().unwrap_or_else(|broken| panic!("{broken}: envelope {id}"));
+        let envelopes = self.envelopes.iter().map(|(id, envelope)| (id, envelope.check_end()));
+        for (id, verdict) in envelopes.chain(self.sales.iter().map(|(id, it)| (id, it.check_end())))
+        {
+            verdict.unwrap_or_else(|broken| panic!("{broken}: {id}"));
         }
         assert!(self.books.sent.keys().eq(self.envelopes.keys()), "a payment made no envelope");
         self.books.check_end(wallets);

@@ -4,8 +4,9 @@ use hongbao::domain::{Claim, Code, Command, Ending, PartStatus, Reply, Share, Ti
 
 use super::{
     Asked, Verdict,
-    envelope::{Envelope, Part, Wish},
+    envelope::{Envelope, Part},
     latest, rule,
+    wishes::Wish,
 };
 
 impl Envelope {
@@ -27,7 +28,7 @@ impl Envelope {
     fn wish(&self, asked: &Asked) -> Option<Wish> {
         match &asked.request.command {
             Command::Claim(claim) if self.bar(claim).is_none() => {
-                Some(Wish::Share((claim.user, claim.attempt)))
+                Some(Wish::Share { user: claim.user, attempt: claim.attempt })
             }
             Command::Close(Ending::Cancelled) if asked.request.log.part() == 0 => {
                 Some(Wish::Cancel)
@@ -42,13 +43,15 @@ impl Envelope {
 
     pub fn asked(&mut self, asked: &Asked) {
         if let Some(wish) = self.wish(asked) {
-            *self.wishes.entry(wish).or_default() += 1;
+            self.wishes.make(wish);
         }
     }
 
     pub fn answered(&mut self, asked: &Asked, reply: &Reply, now: Time) -> Verdict {
-        if matches!(reply, Reply::Refused(refusal) if refusal.code != Code::Unknown) {
-            self.withdraw_wish(asked)?;
+        if matches!(reply, Reply::Refused(refusal) if refusal.code != Code::Unknown)
+            && let Some(wish) = self.wish(asked)
+        {
+            self.wishes.refuse(wish)?;
         }
         let part = self.part(asked);
         match (&asked.request.command, reply) {
@@ -92,37 +95,13 @@ impl Envelope {
         }
     }
 
-    /// A refusal says that this request had no effect, so any effect must be another request's.
-    fn withdraw_wish(&mut self, asked: &Asked) -> Verdict {
-        let Some(wish) = self.wish(asked) else { return Ok(()) };
-        *self.wishes.entry(wish).or_default() -= 1;
-        let part = self.part(asked);
-        let came_true = match wish {
-            Wish::Share(by) => part.share_of(by).is_some(),
-            Wish::Cancel => matches!(part.ending, Some((Ending::Cancelled, _))),
-        };
-        rule(!came_true || self.is_wished(wish), "a request took effect, and was refused")
-    }
-
     fn check_share(&mut self, asked: &Asked, claim: &Claim, share: &Share, old: bool) -> Verdict {
-        let part = &mut self.parts[usize::from(asked.request.log.part())];
-        let stored = part.shares.get_mut(share.id.position as usize - 1);
+        let stored = self.part(asked).shares.get(share.id.position as usize - 1);
         let stored = stored.ok_or("a share that is not committed")?;
         let told = ((claim.user, claim.attempt), share.amount.signed(), share.claimed_at);
         let is_same = told == (stored.by, stored.amount, stored.claimed_at);
         rule(is_same && share.id.log == asked.request.log, "a share other than the one stored")?;
-        if old {
-            return Ok(());
-        }
-        rule(!std::mem::replace(&mut stored.was_called_new, true), "a share was new twice")?;
-        self.check_turn(asked)?;
-        self.last_served.insert((asked.life, asked.request.log.part()), asked.turn);
-        Ok(())
-    }
-
-    fn check_turn(&self, asked: &Asked) -> Verdict {
-        let last = self.last_served.get(&(asked.life, asked.request.log.part()));
-        rule(last.is_none_or(|last| *last < asked.turn), "a later claim was served first")
+        if old { Ok(()) } else { self.turns.serve(asked, share.id.position) }
     }
 
     fn check_refusal(&mut self, asked: &Asked, claim: &Claim, code: Code, now: Time) -> Verdict {
@@ -139,7 +118,7 @@ impl Envelope {
         match code {
             Code::SoldOut => {
                 rule(self.is_empty(), "`sold_out` before every share was committed")?;
-                self.check_turn(asked)
+                self.turns.check(asked)
             }
             Code::Expired if is_peek => rule(latest(now) >= terms.expires_at, "`expired` early"),
             Code::Expired => rule(ending == Some(Ending::Expired), "`expired` is not committed"),
