@@ -67,7 +67,10 @@ impl Opened<'_> {
     async fn finish(&self) {
         let (world, log) = (self.world, self.log);
         ask_calmly(world, log, Command::Freeze(false)).await;
-        while self.view.terms.ttl_secs == terms::LONG_SECS {
+        if self.view.terms.ttl_secs != terms::LONG_SECS {
+            return;
+        }
+        loop {
             let newcomer = user(1_000 + u64::from(world.serial()));
             match ask_calmly(world, log, self.purchase(newcomer, 1, 0)).await {
                 Reply::Hold { hold, .. } => {
