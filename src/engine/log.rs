@@ -263,10 +263,15 @@ impl Log {
             Verdict::Firm(reply) if !wrote && !needs_fence => {
                 cx.out.replies.push((request.ticket, reply));
             }
-            Verdict::Firm(reply) | Verdict::Current(reply) if is_drafting => {
+            Verdict::Firm(reply) | Verdict::Current(reply) | Verdict::Exact(reply)
+                if is_drafting =>
+            {
                 self.held.push(Held { request, reply, wrote });
             }
-            Verdict::Current(reply) if request.arrived_ms <= self.checked_ms + fresh_ms(&reply) => {
+            Verdict::Current(reply) if request.arrived_ms <= self.checked_ms + FRESH_MS => {
+                cx.out.replies.push((request.ticket, reply));
+            }
+            Verdict::Exact(reply) if request.arrived_ms <= self.checked_ms => {
                 cx.out.replies.push((request.ticket, reply));
             }
             Verdict::Dry => {
@@ -416,12 +421,6 @@ impl Log {
             !is_refused
         });
     }
-}
-
-/// A caller may know of an order that another daemon has only just made, and must not hear that
-/// there is none.
-fn fresh_ms(reply: &Reply) -> u64 {
-    if matches!(reply, Reply::Refused(no) if no.code == Code::NotFound) { 0 } else { FRESH_MS }
 }
 
 /// A campaign's errands pass its claims, which may be waiting for the budget that they bring.

@@ -53,6 +53,9 @@ pub enum Verdict {
     /// True of the state as it stands. It goes out when the page being drafted has committed or,
     /// if there is none, when that state is known to be fresh.
     Current(Reply),
+    /// Like `Current`, but the caller will act on it for good, so it must also reflect all that any
+    /// daemon had committed when the command arrived.
+    Exact(Reply),
     /// This part of a campaign is empty, and others may not be.
     Dry,
 }

@@ -140,6 +140,22 @@ fn two_daemons_sell_the_stock_exactly_once() {
 }
 
 #[test]
+fn an_order_placed_on_one_daemon_can_be_confirmed_on_another_at_once() {
+    let first = Daemon::start();
+    let second = first.sibling();
+    let sale = first.open_sale(json!({"stock": 9}));
+    for user in ["ann", "bob", "cat"] {
+        second.stock(&sale);
+        let order = first.order(&sale, user).expect(201);
+        second.amend(&order, "confirm").expect(200);
+        first.amend(&order, "cancel").expect(200);
+        second.amend(&order, "confirm").refused(409, "cancelled");
+        let next = first.order(&sale, user).expect(201);
+        assert_eq!(second.get(&order_path(&next, "")).expect(200), next);
+    }
+}
+
+#[test]
 fn paced_stock_comes_out_no_faster_than_its_rate() {
     let daemon = Daemon::start();
     let sale =

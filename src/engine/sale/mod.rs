@@ -228,6 +228,12 @@ impl Machine for Sale {
         }
         Verdict::Current(match *command {
             Command::Purchase(ref purchase) => return self.purchase(purchase, turn),
+            // An order that seems missing, or confirmed, may have just changed on another daemon.
+            Command::Sale(
+                ref command @ (SaleCommand::Order(number) | SaleCommand::Amend(number, _)),
+            ) if !self.orders.has(number) || matches!(command, SaleCommand::Amend(..)) => {
+                return Verdict::Exact(self.answer(command, turn).into());
+            }
             Command::Sale(ref command) => self.answer(command, turn).into(),
             Command::Sweep => {
                 self.lapse_while(turn, |_| true);

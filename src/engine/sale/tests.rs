@@ -45,7 +45,7 @@ impl Shop {
 
     fn reply(&mut self, secs: f64, request: &str) -> Reply {
         match self.decide(at(secs), at(secs), request) {
-            Verdict::Firm(reply) | Verdict::Current(reply) => reply,
+            Verdict::Firm(reply) | Verdict::Current(reply) | Verdict::Exact(reply) => reply,
             Verdict::Dry => unreachable!("a sale has no parts"),
         }
     }
