@@ -14,7 +14,12 @@ use http_body_util::Full;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use metrics_exporter_prometheus::PrometheusHandle;
-use tokio::sync::Semaphore;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    sync::Semaphore,
+    time::timeout,
+};
+use tokio_rustls::TlsAcceptor;
 
 use crate::{
     backend::Backend,
@@ -23,6 +28,7 @@ use crate::{
 };
 
 const CONNECTIONS_MAX: usize = 64;
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// A core that has not run its timer for this long is stuck.
 const STUCK_MS: u64 = 10_000;
 
@@ -50,15 +56,15 @@ pub fn start(
                 continue;
             };
             tokio::spawn(async move {
-                let service = service_fn(|request| async {
-                    Ok::<_, Infallible>(admin.answer(request).await)
-                });
-                let mut builder = http1::Builder::new();
-                // A broken connection is the client's affair.
-                let _ = builder
-                    .timer(TokioTimer::new())
-                    .serve_connection(TokioIo::new(stream), service)
-                    .await;
+                let tls = admin.backend.bus.access.load().tls.clone();
+                match tls.map(TlsAcceptor::from) {
+                    None => admin.serve(stream).await,
+                    Some(tls) => {
+                        if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await {
+                            admin.serve(stream).await;
+                        }
+                    }
+                }
                 drop(place);
             });
         }
@@ -67,6 +73,15 @@ pub fn start(
 }
 
 impl Admin {
+    async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Unpin) {
+        let service =
+            service_fn(|request| async { Ok::<_, Infallible>(self.answer(request).await) });
+        let mut builder = http1::Builder::new();
+        // A broken connection is the client's affair.
+        let _ =
+            builder.timer(TokioTimer::new()).serve_connection(TokioIo::new(stream), service).await;
+    }
+
     async fn answer(&self, request: Request<Incoming>) -> Response<Full<Bytes>> {
         let bus = &self.backend.bus;
         let now_ms = bus.clock.now().tick_ms;

@@ -1,10 +1,12 @@
 //! Wires the cores to the backend, and runs the daemon from start to stop.
 
 mod admin;
+mod reload;
 mod telemetry;
 
 use std::{
     net::SocketAddr,
+    path::PathBuf,
     sync::{Arc, atomic::AtomicUsize},
     time::Duration,
 };
@@ -16,6 +18,7 @@ use tokio::{
     sync::mpsc,
 };
 
+use self::reload::Reloader;
 pub use self::telemetry::start_logging;
 use crate::{
     backend::{self, Backend, Databases},
@@ -41,9 +44,20 @@ pub struct Daemon {
     signals: [Signal; 2],
 }
 
+/// Runs a daemon that reads its settings again at SIGHUP.
+pub async fn serve(config: Config, path: Option<PathBuf>) -> Result<()> {
+    // First, since a signal that nothing listens for ends the process.
+    let hangups = signal(SignalKind::hangup())?;
+    let daemon = Daemon::start(&config).await?;
+    tokio::spawn(Reloader { path, running: config, backend: daemon.backend.clone() }.run(hangups));
+    daemon.run().await;
+    Ok(())
+}
+
 impl Daemon {
     pub async fn start(config: &Config) -> Result<Self> {
         let access = Access::new(config)?;
+        let [http, binary, admin] = config.addresses()?;
         let connections_max = raise_limits().min(config.connections_max);
         cores::probe_io_uring()?;
         let databases = Databases::new(config)?;
@@ -54,9 +68,9 @@ impl Daemon {
         }
 
         let cpus = cores::allowed_cpus()?;
-        let http = cores::bind_shared(&config.http, cpus.len()).context("HONGBAO_HTTP")?;
-        let binary = cores::bind_shared(&config.binary, cpus.len()).context("HONGBAO_BINARY")?;
-        let admin = cores::bind_alone(&config.admin).context("HONGBAO_ADMIN")?;
+        let http = cores::bind_shared(http, cpus.len()).context("HONGBAO_HTTP")?;
+        let binary = cores::bind_shared(binary, cpus.len()).context("HONGBAO_BINARY")?;
+        let admin = cores::bind_alone(admin).context("HONGBAO_ADMIN")?;
         let addresses = (http[0].local_addr()?, binary[0].local_addr()?, admin.local_addr()?);
         let signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
 

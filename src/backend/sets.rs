@@ -17,7 +17,7 @@ use tokio::{
 
 use super::Backend;
 use crate::{
-    config::Config,
+    config::{Config, Secret},
     domain::{Currency, SetId},
     store::{
         Database, durability,
@@ -50,14 +50,15 @@ pub struct Set {
 impl Databases {
     /// Connects to nothing yet.
     pub fn new(config: &Config) -> Result<Self> {
-        let ledger =
-            Arc::new(Database::new(config.mysql_url()?.expose()).context("HONGBAO_MYSQL_URL")?);
+        let roots = config.tls.mysql_roots()?;
+        let open = |url: &Secret| Database::new(url.expose()).map(|new| new.trusting(&roots));
+        let ledger = Arc::new(open(config.mysql_url()?).context("HONGBAO_MYSQL_URL")?);
         let mut sets = Vec::new();
         for (number, set) in (0..).zip(config.sets()?) {
             let database = match set.url == *config.mysql_url()? {
                 true => ledger.clone(),
                 false => Arc::new(
-                    Database::new(set.url.expose()).with_context(|| format!("SET {number}"))?,
+                    open(&set.url).with_context(|| format!("SET {number}"))?,
                 ),
             };
             let (weight, health) = (set.weight.into(), 0.into());

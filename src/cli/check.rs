@@ -16,6 +16,7 @@ pub async fn run(config: &Config) -> Result<ExitCode> {
     app::raise_limits();
     let checks = [
         ("keys", Access::new(config).map(drop)),
+        ("addresses", config.addresses().map(drop)),
         ("io_uring", cores::probe_io_uring()),
         ("mysql", check_databases(config).await),
         ("memcached", backend::probe_memcached(&config.memcached).await),

@@ -1,8 +1,13 @@
 //! Who may call, and what signs: the settings that each request is checked against.
 
-use anyhow::{Result, ensure};
+use std::{sync::Arc, time::Instant};
 
-use super::Config;
+use anyhow::{Context, Result, ensure};
+
+use super::{
+    Config,
+    limits::{Limit, Limits, Single},
+};
 use crate::domain::{Code, Keyring, Refusal, Scope};
 
 /// An API key, hashed: comparing two takes the same time wherever they differ.
@@ -11,13 +16,18 @@ pub struct KeyDigest(blake3::Hash);
 
 pub struct Caller {
     pub name: String,
+    pub limit: Limit<Single>,
     digest: KeyDigest,
     scopes: Vec<Scope>,
 }
 
 pub struct Access {
     pub keys: Keyring,
-    callers: Vec<Caller>,
+    pub tls: Option<Arc<rustls::ServerConfig>>,
+    pub limits: Limits,
+    /// Where the limits count time from.
+    pub since: Instant,
+    callers: Vec<Arc<Caller>>,
 }
 
 impl KeyDigest {
@@ -40,25 +50,28 @@ impl Caller {
 
 impl Access {
     pub fn new(config: &Config) -> Result<Self> {
-        let root = config.api_key.iter().map(|key| ("api_key", key, Scope::ALL.as_slice()));
+        let root = config.api_key.iter().map(|key| ("api_key", key, &Scope::ALL[..], None));
         let named =
-            config.api_keys.iter().map(|key| (key.name.as_str(), &key.key, key.scopes.as_slice()));
-        let mut callers: Vec<Caller> = Vec::new();
-        for (name, key, scopes) in root.chain(named) {
+            config.api_keys.iter().map(|key| (key.name.as_str(), &key.key, &key.scopes[..], key.limit));
+        let mut callers: Vec<Arc<Caller>> = Vec::new();
+        for (name, key, scopes, rate) in root.chain(named) {
             let digest = KeyDigest::of(key.expose().as_bytes());
             ensure!(!key.expose().is_empty(), "the API key `{name}` is empty");
             let is_new = callers.iter().all(|other| other.digest != digest);
             ensure!(is_new, "the API key `{name}` is listed twice");
-            callers.push(Caller { name: name.into(), digest, scopes: scopes.into() });
+            let limit = rate.unwrap_or(config.limits.api_key).of_key();
+            let limit = limit.with_context(|| format!("the limit of the API key `{name}`"))?;
+            callers.push(Caller { name: name.into(), limit, digest, scopes: scopes.into() }.into());
         }
         ensure!(
             !callers.is_empty(),
             "set HONGBAO_API_KEY, or list `api_keys`; there is no built-in key"
         );
-        Ok(Self { keys: config.keyring()?, callers })
+        let (keys, tls) = (config.keyring()?, config.tls.server()?);
+        Ok(Self { keys, tls, limits: Limits::new(&config.limits)?, since: Instant::now(), callers })
     }
 
-    pub fn caller(&self, digest: Option<KeyDigest>) -> Result<&Caller, Refusal> {
+    pub fn caller(&self, digest: Option<KeyDigest>) -> Result<&Arc<Caller>, Refusal> {
         let caller = self.callers.iter().find(|caller| Some(caller.digest) == digest);
         caller.ok_or_else(|| Code::Unauthorized.into())
     }

@@ -1,13 +1,21 @@
 //! Settings: a TOML file, overridden by the environment.
 
 mod access;
+mod environment;
+mod limits;
+mod tls;
 
-use std::{env, fmt, fs, path::Path};
+use std::{fmt, fs, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-pub use self::access::{Access, Caller, KeyDigest};
+use self::environment::{flag, secret_variable, variable};
+pub use self::{
+    access::{Access, Caller, KeyDigest},
+    limits::{LimitsConfig, Rate},
+    tls::TlsConfig,
+};
 use crate::domain::{Id, Keyring, Scope};
 
 /// `conf/hongbao.toml` explains each setting.
@@ -27,9 +35,11 @@ pub struct Config {
     pub cache_mib: usize,
     pub connections_max: usize,
     pub backlog_entries_max: u64,
+    pub tls: TlsConfig,
+    pub limits: LimitsConfig,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SetConfig {
     pub url: Secret,
@@ -44,6 +54,8 @@ pub struct ApiKey {
     pub name: String,
     pub key: Secret,
     pub scopes: Vec<Scope>,
+    /// In place of `limits.api_key`.
+    pub limit: Option<Rate>,
 }
 
 /// Text that stays out of logs.
@@ -67,6 +79,8 @@ impl Default for Config {
             cache_mib: 1_024,
             connections_max: 16_384,
             backlog_entries_max: 50_000_000,
+            tls: TlsConfig::default(),
+            limits: LimitsConfig::default(),
         }
     }
 }
@@ -84,11 +98,13 @@ impl Config {
     fn read(path: &Path) -> Result<Self> {
         let text =
             fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-        // The library's own message shows the line, which may hold a secret.
+        // The library's own message shows the line and quotes the value, which may be a secret.
         toml::from_str(&text).or_else(|error: toml::de::Error| {
             let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
             let line = before.split(|byte| *byte == b'\n').count();
-            bail!("{}, line {line}: {}", path.display(), error.message())
+            let message = error.message();
+            let expected = message.rfind("expected ").filter(|_| message.starts_with("invalid "));
+            bail!("{}, line {line}: {}", path.display(), &message[expected.unwrap_or(0)..])
         })
     }
 
@@ -98,7 +114,7 @@ impl Config {
             ("HONGBAO_API_KEY", &mut self.api_key),
             ("HONGBAO_SECRET", &mut self.secret),
         ] {
-            *setting = variable(name)?.map(Secret::from).or(setting.take());
+            *setting = secret_variable(name)?.map(Secret::from).or(setting.take());
         }
         for (name, setting) in [
             ("HONGBAO_MEMCACHED", &mut self.memcached),
@@ -108,8 +124,21 @@ impl Config {
         ] {
             *setting = variable(name)?.unwrap_or_else(|| setting.clone());
         }
-        if let Some(urls) = variable("HONGBAO_SETS")? {
-            self.sets = urls.split(',').map(|url| SetConfig::at(url.to_owned().into())).collect();
+        for (name, setting) in [
+            ("HONGBAO_TLS_CERT_FILE", &mut self.tls.cert_file),
+            ("HONGBAO_TLS_KEY_FILE", &mut self.tls.key_file),
+            ("HONGBAO_TLS_CA_FILE", &mut self.tls.ca_file),
+            ("HONGBAO_MYSQL_CA_FILE", &mut self.tls.mysql_ca_file),
+        ] {
+            *setting = variable(name)?.map(Into::into).or(setting.take());
+        }
+        self.tls.allow_plaintext =
+            flag("HONGBAO_ALLOW_PLAINTEXT")?.unwrap_or(self.tls.allow_plaintext);
+        if let Some(urls) = secret_variable("HONGBAO_SETS")? {
+            self.sets = secrets(urls.split([',', '\n'])).map(SetConfig::at).collect();
+        }
+        if let Some(lines) = secret_variable("HONGBAO_OTHER_SECRETS")? {
+            self.other_secrets = secrets(lines.lines()).collect();
         }
         Ok(())
     }
@@ -142,13 +171,8 @@ impl Config {
     }
 }
 
-/// An empty variable counts as unset.
-fn variable(name: &str) -> Result<Option<String>> {
-    match env::var(name) {
-        Ok(value) => Ok(Some(value.trim().to_owned()).filter(|value| !value.is_empty())),
-        Err(env::VarError::NotPresent) => Ok(None),
-        Err(env::VarError::NotUnicode(_)) => bail!("{name} is not UTF-8"),
-    }
+fn secrets<'a>(pieces: impl Iterator<Item = &'a str>) -> impl Iterator<Item = Secret> {
+    pieces.map(|piece| Secret::from(piece.to_owned())).filter(|secret| !secret.0.is_empty())
 }
 
 impl SetConfig {

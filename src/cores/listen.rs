@@ -2,7 +2,7 @@
 
 use std::{
     io,
-    net::{SocketAddr, TcpListener, ToSocketAddrs},
+    net::{SocketAddr, TcpListener},
     os::fd::AsRawFd,
     sync::{
         Arc,
@@ -13,26 +13,38 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use futures_lite::{AsyncReadExt, AsyncWriteExt};
+use bytes::BytesMut;
+use futures_lite::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use futures_rustls::TlsAcceptor;
 use socket2::{Domain, Socket, Type};
 
 use super::{
-    Local,
+    Local, binary, http,
     runtime::{self, Listener, Stream},
     watch::{Patience, Role, Watch},
+};
+use crate::{
+    domain::{Document, Refusal},
+    wire::frame,
 };
 
 /// A killed daemon's listeners outlive it for a moment, while the kernel tears down its rings.
 const BIND_PATIENCE: Duration = Duration::from_secs(3);
 const BACKLOG: i32 = 4_096;
+/// How every TLS handshake begins, and no request of ours does.
+const TLS_START: [u8; 2] = [0x16, 0x03];
+
+#[derive(Clone, Copy)]
+pub enum Protocol {
+    Binary,
+    Http,
+}
 
 /// A listener that shares its port with nobody.
-pub fn bind_alone(address: &str) -> Result<TcpListener> {
-    let resolved = address.to_socket_addrs().ok().and_then(|mut found| found.next());
-    let resolved = resolved.with_context(|| format!("`{address}` is not a HOST:PORT"))?;
+pub fn bind_alone(address: SocketAddr) -> Result<TcpListener> {
     let start = Instant::now();
     loop {
-        match bind(resolved, false).and_then(listen) {
+        match bind(address, false).and_then(listen) {
             Err(error)
                 if error.kind() == io::ErrorKind::AddrInUse && start.elapsed() < BIND_PATIENCE =>
             {
@@ -45,7 +57,7 @@ pub fn bind_alone(address: &str) -> Result<TcpListener> {
 
 /// One listener for each core. SO_REUSEPORT would share the port with an unrelated daemon in
 /// silence, so it is first bound without.
-pub fn bind_shared(address: &str, cores: usize) -> Result<Vec<TcpListener>> {
+pub fn bind_shared(address: SocketAddr, cores: usize) -> Result<Vec<TcpListener>> {
     let resolved = bind_alone(address)?.local_addr()?;
     let listeners = (0..cores).map(|_| bind(resolved, true).and_then(listen));
     listeners.collect::<io::Result<_>>().with_context(|| format!("cannot listen on {address}"))
@@ -68,7 +80,7 @@ pub async fn accept(
     core: Local,
     listener: TcpListener,
     room: Arc<AtomicUsize>,
-    serve: impl AsyncFn(&Local, &mut Stream, &Watch) + Copy + 'static,
+    protocol: Protocol,
 ) {
     let fd = listener.as_raw_fd();
     let listener = Listener::new(listener);
@@ -86,11 +98,74 @@ pub async fn accept(
         let (core, room) = (core.clone(), room.clone());
         runtime::detach(async move {
             let watch = Watch::new(&core, stream.as_raw_fd(), Role::Connection);
-            serve(&core, &mut stream, &watch).await;
+            let tls = core.borrow().bus.access.load().tls.clone();
+            match tls {
+                None => protocol.serve(&core, &mut stream, &watch).await,
+                // Boxed, so that a plain connection does not carry its buffers. A failed handshake
+                // is the client's affair.
+                Some(tls) => {
+                    _ = Box::pin(protocol.serve_tls(tls.into(), &core, &mut stream, &watch)).await;
+                }
+            }
             linger(&mut stream, &watch).await;
             drop(watch);
             room.fetch_add(1, Relaxed);
         });
+    }
+}
+
+impl Protocol {
+    async fn serve(
+        self,
+        core: &Local,
+        stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
+        watch: &Watch,
+    ) {
+        match self {
+            Self::Binary => binary::serve(core, stream, watch).await,
+            Self::Http => http::serve(core, stream, watch).await,
+        }
+    }
+
+    async fn serve_tls(
+        self,
+        acceptor: TlsAcceptor,
+        core: &Local,
+        stream: &mut Stream,
+        watch: &Watch,
+    ) -> io::Result<()> {
+        watch.allow(Patience::Receiving);
+        let mut start = [0; TLS_START.len()];
+        let arrived = stream.peek(&mut start).await?;
+        if !TLS_START.starts_with(&start[..arrived]) {
+            return stream.write_all(&self.demand_tls()).await;
+        }
+        let mut stream = acceptor.accept(stream).await?;
+        watch.allow(Patience::Stalled);
+        self.serve(core, &mut stream, watch).await;
+        watch.allow(Patience::Closing);
+        stream.close().await
+    }
+
+    /// Tells a client that speaks plain text why it gets nothing, in a form that it can read.
+    fn demand_tls(self) -> BytesMut {
+        let mut out = BytesMut::new();
+        match self {
+            Self::Binary => {
+                let remedy = "this port speaks TLS; give the client a CA file (HONGBAO_TLS_CA_FILE)";
+                frame::put_reply(&mut out, 0, &Refusal::invalid(remedy).into());
+            }
+            Self::Http => {
+                let problem = Document::from(Refusal::invalid("this port speaks TLS; use https"));
+                let head = format!(
+                    "HTTP/1.1 400 Bad Request\r\ncontent-type: application/problem+json\r\n\
+                     content-length: {}\r\nconnection: close\r\n\r\n",
+                    problem.body.len()
+                );
+                out.extend_from_slice(&[head.as_bytes(), &problem.body].concat());
+            }
+        }
+        out
     }
 }
 

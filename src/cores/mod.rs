@@ -30,7 +30,7 @@ use std::{
 use anyhow::Result;
 use tokio::sync::mpsc;
 
-use self::core::Core;
+use self::{core::Core, listen::Protocol};
 pub use self::{
     listen::{bind_alone, bind_shared},
     runtime::{allowed_cpus, probe as probe_io_uring},
@@ -61,8 +61,8 @@ pub fn start(setup: Setup) -> Result<JoinHandle<()>> {
     runtime::spawn_pinned(format!("core-{}", setup.index), setup.cpu, async move || {
         let Setup { index, bus, binary, http, cache_bytes, room, serving, .. } = setup;
         let core = Rc::new(RefCell::new(Core::new(index, bus, cache_bytes, serving)));
-        runtime::detach(listen::accept(core.clone(), binary, room.clone(), binary::serve));
-        runtime::detach(listen::accept(core.clone(), http, room, http::serve));
+        runtime::detach(listen::accept(core.clone(), binary, room.clone(), Protocol::Binary));
+        runtime::detach(listen::accept(core.clone(), http, room, Protocol::Http));
         let ticking = core.clone();
         runtime::detach(async move {
             loop {

@@ -9,7 +9,8 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use mysql_async::{Conn, Opts, OptsBuilder, Row, prelude::*};
+use mysql_async::{Conn, Opts, OptsBuilder, Row, SslOpts, prelude::*};
+use rustls::pki_types::CertificateDer;
 use tokio::{
     sync::{Semaphore, SemaphorePermit},
     time::timeout,
@@ -76,13 +77,25 @@ impl Database {
              password percent-encoded",
         )?;
         ensure!(opts.db_name().is_some(), "a MySQL URL must end with /DATABASE");
+        let host = opts.ip_or_hostname().trim_matches(['[', ']']).to_owned();
         let opts = OptsBuilder::from_opts(opts)
+            .ip_or_hostname(host)
             .prefer_socket(false)
             .stmt_cache_size(0)
             .max_allowed_packet(Some(1 << 30))
             .wait_timeout(Some(3));
         let slots = Semaphore::new(CONNECTIONS_MAX);
         Ok(Self { opts: opts.into(), idle: Mutex::default(), slots, has_binlog: false.into() })
+    }
+
+    /// If there are any roots, insists on TLS, and on a certificate for this host from one of them.
+    pub fn trusting(self, roots: &[CertificateDer]) -> Self {
+        if roots.is_empty() {
+            return self;
+        }
+        let roots = roots.iter().map(|root| root.to_vec().into()).collect();
+        let tls = SslOpts::default().with_disable_built_in_roots(true).with_root_certs(roots);
+        Self { opts: OptsBuilder::from_opts(self.opts).ssl_opts(tls).into(), ..self }
     }
 
     /// Where it is, without the credentials.

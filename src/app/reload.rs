@@ -1,0 +1,87 @@
+//! Takes on new settings at SIGHUP: all that can change while the daemon runs, or none of them.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+use tokio::signal::unix::Signal;
+
+use crate::{
+    backend::{Backend, Databases},
+    config::{Access, Config},
+    store::schema,
+};
+
+pub struct Reloader {
+    pub path: Option<PathBuf>,
+    pub running: Config,
+    pub backend: Arc<Backend>,
+}
+
+impl Reloader {
+    pub async fn run(mut self, mut hangups: Signal) {
+        let count = |result| metrics::counter!("hongbao_reloads_total", "result" => result);
+        let (applied, refused) = (count("applied"), count("refused"));
+        while hangups.recv().await.is_some() {
+            match self.reload().await {
+                Ok(pending) => {
+                    if !pending.is_empty() {
+                        tracing::warn!("these changes need a restart: {}", pending.join(", "));
+                    }
+                    tracing::info!("reloaded");
+                    applied.increment(1);
+                }
+                Err(error) => {
+                    tracing::error!("not reloaded, and the old settings stay: {error:#}");
+                    refused.increment(1);
+                }
+            }
+        }
+    }
+
+    /// Returns the settings that were left as they are. The databases are asked only about what has
+    /// changed, so a key can be withdrawn while they are down.
+    async fn reload(&mut self) -> Result<Vec<&'static str>> {
+        let mut next = Config::load(self.path.as_deref())?;
+        let pending = keep_fixed(&mut next, &self.running)?;
+        let access = Access::new(&next)?;
+        let mut databases = None;
+        if next.sets()? != self.running.sets()? {
+            databases.insert(Databases::new(&next)?).verify().await?;
+        }
+        if !access.keys.key_ids().eq(self.backend.bus.access.load_full().keys.key_ids()) {
+            schema::admit_keys(&self.backend.ledger, &access.keys).await?;
+        }
+
+        self.backend.bus.access.store(access.into());
+        if let Some(databases) = databases {
+            self.backend.adopt_sets(databases);
+        }
+        self.running = next;
+        Ok(pending)
+    }
+}
+
+/// Undoes the changes that only a restart can make, and names them.
+fn keep_fixed(next: &mut Config, running: &Config) -> Result<Vec<&'static str>> {
+    let mut pending = Vec::new();
+    macro_rules! keep {
+        ($($($field:ident).+),+) => {$(
+            if next.$($field).+ != running.$($field).+ {
+                next.$($field).+.clone_from(&running.$($field).+);
+                pending.push(stringify!($($field).+));
+            }
+        )+};
+    }
+    keep!(mysql_url, memcached, http, binary, admin, tls.mysql_ca_file);
+    keep!(cache_mib, connections_max, backlog_entries_max);
+    if next.tls.cert_file.is_some() != running.tls.cert_file.is_some() {
+        next.tls.clone_from(&running.tls);
+        pending.push("turning TLS on or off");
+    }
+    let (sets, next_sets) = (running.sets()?, next.sets()?);
+    if !sets.iter().map(|set| &set.url).eq(next_sets.iter().take(sets.len()).map(|set| &set.url)) {
+        next.sets = sets;
+        pending.push("sets, other than new ones and weights");
+    }
+    Ok(pending)
+}

@@ -1,0 +1,97 @@
+//! Certificates, and the rule that plain text stays on this host.
+
+use std::{
+    net::{SocketAddr, ToSocketAddrs},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use rustls::{
+    ServerConfig,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
+use serde::Deserialize;
+
+use super::Config;
+use crate::client::Tls;
+
+/// Every file is PEM.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct TlsConfig {
+    pub cert_file: Option<PathBuf>,
+    pub key_file: Option<PathBuf>,
+    /// Whom to trust when calling a daemon.
+    pub ca_file: Option<PathBuf>,
+    pub mysql_ca_file: Option<PathBuf>,
+    pub allow_plaintext: bool,
+}
+
+impl TlsConfig {
+    /// What all three ports speak; `None` for plain text.
+    pub(super) fn server(&self) -> Result<Option<Arc<ServerConfig>>> {
+        let (cert_file, key_file) = match (&self.cert_file, &self.key_file) {
+            (None, None) => return Ok(None),
+            (Some(cert_file), Some(key_file)) => (cert_file, key_file),
+            _ => bail!("tls: give both `cert_file` and `key_file`"),
+        };
+        let chain = certificates(cert_file).context("tls.cert_file")?;
+        let key = PrivateKeyDer::from_pem_file(key_file).with_context(|| {
+            format!("tls.key_file: no unencrypted PEM private key in {}", key_file.display())
+        })?;
+        let server = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+        let server = server.with_context(|| {
+            format!("tls: cannot use {} as the key of {}", key_file.display(), cert_file.display())
+        })?;
+        Ok(Some(server.into()))
+    }
+
+    /// How to call a daemon; `None` for plain text.
+    pub fn client(&self) -> Result<Option<Tls>> {
+        let trust = |path: &Path| {
+            Tls::from_ca_file(path)
+                .with_context(|| format!("tls.ca_file: cannot use {}", path.display()))
+        };
+        self.ca_file.as_deref().map(trust).transpose()
+    }
+
+    /// Who signed the databases' certificates; none for plain text.
+    pub fn mysql_roots(&self) -> Result<Vec<CertificateDer<'static>>> {
+        let roots = self.mysql_ca_file.as_deref().map_or(Ok(Vec::new()), certificates);
+        roots.context("tls.mysql_ca_file")
+    }
+}
+
+fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
+    let read = CertificateDer::pem_file_iter(path).and_then(Iterator::collect);
+    let all: Vec<_> = read.with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(!all.is_empty(), "{} holds no PEM certificate", path.display());
+    Ok(all)
+}
+
+impl Config {
+    /// Where to listen for HTTP, the binary protocol and operators.
+    pub fn addresses(&self) -> Result<[SocketAddr; 3]> {
+        Ok([
+            self.address(&self.http).context("HONGBAO_HTTP")?,
+            self.address(&self.binary).context("HONGBAO_BINARY")?,
+            self.address(&self.admin).context("HONGBAO_ADMIN")?,
+        ])
+    }
+
+    fn address(&self, text: &str) -> Result<SocketAddr> {
+        let address = text.to_socket_addrs().ok().and_then(|mut found| found.next());
+        let address = address.with_context(|| {
+            format!("`{text}` is not a HOST:PORT, such as 127.0.0.1:8680 or [::1]:8680")
+        })?;
+        let is_private = address.ip().to_canonical().is_loopback() || self.tls.cert_file.is_some();
+        ensure!(
+            is_private || self.tls.allow_plaintext,
+            "{text} is beyond loopback, so API keys would cross the network in the clear; set \
+             `tls.cert_file` and `tls.key_file`, or on a network that you trust \
+             HONGBAO_ALLOW_PLAINTEXT=true"
+        );
+        Ok(address)
+    }
+}
