@@ -60,7 +60,8 @@ pub fn start(
                 match tls.map(TlsAcceptor::from) {
                     None => admin.serve(stream).await,
                     Some(tls) => {
-                        if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await {
+                        if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await
+                        {
                             admin.serve(stream).await;
                         }
                     }

@@ -57,9 +57,7 @@ impl Databases {
         for (number, set) in (0..).zip(config.sets()?) {
             let database = match set.url == *config.mysql_url()? {
                 true => ledger.clone(),
-                false => Arc::new(
-                    open(&set.url).with_context(|| format!("SET {number}"))?,
-                ),
+                false => Arc::new(open(&set.url).with_context(|| format!("SET {number}"))?),
             };
             let (weight, health) = (set.weight.into(), 0.into());
             sets.push(Arc::new(Set {

@@ -10,10 +10,7 @@ use std::{path::PathBuf, process::ExitCode};
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::{
-    app::{self, Daemon},
-    config::Config,
-};
+use crate::{app, config::Config};
 
 /// Red envelopes, campaign budgets and flash sales, durable in MySQL.
 #[derive(Parser)]
@@ -60,8 +57,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Migrate(args) => block_on(migrate::run(&args, &config))?,
         Command::Serve => block_on(async {
             app::start_logging();
-            Daemon::start(&config).await?.run().await;
-            Ok(())
+            app::serve(config, cli.config).await
         })?,
         Command::Bench(args) => bench::run(&args, &config)?,
         Command::Check => return block_on(check::run(&config)),

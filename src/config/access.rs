@@ -51,8 +51,10 @@ impl Caller {
 impl Access {
     pub fn new(config: &Config) -> Result<Self> {
         let root = config.api_key.iter().map(|key| ("api_key", key, &Scope::ALL[..], None));
-        let named =
-            config.api_keys.iter().map(|key| (key.name.as_str(), &key.key, &key.scopes[..], key.limit));
+        let named = config
+            .api_keys
+            .iter()
+            .map(|key| (key.name.as_str(), &key.key, &key.scopes[..], key.limit));
         let mut callers: Vec<Arc<Caller>> = Vec::new();
         for (name, key, scopes, rate) in root.chain(named) {
             let digest = KeyDigest::of(key.expose().as_bytes());

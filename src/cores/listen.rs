@@ -152,7 +152,8 @@ impl Protocol {
         let mut out = BytesMut::new();
         match self {
             Self::Binary => {
-                let remedy = "this port speaks TLS; give the client a CA file (HONGBAO_TLS_CA_FILE)";
+                let remedy =
+                    "this port speaks TLS; give the client a CA file (HONGBAO_TLS_CA_FILE)";
                 frame::put_reply(&mut out, 0, &Refusal::invalid(remedy).into());
             }
             Self::Http => {

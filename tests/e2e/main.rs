@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod access;
 mod bad_input;
 mod bench;
 mod clock;
@@ -19,5 +20,6 @@ mod sale_recovery;
 mod sale_start;
 mod sales;
 mod sandbox;
+mod tls;
 mod traps;
 mod wallets;

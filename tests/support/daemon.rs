@@ -88,6 +88,17 @@ impl Daemon {
         self.process.signal(signal);
     }
 
+    /// Sends SIGHUP, and returns what it logs until it has taken or refused the settings.
+    #[track_caller]
+    pub fn reload(&mut self) -> String {
+        let before = self.log().len();
+        self.signal(Signal::HUP);
+        super::eventually_some("a reload", || {
+            Some(self.log().split_off(before))
+                .filter(|said| said.contains("reloaded") && said.ends_with('\n'))
+        })
+    }
+
     /// `kill -9`.
     pub fn kill(&mut self) {
         self.process.kill();

@@ -83,6 +83,11 @@ impl Setup {
         self
     }
 
+    /// Replaces the text of the `--config` file, for this setup and its clones.
+    pub fn rewrite_config(&self, toml: &str) {
+        fs::write(self.config_file.as_ref().expect("there is no file yet"), toml).unwrap();
+    }
+
     /// Puts a new proxy between these settings and the database.
     pub fn proxied(self) -> (Self, Proxy) {
         let proxy = Proxy::to(self.db.port);

@@ -1,0 +1,173 @@
+//! TLS on the three ports and to MySQL, with certificates made for each test.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::net::TcpStream;
+use std::process::Command;
+
+use hongbao::client::{Client, Options, Tls};
+use hongbao::domain::{Amount, NewEnvelope};
+use hongbao::sandbox::{Process, free_port};
+use rustls::pki_types::{CertificateDer, pem::PemObject};
+use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
+use tempfile::TempDir;
+
+use crate::support::*;
+
+/// An authority, and a certificate from it for 127.0.0.1.
+struct Authority(TempDir);
+
+impl Authority {
+    fn new() -> Self {
+        let dir = scratch_dir();
+        for particulars in [
+            "-subj /CN=authority -keyout ca.key -out ca.pem",
+            "-subj /CN=server -keyout key.pem -out cert.pem -CA ca.pem -CAkey ca.key \
+             -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1",
+        ] {
+            let mut openssl = Command::new("openssl");
+            openssl.args("req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256".split(' '));
+            openssl.args(particulars.split(' ')).current_dir(dir.path());
+            run(openssl).success();
+        }
+        Self(dir)
+    }
+
+    fn file(&self, name: &str) -> String {
+        self.0.path().join(name).display().to_string()
+    }
+
+    fn get(&self, address: &str, path: &str) -> io::Result<String> {
+        let mut roots = RootCertStore::empty();
+        roots.add(CertificateDer::from_pem_file(self.file("ca.pem")).unwrap()).unwrap();
+        let config = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        let tls = ClientConnection::new(config.into(), "127.0.0.1".try_into().unwrap()).unwrap();
+        let mut stream = StreamOwned::new(tls, TcpStream::connect(address)?);
+        stream.write_all(request_head("GET", path, &["Connection: close"]).as_bytes())?;
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).map(|_| answer)
+    }
+
+    fn await_answer(&self, address: &str, path: &str, part: &str) {
+        eventually(part, || self.get(address, path).is_ok_and(|answer| answer.contains(part)));
+    }
+}
+
+/// The daemon, its settings, and its HTTP, binary and admin addresses.
+fn serve(authority: &Authority) -> (Process, Setup, [String; 3]) {
+    let addresses = [(); 3].map(|()| format!("127.0.0.1:{}", free_port().unwrap()));
+    let setup = Setup::fresh()
+        .env("HONGBAO_HTTP", &addresses[0])
+        .env("HONGBAO_BINARY", &addresses[1])
+        .env("HONGBAO_ADMIN", &addresses[2])
+        .env("HONGBAO_TLS_CERT_FILE", authority.file("cert.pem"))
+        .env("HONGBAO_TLS_KEY_FILE", authority.file("key.pem"));
+    setup.run(&["migrate"]).success();
+    let mut command = setup.command(&["serve"]);
+    command.stderr(fs::File::create(setup.file("log", "")).unwrap());
+    let daemon = Process::spawn(command).unwrap();
+    authority.await_answer(&addresses[2], "/readyz", "200 OK");
+    (daemon, setup, addresses)
+}
+
+#[tokio::test]
+async fn every_port_speaks_tls_and_tells_a_plain_client_so() {
+    let authority = Authority::new();
+    let (_daemon, _setup, [http, binary, _]) = serve(&authority);
+    let tls = Some(Tls::from_ca_file(authority.file("ca.pem")).unwrap());
+    let options = Options { tls, timeout: PATIENCE, ..Options::default() };
+    let client = Client::with_options([&binary], API_KEY, options);
+    let mut terms = NewEnvelope::new("alice".parse().unwrap(), Amount::of(35_000), 5_000);
+    terms.payment_id = "paid".parse().ok();
+    let envelope = client.send(&terms, None).await.unwrap().value;
+    let claims: Vec<_> =
+        (0..5_000).map(|n| envelope.claim_by(format!("u{n}").parse().unwrap())).collect();
+    let shares = claims.iter().map(|claim| client.claim(envelope.id, claim));
+    let shares = futures_util::future::try_join_all(shares).await.unwrap();
+    assert_eq!(shares.iter().map(|share| share.value.amount.units()).sum::<u64>(), 35_000);
+    let list = format!("/v1/envelopes/{}/claims?limit=1000", envelope.id);
+    authority.await_answer(&http, &list, "\"position\":1000");
+
+    Api::new(&http, API_KEY).get("/v1/currency").invalid("use https");
+    let error = Client::new([&binary], API_KEY).currency().await.unwrap_err().to_string();
+    assert!(error.contains("this port speaks TLS"), "{error}");
+}
+
+#[test]
+fn a_handshake_that_stalls_is_closed() {
+    let authority = Authority::new();
+    let (_daemon, _setup, addresses) = serve(&authority);
+    let mut stalled = addresses.each_ref().map(|address| RawConnection::open(address));
+    stalled.iter_mut().for_each(|connection| _ = connection.write([0x16, 0x03, 0x01, 0x02]));
+    stalled.iter_mut().for_each(|connection| assert_eq!(connection.await_close(), b""));
+    authority.await_answer(&addresses[0], "/v1/currency", "CNY");
+}
+
+#[test]
+fn a_certificate_is_renewed_by_reload_once_its_key_matches() {
+    let (served, renewed) = (Authority::new(), Authority::new());
+    let (mut daemon, _setup, [http, _, admin]) = serve(&served);
+    assert!(renewed.get(&http, "/v1/currency").is_err());
+
+    fs::copy(renewed.file("cert.pem"), served.file("cert.pem")).unwrap();
+    daemon.signal(Signal::HUP);
+    served.await_answer(&admin, "/metrics", "hongbao_reloads_total{result=\"refused\"} 1");
+
+    fs::copy(renewed.file("key.pem"), served.file("key.pem")).unwrap();
+    daemon.signal(Signal::HUP);
+    renewed.await_answer(&http, "/v1/currency", "CNY");
+    renewed.await_answer(&admin, "/readyz", "200 OK");
+}
+
+#[test]
+fn plain_text_beyond_loopback_takes_a_setting() {
+    let (setup, authority) = (Setup::fresh(), Authority::new());
+    setup.run(&["migrate"]).success();
+    for name in ["HONGBAO_HTTP", "HONGBAO_BINARY", "HONGBAO_ADMIN"] {
+        for address in ["0.0.0.0:0", "[::]:0"] {
+            let open = setup.clone().env(name, address);
+            assert!(open.run(&["serve"]).failure("HONGBAO_ALLOW_PLAINTEXT").contains(name));
+        }
+    }
+    let open = setup.env("HONGBAO_HTTP", "0.0.0.0:0");
+    open.run(&["check"]).failure("beyond loopback");
+    open.clone().env("HONGBAO_ALLOW_PLAINTEXT", "true").run(&["check"]).success();
+    let with = |cert, key| {
+        let open = open.clone().env("HONGBAO_TLS_CERT_FILE", authority.file(cert));
+        open.env("HONGBAO_TLS_KEY_FILE", authority.file(key)).run(&["check"])
+    };
+    with("cert.pem", "key.pem").success();
+    with("key.pem", "cert.pem").failure("key.pem holds no PEM certificate");
+    with("cert.pem", "ca.key").failure("ca.key as the key of");
+}
+
+#[test]
+fn mysql_is_called_over_tls_and_its_certificate_is_checked() {
+    let (authority, stranger) = (Authority::new(), Authority::new());
+    let [cert, key] = ["cert", "key"]
+        .map(|name| format!("--ssl-{name}={}", authority.file(&format!("{name}.pem"))));
+    let server = PrivateMysql::start(&[&cert, &key]);
+    let setup = Setup::on(Database::on(&server));
+    setup.db.execute(&format!("ALTER USER {} REQUIRE SSL", setup.db.name));
+    setup.run(&["migrate"]).failure("Access denied");
+    let trusting = |ca: &Authority| setup.clone().env("HONGBAO_MYSQL_CA_FILE", ca.file("ca.pem"));
+    trusting(&stranger).run(&["migrate"]).failure("certificate");
+    let misnamed = setup.db.url().replace("127.0.0.1", "localhost");
+    trusting(&authority)
+        .env("HONGBAO_MYSQL_URL", misnamed)
+        .run(&["migrate"])
+        .failure("certificate");
+
+    let daemon = trusting(&authority).start();
+    let envelope = daemon.fund_and_send(json!({"total": 5, "count": 1}));
+    daemon.claim(&envelope, "bob").ok();
+    daemon.await_balance("bob", 5);
+}
+
+#[test]
+fn a_mysql_address_may_be_ipv6() {
+    let setup = Setup::fresh();
+    // An IPv4 address in IPv6's form, which needs no IPv6 interface.
+    let url = setup.db.url().replace("127.0.0.1", "[::ffff:127.0.0.1]");
+    assert_eq!(setup.env("HONGBAO_MYSQL_URL", url).start().deposit("bob", 5)["balance"], 5);
+}
