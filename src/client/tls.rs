@@ -4,7 +4,7 @@ use std::{fmt, io, path::Path, sync::Arc};
 
 use rustls::{
     ClientConfig, RootCertStore,
-    crypto::ring,
+    crypto::{CryptoProvider, ring},
     pki_types::{CertificateDer, ServerName, pem::PemObject},
 };
 use tokio::net::TcpStream;
@@ -24,15 +24,19 @@ impl Tls {
         if roots.is_empty() {
             return Err(io::Error::other("the file holds no PEM certificate"));
         }
-        // Named, because rustls cannot choose in a program that links a second provider.
-        #[expect(deprecated, reason = "ring has no post-quantum exchange")]
-        let provider = Arc::new(ring::default_provider());
-        let config = ClientConfig::builder_with_provider(provider)
+        let config = ClientConfig::builder_with_provider(Self::provider())
             .with_safe_default_protocol_versions()
             .map_err(io::Error::other)?
             .with_root_certificates(roots)
             .with_no_client_auth();
         Ok(Arc::new(config).into())
+    }
+
+    /// The cryptography that this crate uses. It is named, because rustls cannot choose in a program
+    /// that links a second provider.
+    #[expect(deprecated, reason = "ring has no post-quantum exchange")]
+    pub fn provider() -> Arc<CryptoProvider> {
+        Arc::new(ring::default_provider())
     }
 
     pub(super) async fn wrap(

@@ -40,7 +40,10 @@ impl TlsConfig {
         let key = PrivateKeyDer::from_pem_file(key_file).with_context(|| {
             format!("tls.key_file: no unencrypted PEM private key in {}", key_file.display())
         })?;
-        let server = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+        let server = ServerConfig::builder_with_provider(Tls::provider())
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(chain, key);
         let server = server.with_context(|| {
             format!("tls: cannot use {} as the key of {}", key_file.display(), cert_file.display())
         })?;

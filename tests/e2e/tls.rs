@@ -40,7 +40,11 @@ impl Authority {
     fn get(&self, address: &str, path: &str) -> io::Result<String> {
         let mut roots = RootCertStore::empty();
         roots.add(CertificateDer::from_pem_file(self.file("ca.pem")).unwrap()).unwrap();
-        let config = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+        let config = ClientConfig::builder_with_provider(Tls::provider())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_root_certificates(roots)
+            .with_no_client_auth();
         let tls = ClientConnection::new(config.into(), "127.0.0.1".try_into().unwrap()).unwrap();
         let mut stream = StreamOwned::new(tls, TcpStream::connect(address)?);
         stream.write_all(request_head("GET", path, &["Connection: close"]).as_bytes())?;
