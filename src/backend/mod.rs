@@ -10,6 +10,8 @@
 mod ask;
 mod campaign;
 mod commit;
+mod coupon;
+mod coupon_rush;
 mod orders;
 mod permits;
 mod placing;
@@ -30,7 +32,7 @@ use crate::{
     bus::{Bus, ToBackend},
     config::Config,
     domain::{Currency, SetId},
-    store::Database,
+    store::{Database, coupon::Templates},
 };
 
 pub struct Backend {
@@ -44,6 +46,7 @@ pub struct Backend {
     asks: Asks,
     placed: Placed,
     pace: Pace,
+    templates: Templates,
     /// Keeps a crowd of readers from taking the connections that commits need.
     reads: Semaphore,
     shares_max: u64,
@@ -70,6 +73,7 @@ impl Backend {
             asks: Asks::default(),
             placed: Placed::default(),
             pace: Pace::default(),
+            templates: Templates::default(),
             reads: Semaphore::new(8),
             shares_max: ((config.cache_mib as u64) << 20) / crate::engine::CLAIM_BYTES,
             backlog_entries_max: config.backlog_entries_max,
@@ -77,6 +81,7 @@ impl Backend {
         backend.adopt_sets(databases);
         tokio::spawn(backend.clone().dispatch(inbox));
         tokio::spawn(backend.clone().keep_time());
+        tokio::spawn(backend.clone().sweep_coupons());
         tokio::spawn(backend.clone().roll_placements_forward());
         backend
     }

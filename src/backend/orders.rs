@@ -9,11 +9,11 @@ use std::{
 use rand::rngs::StdRng;
 use tokio::sync::Notify;
 
-use super::{Backend, warn_sparingly};
+use super::{Backend, coupon_rush::Rush, warn_sparingly};
 use crate::{
     bus::Bus,
-    domain::{Code, Order, Refusal, Reply, Ticket},
-    ledger::{self, Decided, Policy, Postings, Wanted},
+    domain::{Code, Order, Refusal, Reply, Ticket, Time},
+    ledger::{self, Decided, Policy, Postings, Rows, Wanted},
     store::{self, Failure},
 };
 
@@ -65,6 +65,7 @@ impl Backend {
 
     async fn run_orders(self: Arc<Self>, queue: Arc<Queue>) {
         let mut rng: StdRng = rand::make_rng();
+        let rush = Rush::start(self.clone(), queue.clone());
         loop {
             let (tickets, orders) = queue.take_batch(&self.bus);
             if orders.is_empty() {
@@ -73,8 +74,11 @@ impl Backend {
             }
             let tick_ms = self.bus.clock.now().tick_ms;
             match self.post_orders(&orders, &mut rng).await {
-                Ok((postings, decided)) => {
-                    let decided = tickets.into_iter().zip(decided).collect();
+                Ok((mut postings, decided)) => {
+                    let mut decided: Vec<_> = tickets.into_iter().zip(decided).collect();
+                    while let Some((index, coupons)) = postings.coupons.unposted.pop_last() {
+                        rush.take(decided.swap_remove(index).0, orders[index].clone(), coupons);
+                    }
                     tokio::spawn(self.clone().place_and_answer(postings, decided, tick_ms));
                 }
                 Err(refusal) => {
@@ -84,6 +88,16 @@ impl Backend {
                 }
             }
         }
+    }
+
+    /// One transaction on the ledger's write path.
+    pub(super) async fn transact<T>(
+        &self,
+        wanted: &Wanted,
+        decide: impl FnOnce(Rows, Time) -> (Postings, T),
+    ) -> Result<(Postings, T), Failure> {
+        let now = || self.bus.clock.now().at;
+        store::ledger::transact(&self.ledger, &self.templates, wanted, now, decide).await
     }
 
     /// A retry after a commit in doubt finds the orders that did commit, and replays them.
@@ -100,8 +114,7 @@ impl Backend {
             let decide = |rows, now| {
                 ledger::decide(orders, rows, &Policy { now, keys, sets, shares_max }, rng)
             };
-            let now = || self.bus.clock.now().at;
-            let failure = match store::ledger::transact(&self.ledger, &wanted, now, decide).await {
+            let failure = match self.transact(&wanted, decide).await {
                 Ok(posted) => return Ok(posted),
                 Err(failure) => failure,
             };

@@ -26,6 +26,7 @@ impl Backend {
             Query::Cancel(id) => self.cancel(id).await,
             Query::Shares(id, paging) => self.shares(id, paging).await,
             Query::SharesOf(id, user) => self.shares_of(id, user).await,
+            Query::Coupon(query) => self.coupon_query(query).await,
             Query::Currency => Ok(Document::ok(&self.currency)),
             Query::Wallet(user) => {
                 Ok(Document::ok(&self.read(reads::wallet(&self.ledger, &user)).await?))
@@ -111,7 +112,7 @@ impl Backend {
     }
 }
 
-fn shares_in(reply: Reply) -> Vec<ShareView> {
+pub(super) fn shares_in(reply: Reply) -> Vec<ShareView> {
     match reply {
         Reply::Shares(shares) => shares,
         _ => Vec::new(),

@@ -14,7 +14,7 @@ use super::{Backend, sets::Set, warn_sparingly};
 use crate::{
     domain::Event,
     ledger::{self, Wanted},
-    store::{self, Failure, outbox},
+    store::{Failure, outbox},
 };
 
 /// Finds the commits of other daemons, and of one that crashed.
@@ -135,9 +135,7 @@ impl Backend {
     pub(super) async fn post_events(&self, events: &[Event]) -> Result<(), Failure> {
         let post = async |wanted: Wanted| {
             let settle = |rows, _| (ledger::settle(events, &rows), ());
-            store::ledger::transact(&self.ledger, &wanted, || self.bus.clock.now().at, settle)
-                .await
-                .map(drop)
+            self.transact(&wanted, settle).await.map(drop)
         };
         match post(Wanted::to_settle(events)).await {
             Err(Failure::Rejected { is_duplicate: true, .. }) => {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Id, SaleEvent, ShareId, Text, Time, UserId};
+use super::{Coupon, Id, SaleEvent, ShareId, Text, Time, UserId};
 
 /// The stored numbers never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -13,11 +13,25 @@ pub enum EntryKind {
     Send = 3,
     Claim = 4,
     Refund = 5,
+    /// Coupons were spent at this merchant.
+    Redemption = 6,
+    /// The merchant gave some of that back.
+    RedemptionRefund = 7,
+    /// An expired coupon's value went back to this sponsor.
+    CouponExpiry = 8,
 }
 
 impl EntryKind {
-    pub const ALL: &[Self] =
-        &[Self::Deposit, Self::Withdrawal, Self::Send, Self::Claim, Self::Refund];
+    pub const ALL: &[Self] = &[
+        Self::Deposit,
+        Self::Withdrawal,
+        Self::Send,
+        Self::Claim,
+        Self::Refund,
+        Self::Redemption,
+        Self::RedemptionRefund,
+        Self::CouponExpiry,
+    ];
 
     pub fn from_number(number: u8) -> Option<Self> {
         Self::ALL.iter().copied().find(|kind| *kind as u8 == number)
@@ -49,7 +63,7 @@ pub struct Entry {
     #[serde(rename = "t")]
     #[serde(serialize_with = "Time::to_millis", deserialize_with = "Time::from_millis")]
     pub at: Time,
-    /// Of a claim; zero otherwise.
+    /// Of a claim. For the kinds about coupons, it tells apart the entries of one source.
     #[serde(rename = "n")]
     pub attempt: u32,
     /// Of a claim; zero otherwise.
@@ -62,6 +76,9 @@ pub struct Entry {
     pub reference: Option<Text>,
     #[serde(rename = "y", default, skip_serializing_if = "Option::is_none")]
     pub payment_id: Option<Text>,
+    /// The template, if this claim won a coupon and so moves no balance.
+    #[serde(rename = "c", default, skip_serializing_if = "Option::is_none")]
+    pub coupon: Option<Id>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +88,8 @@ pub struct EntryView {
     pub user: UserId,
     pub amount: i64,
     pub envelope: Option<Id>,
+    /// The coupon that was won, or that expired.
+    pub coupon: Option<ShareId>,
     pub external: bool,
     pub reference: Option<Text>,
     pub payment_id: Option<Text>,
@@ -80,7 +99,19 @@ pub struct EntryView {
 impl Entry {
     pub fn new(kind: EntryKind, source: Id, user: UserId, amount: i64, at: Time) -> Self {
         let (attempt, position, external, reference, payment_id) = (0, 0, false, None, None);
-        Self { kind, source, user, amount, at, attempt, position, external, reference, payment_id }
+        Self {
+            kind,
+            source,
+            user,
+            amount,
+            at,
+            attempt,
+            position,
+            external,
+            reference,
+            payment_id,
+            coupon: None,
+        }
     }
 
     pub fn key(&self) -> EntryKey {
@@ -94,19 +125,37 @@ impl Entry {
             false => Total::default(),
         };
         Wallet {
-            balance: if self.external { 0 } else { self.amount },
+            balance: if self.external || self.coupon.is_some() { 0 } else { self.amount },
             sent: total(EntryKind::Send),
             received: total(EntryKind::Claim),
         }
     }
 
+    fn share_id(&self) -> ShareId {
+        ShareId { log: self.source.log_of(&self.user), position: self.position }
+    }
+
+    pub fn coupon_id(&self) -> Option<ShareId> {
+        match self.kind {
+            EntryKind::CouponExpiry if self.source.is_envelope() => {
+                Some(Coupon::numbered(self.source, self.attempt))
+            }
+            _ => self.coupon.map(|_| self.share_id()),
+        }
+    }
+
     pub fn view(&self) -> EntryView {
         let id = match self.kind {
-            EntryKind::Claim => {
-                ShareId { log: self.source.log_of(&self.user), position: self.position }.to_string()
-            }
+            EntryKind::Claim => self.share_id().to_string(),
             EntryKind::Refund => format!("{}-refund", self.source),
-            EntryKind::Deposit | EntryKind::Withdrawal | EntryKind::Send => self.source.to_string(),
+            EntryKind::CouponExpiry => match self.coupon_id() {
+                Some(coupon) => format!("{coupon}-expiry"),
+                None => format!("{}-{}-expiry", self.source, self.attempt),
+            },
+            EntryKind::Redemption | EntryKind::RedemptionRefund if self.external => {
+                format!("{}-external", self.source)
+            }
+            _ => self.source.to_string(),
         };
         EntryView {
             id,
@@ -114,6 +163,7 @@ impl Entry {
             user: self.user,
             amount: self.amount,
             envelope: self.source.is_envelope().then_some(self.source),
+            coupon: self.coupon_id(),
             external: self.external,
             reference: self.reference.clone(),
             payment_id: self.payment_id.clone(),

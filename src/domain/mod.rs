@@ -1,6 +1,7 @@
 //! The vocabulary that every other module shares: amounts, ids, terms, pages, requests and replies.
 
 mod amount;
+mod coupon;
 mod entry;
 mod envelope;
 mod homes;
@@ -18,6 +19,10 @@ mod text;
 mod time;
 
 pub use amount::{Amount, Currency};
+pub use coupon::{
+    Checkout, Coupon, CouponAction, CouponPart, CouponQuery, CouponRank, Quote, Redemption,
+    RedemptionRefund, Sponsor, Template, TemplateView,
+};
 pub use entry::{Entry, EntryKey, EntryKind, EntryView, Event, Receipt, Total, Wallet};
 pub use envelope::{
     Ending, EnvelopeState, EnvelopeView, PartStatus, Payout, Share, ShareId, ShareView,

@@ -4,8 +4,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Amount, Ending, EntryKind, Id, IdempotencyKey, LogId, NewEnvelope, NewSale, Pool, Purchase,
-    SaleCommand, ShareId, Text, Token, UserId, to_json,
+    Amount, CouponAction, CouponQuery, Ending, EntryKind, Id, IdempotencyKey, LogId, NewEnvelope,
+    NewSale, Pool, Purchase, SaleCommand, ShareId, Text, Token, UserId, to_json,
 };
 
 /// A request, sorted by who answers it.
@@ -109,12 +109,17 @@ pub enum Action {
     Withdraw(UserId, Transfer),
     Send(Box<NewEnvelope>),
     Sale(NewSale),
+    Coupon(CouponAction),
 }
 
 impl Action {
     /// Roughly the most that this order adds to a script.
     pub fn stored_bytes_max(&self) -> usize {
-        let Self::Send(send) = self else { return 2 << 10 };
+        let send = match self {
+            Self::Send(send) => send,
+            Self::Coupon(action) => return action.stored_bytes(),
+            _ => return 2 << 10,
+        };
         let recipients = send.recipients.as_ref().map_or(0, Vec::len);
         let copies = 2 + usize::from(send.parts.unwrap_or(if send.count > 100_000 {
             Id::PARTS_MAX
@@ -146,6 +151,7 @@ pub enum Query {
     Cancel(Id),
     Shares(Id, Paging<ShareId>),
     SharesOf(Id, UserId),
+    Coupon(CouponQuery),
     Currency,
     Wallet(UserId),
     Entries(UserId, Option<EntryKind>, Paging<u64>),
@@ -192,6 +198,7 @@ impl Request {
             },
             Self::Order(order) => match &order.action {
                 Action::Deposit(..) | Action::Withdraw(..) => has(Scope::Funds),
+                Action::Coupon(action) => has(action.scope()),
                 Action::Send(_) | Action::Sale(_) => has(Scope::Send),
             },
             Self::Query(query) => match **query {

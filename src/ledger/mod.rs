@@ -1,14 +1,16 @@
-//! The rules for wallets and orders: rows and requests in, postings and outcomes out.
+//! The rules for wallets, orders and coupons: rows and requests in, postings and outcomes out.
 //!
 //! The store locks the books, reads the rows that [`Wanted`] names, calls [`decide`] or [`settle`],
 //! and writes the [`Postings`]. One transaction holds that lock at a time.
 
+mod coupon;
 mod orders;
 mod rows;
 mod sale;
 mod send;
 mod settle;
 
+pub use coupon::{CouponPostings, CouponRows, CouponsWanted, Unposted, expire};
 pub use orders::{Decided, Policy, decide};
 pub use rows::{Books, Postings, Rows, StoredOrder, Wanted};
 pub use sale::Published;

@@ -2,7 +2,10 @@
 
 use rand::rngs::StdRng;
 
-use super::rows::{Postings, Rows, StoredOrder};
+use super::{
+    coupon::Unposted,
+    rows::{Postings, Rows, StoredOrder},
+};
 use crate::domain::{
     Action, Amount, Code, Document, Entry, EntryKind, Event, Id, Keyring, Kind, Order, Receipt,
     Refusal, SetId, Text, Time, Transfer, UserId,
@@ -41,6 +44,8 @@ pub(super) struct Batch<'a> {
     pub postings: Postings,
     pub policy: &'a Policy<'a>,
     pub rng: &'a mut StdRng,
+    /// The coupons that the order being decided could not find.
+    pub unposted: Vec<Unposted>,
 }
 
 pub fn decide(
@@ -49,8 +54,15 @@ pub fn decide(
     policy: &Policy,
     rng: &mut StdRng,
 ) -> (Postings, Vec<Decided>) {
-    let mut batch = Batch { postings: Postings::after(rows.books), rows, policy, rng };
-    let decided = orders.iter().map(|order| batch.decide(order)).collect();
+    let mut batch =
+        Batch { postings: Postings::after(rows.books), rows, policy, rng, unposted: Vec::new() };
+    let mut decided = Vec::with_capacity(orders.len());
+    for (index, order) in orders.iter().enumerate() {
+        decided.push(batch.decide(order));
+        if !batch.unposted.is_empty() {
+            batch.postings.coupons.unposted.insert(index, std::mem::take(&mut batch.unposted));
+        }
+    }
     (batch.postings, decided)
 }
 
@@ -72,6 +84,7 @@ impl Batch<'_> {
             Action::Withdraw(user, transfer) => {
                 self.transfer(EntryKind::Withdrawal, *user, transfer)
             }
+            Action::Coupon(action) => self.coupon(action, order.key.is_none()),
             Action::Sale(sale) => self.open_sale(sale),
             Action::Send(send) => self.send(send, order.key.is_none()),
         };
@@ -111,7 +124,7 @@ impl Batch<'_> {
         Ok(Made { id, answer, payment_id: None })
     }
 
-    fn balance(&self, user: &UserId) -> i64 {
+    pub fn balance(&self, user: &UserId) -> i64 {
         self.rows.balances.get(user).copied().unwrap_or(0)
     }
 

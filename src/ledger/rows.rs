@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use ahash::{AHashMap, AHashSet};
 
-use super::sale::Published;
+use super::{
+    coupon::{CouponPostings, CouponRows, CouponsWanted},
+    sale::Published,
+};
 use crate::domain::{
     Action, Document, Entry, EntryKey, Event, Genesis, Id, IdempotencyKey, Order, Text, UserId,
     Wallet,
@@ -42,6 +45,7 @@ pub struct Wanted {
     pub payments: Vec<Text>,
     pub entries: Vec<EntryKey>,
     pub sales: Vec<Id>,
+    pub coupons: CouponsWanted,
 }
 
 /// Those of the wanted rows that exist.
@@ -53,6 +57,7 @@ pub struct Rows {
     pub payments: AHashMap<Text, Id>,
     pub entries: AHashSet<EntryKey>,
     pub published: Published,
+    pub coupons: CouponRows,
 }
 
 /// All that one commit writes.
@@ -66,6 +71,7 @@ pub struct Postings {
     pub placement: Vec<Genesis>,
     /// As they stand afterwards, for the sales that were read.
     pub published: Published,
+    pub coupons: CouponPostings,
 }
 
 impl Wanted {
@@ -75,7 +81,12 @@ impl Wanted {
             events.iter().filter_map(|event| Some(event.sale()?.sale)).collect();
         sales.sort_unstable();
         sales.dedup();
-        Self { sales, ..Self::default() }
+        let templates = events.iter().filter_map(|event| event.entry()?.coupon).collect();
+        Self {
+            sales,
+            coupons: CouponsWanted { templates, ..CouponsWanted::default() },
+            ..Self::default()
+        }
     }
 
     pub fn by(orders: &[Order]) -> Self {
@@ -85,10 +96,14 @@ impl Wanted {
             match &order.action {
                 Action::Deposit(user, _) | Action::Withdraw(user, _) => wanted.users.push(*user),
                 Action::Sale(_) => {}
-                Action::Send(send) => match &send.payment_id {
-                    Some(payment_id) => wanted.payments.push(payment_id.clone()),
-                    None => wanted.users.push(send.sender),
-                },
+                Action::Coupon(action) => wanted.add_coupon_action(action),
+                Action::Send(send) => {
+                    wanted.coupons.templates.extend(send.coupon_template);
+                    match &send.payment_id {
+                        Some(payment_id) => wanted.payments.push(payment_id.clone()),
+                        None => wanted.users.push(send.sender),
+                    }
+                }
             }
         }
         wanted.users.sort_unstable();

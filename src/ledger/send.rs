@@ -16,10 +16,7 @@ impl Batch<'_> {
             terms.count <= self.policy.shares_max,
             "count: more shares than this daemon's `cache_mib` setting can hold",
         )?;
-        Refusal::unless(
-            terms.coupon_template.is_none(),
-            "coupon_template: there is no such template",
-        )?;
+        self.check_template(&terms)?;
         self.check_funding(&terms)?;
         if is_dry_run {
             return Err(NotMade(Document::ok(&Terms { lock: None, ..terms })));
@@ -41,6 +38,7 @@ impl Batch<'_> {
             ..Entry::new(EntryKind::Send, id, terms.sender, -terms.total.signed(), now)
         });
         self.rows.payments.extend(terms.payment_id.clone().map(|payment_id| (payment_id, id)));
+        self.record_sponsor(id, &terms);
 
         let terms = Arc::new(terms);
         let pools = Pool::whole(&terms).divide(terms.parts, terms.prizes(), self.rng);

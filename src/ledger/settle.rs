@@ -1,6 +1,9 @@
 //! Turns committed pages into entries, once each.
 
-use super::rows::{Postings, Rows};
+use super::{
+    coupon,
+    rows::{Postings, Rows},
+};
 use crate::domain::{Amount, Entry, EntryKind, Event, LogId, Record, Won};
 
 /// The events that one page's records stand for.
@@ -13,7 +16,8 @@ pub fn events_of(log: LogId, records: Vec<Record>) -> Vec<Event> {
                 events.extend(shares.map(|(position, Won(user, amount, attempt))| {
                     let entry =
                         Entry::new(EntryKind::Claim, log.id(), user, amount.signed(), claims.at);
-                    Event::Entry(Entry { attempt, position, external: claims.external, ..entry })
+                    let (external, coupon) = (claims.external, claims.coupon);
+                    Event::Entry(Entry { attempt, position, external, coupon, ..entry })
                 }));
             }
             Record::Refund(refund) if refund.amount > Amount::ZERO => {
@@ -44,6 +48,9 @@ pub fn settle(events: &[Event], rows: &Rows) -> Postings {
             Event::Sale(event) => postings.published.insert(event),
         };
         if is_new {
+            if let Some(entry) = event.entry() {
+                coupon::issue(entry, rows, &mut postings);
+            }
             postings.publish(event.clone());
         }
     }

@@ -1,7 +1,9 @@
 //! The ledger's one write path: lock the books, read, decide in Rust, write.
 
 use super::{
-    Database, Failure, Hex, Sql, Tables, placement,
+    Database, Failure, Hex, Sql, Tables,
+    coupon::{self, Templates},
+    placement,
     sql::{Quoted, sql},
 };
 use crate::{
@@ -9,47 +11,68 @@ use crate::{
     ledger::{Books, Postings, Rows, StoredOrder, Wanted},
 };
 
-/// Two round trips. Only a failure of the second can be in doubt, and the next transaction settles
-/// that doubt, because it gets the lock only after this one has ended.
+/// Two round trips, and one between them if the first rows lead to more. Only a failure of the last
+/// can be in doubt, and the next transaction settles that doubt, because it gets the lock only
+/// after this one has ended.
 pub async fn transact<T>(
     ledger: &Database,
+    templates: &Templates,
     wanted: &Wanted,
-    now: impl FnOnce() -> Time,
+    now: impl Fn() -> Time,
     decide: impl FnOnce(Rows, Time) -> (Postings, T),
 ) -> Result<(Postings, T), Failure> {
-    let mut session = ledger.session().await?;
-    let tables = session.run(read_script(wanted)).await.map_err(Failure::harmless)?;
-    let now = now();
-    let (postings, decided) = decide(read_rows(tables, wanted)?, now);
+    let (mut session, mut rows) = (ledger.session().await?, Rows::default());
+    let first = templates.supply(wanted.clone(), &mut rows.coupons);
+    let mut sql = Sql::new(
+        "BEGIN;SELECT version,events,serial,campaign_serial FROM books WHERE id = 1 FOR UPDATE;",
+    );
+    sql.push(&read_script(&first, now()));
+    let mut tables = session.run(sql).await.map_err(Failure::harmless)?;
+    let (version, events, serial, campaign_serial) =
+        tables.first()?.ok_or_else(|| Failure::malformed("row of `books`"))?;
+    rows.books = Books { version, events, serial, campaign_serial };
+    read_rows(tables, &first, &mut rows)?;
+
+    let next = templates.supply(wanted.then(&rows), &mut rows.coupons);
+    let sql = read_script(&next, now());
+    if !sql.is_empty() {
+        read_rows(session.run(sql).await.map_err(Failure::harmless)?, &next, &mut rows)?;
+    }
+
+    let (now, used) = (now(), rows.coupons.templates.clone());
+    let (postings, decided) = decide(rows, now);
     // Even a replay commits, which makes what it read durable: see `Database::flush`.
     session.finish(write_script(&postings, now)).await?;
+    templates.keep(used);
     Ok((postings, decided))
 }
 
-fn read_script(wanted: &Wanted) -> Sql {
-    let mut sql = Sql::new(
-        "BEGIN;SELECT version,events,serial,campaign_serial FROM books WHERE id = 1 FOR UPDATE",
-    );
+fn read_script(wanted: &Wanted, now: Time) -> Sql {
+    let mut sql = Sql::default();
     if !wanted.keys.is_empty() {
-        sql!(sql, ";SELECT idempotency_key,fingerprint,status,answer,id,placement FROM orders");
+        sql!(sql, "SELECT idempotency_key,fingerprint,status,answer,id,placement FROM orders");
         sql!(sql, " FORCE INDEX (PRIMARY) WHERE idempotency_key IN ");
         sql.list(wanted.keys.iter().map(|key| Hex(key.as_bytes())));
+        sql!(sql, ";");
     }
     if !wanted.users.is_empty() {
-        sql!(sql, ";SELECT user,balance FROM wallets FORCE INDEX (PRIMARY) WHERE user IN ");
+        sql!(sql, "SELECT user,balance FROM wallets FORCE INDEX (PRIMARY) WHERE user IN ");
         sql.list(&wanted.users);
+        sql!(sql, ";");
     }
     if !wanted.payments.is_empty() {
-        sql!(sql, ";SELECT payment_id,id FROM orders FORCE INDEX (payment) WHERE payment_id IN ");
+        sql!(sql, "SELECT payment_id,id FROM orders FORCE INDEX (payment) WHERE payment_id IN ");
         sql.list(&wanted.payments);
+        sql!(sql, ";");
     }
     if !wanted.sales.is_empty() {
-        sql!(sql, ";SELECT sale,first,last FROM published FORCE INDEX (PRIMARY) WHERE sale IN ");
+        sql!(sql, "SELECT sale,first,last FROM published FORCE INDEX (PRIMARY) WHERE sale IN ");
         sql.list(&wanted.sales);
+        sql!(sql, ";");
     }
     if !wanted.entries.is_empty() {
         // A join, since the optimizer gives up on a very long list of keys and scans the table.
-        sql!(sql, ";SELECT e.source,e.user,e.kind,e.attempt FROM JSON_TABLE(CONVERT(");
+        sql!(sql, "SELECT e.source,e.user,e.kind,e.attempt FROM JSON_TABLE(CONVERT(");
         let keys = wanted
             .entries
             .iter()
@@ -60,17 +83,14 @@ fn read_script(wanted: &Wanted) -> Sql {
             "s BIGINT UNSIGNED PATH '$[0]', u VARCHAR(64) CHARACTER SET utf8mb4 PATH '$[1]', \
              k TINYINT UNSIGNED PATH '$[2]', a INT UNSIGNED PATH '$[3]')) j \
              STRAIGHT_JOIN entries e FORCE INDEX (PRIMARY) \
-             ON e.source = j.s AND e.user = CAST(j.u AS BINARY) AND e.kind = j.k AND e.attempt = j.a"
+             ON e.source = j.s AND e.user = CAST(j.u AS BINARY) AND e.kind = j.k AND e.attempt = j.a;"
         );
     }
+    coupon::select(&mut sql, &wanted.coupons, now);
     sql
 }
 
-fn read_rows(mut tables: Tables, wanted: &Wanted) -> Result<Rows, Failure> {
-    let (version, events, serial, campaign_serial) =
-        tables.first()?.ok_or_else(|| Failure::malformed("row of `books`"))?;
-    let mut rows =
-        Rows { books: Books { version, events, serial, campaign_serial }, ..Rows::default() };
+fn read_rows(mut tables: Tables, wanted: &Wanted, rows: &mut Rows) -> Result<(), Failure> {
     if !wanted.keys.is_empty() {
         type Columns = (Vec<u8>, [u8; 16], u16, Vec<u8>, Option<u64>, Option<u64>);
         rows.orders = tables.parse(
@@ -86,9 +106,10 @@ fn read_rows(mut tables: Tables, wanted: &Wanted) -> Result<Rows, Failure> {
         )?;
     }
     if !wanted.users.is_empty() {
-        rows.balances = tables.parse("wallet", |(user, balance): (String, i64)| {
+        let balances: Vec<_> = tables.parse("wallet", |(user, balance): (String, i64)| {
             Some((user.parse::<UserId>().ok()?, balance))
         })?;
+        rows.balances.extend(balances);
     }
     if !wanted.payments.is_empty() {
         rows.payments = tables.parse("payment", |(payment_id, id): (String, u64)| {
@@ -108,7 +129,7 @@ fn read_rows(mut tables: Tables, wanted: &Wanted) -> Result<Rows, Failure> {
                 Some(EntryKey { source, user: user.parse().ok()?, kind, attempt })
             })?;
     }
-    Ok(rows)
+    coupon::parse(&mut tables, &wanted.coupons, &mut rows.coupons)
 }
 
 fn write_script(postings: &Postings, now: Time) -> Sql {
@@ -131,6 +152,7 @@ fn write_script(postings: &Postings, now: Time) -> Sql {
         placement::record(&mut sql, version, now, &postings.placement);
     }
     write_entries(&mut sql, postings);
+    coupon::write(&mut sql, &postings.coupons);
     if !postings.published.0.is_empty() {
         sql!(sql, "INSERT INTO published VALUES ");
         sql.join(",", &postings.published.0, |sql, ((sale, first), last)| {
@@ -169,7 +191,7 @@ fn write_entries(sql: &mut Sql, postings: &Postings) {
             ","
         );
         sql!(*sql, entry.position, ",", entry.amount, ",", entry.external, ",", entry.at, ",");
-        sql!(*sql, event, ",", entry.reference, ",", entry.payment_id, ")");
+        sql!(*sql, event, ",", entry.reference, ",", entry.payment_id, ",", entry.coupon, ")");
     });
 
     // Creating a missing wallet is right for a credit; a debit's wallet was read under the lock.

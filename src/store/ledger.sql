@@ -34,7 +34,7 @@ CREATE TABLE IF NOT EXISTS placements (
 CREATE TABLE IF NOT EXISTS entries (
     source     BIGINT UNSIGNED NOT NULL,
     user       VARBINARY(64) NOT NULL,
-    kind       TINYINT UNSIGNED NOT NULL COMMENT '1 deposit, 2 withdrawal, 3 send, 4 claim, 5 refund',
+    kind       TINYINT UNSIGNED NOT NULL COMMENT '1 deposit, 2 withdrawal, 3 send, 4 claim, 5 refund, 6 redemption, 7 redemption_refund, 8 coupon_expiry',
     attempt    INT UNSIGNED NOT NULL,
     position   INT UNSIGNED NOT NULL,
     amount     BIGINT NOT NULL,
@@ -43,6 +43,7 @@ CREATE TABLE IF NOT EXISTS entries (
     event      BIGINT UNSIGNED NOT NULL,
     reference  VARBINARY(255) NULL,
     payment_id VARBINARY(255) NULL,
+    coupon_template BIGINT UNSIGNED NULL COMMENT 'the claim won a coupon, and moved no balance',
     PRIMARY KEY (source, user, kind, attempt),
     KEY history (user, kind, event)
 ) ENGINE = InnoDB;

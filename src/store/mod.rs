@@ -2,6 +2,7 @@
 
 pub mod archive;
 pub mod commit;
+pub mod coupon;
 mod database;
 pub mod durability;
 pub mod ledger;

@@ -3,10 +3,9 @@
 use super::{Database, Failure, Sql, sql::sql};
 use crate::domain::{Entry, EntryKind, Id, Paging, Text, Time, Total, UserId, Wallet};
 
-pub(super) const ENTRY_COLUMNS: &str =
-    "source,user,kind,attempt,position,amount,`external`,at,event,reference,payment_id";
+pub(super) const ENTRY_COLUMNS: &str = "source,user,kind,attempt,position,amount,`external`,at,event,reference,payment_id,coupon_template";
 pub(super) type EntryColumns =
-    (u64, String, u8, u32, u32, i64, bool, i64, u64, Option<String>, Option<String>);
+    (u64, String, u8, u32, u32, i64, bool, i64, u64, Option<String>, Option<String>, Option<u64>);
 
 pub async fn wallet(ledger: &Database, user: &UserId) -> Result<Wallet, Failure> {
     let mut sql = Sql::new("SELECT balance,sent_count,sent_amount,received_count,received_amount");
@@ -46,8 +45,20 @@ pub async fn entries(
 }
 
 pub(super) fn entry(columns: EntryColumns) -> Option<(u64, Entry)> {
-    let (source, user, kind, attempt, position, amount, external, at, event, reference, payment_id) =
-        columns;
+    let (
+        source,
+        user,
+        kind,
+        attempt,
+        position,
+        amount,
+        external,
+        at,
+        event,
+        reference,
+        payment_id,
+        coupon,
+    ) = columns;
     let text = |text: Option<String>| text.map(Text::try_from).transpose().ok();
     let entry = Entry {
         kind: EntryKind::from_number(kind)?,
@@ -60,6 +71,7 @@ pub(super) fn entry(columns: EntryColumns) -> Option<(u64, Entry)> {
         external,
         reference: text(reference)?,
         payment_id: text(payment_id)?,
+        coupon: coupon.and_then(Id::from_bits),
     };
     Some((event, entry))
 }

@@ -39,6 +39,7 @@ pub async fn migrate(ledger: &Database, sets: &[&Database], currency: &Currency)
         partitions::extend(set, now(set).await?).await?;
     }
     define(ledger, include_str!("ledger.sql")).await?;
+    define(ledger, include_str!("coupon.sql")).await?;
     let exponent = currency.exponent.to_string();
     record(ledger, &[("currency", &currency.code), ("exponent", &exponent)]).await?;
     for database in sets.iter().chain([&ledger]) {

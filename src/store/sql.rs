@@ -65,6 +65,10 @@ impl Sql {
         sql!(*self, "SELECT 9223372036854775807 + (ROW_COUNT() <> ", rows, ");");
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(super) fn into_bytes(self) -> Vec<u8> {
         self.0
     }
@@ -79,6 +83,12 @@ impl From<&'static str> for Sql {
 impl Piece for &'static str {
     fn write(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(self.as_bytes());
+    }
+}
+
+impl Piece for Sql {
+    fn write(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.0);
     }
 }
 

@@ -122,7 +122,7 @@ impl Call<'_> {
                 let EntriesQuery { limit, cursor, kind } = self.query()?;
                 Query::Entries(user(name)?, kind, json::paging(limit, cursor.as_deref())?).into()
             }
-            _ => return Err(no_such_call()),
+            (_, path) => self.coupon_request(path)?.ok_or_else(no_such_call)?,
         };
         Ok(Plan { requests: vec![Ok(request)], shape: Shape::Document })
     }
@@ -166,7 +166,7 @@ impl Call<'_> {
         Ok(Request::Order(Box::new(Order { key, action })))
     }
 
-    fn transfer(&self) -> Result<Transfer, Refusal> {
+    pub(super) fn transfer(&self) -> Result<Transfer, Refusal> {
         let transfer: Transfer = json::body(self.body)?;
         Refusal::unless(transfer.amount > Amount::ZERO, "amount: must be at least 1")?;
         Ok(transfer)

@@ -5,6 +5,7 @@
 
 pub mod answer;
 pub mod call;
+mod coupon;
 pub mod frame;
 pub mod json;
 pub mod sale;
