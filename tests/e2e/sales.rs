@@ -1,7 +1,5 @@
 //! Sales as a shop uses them: checkout, bad input, races and the guide.
 
-use std::process::Command;
-
 use hongbao::{
     client::Client,
     domain::{self, Code, Purchase, SaleView},
@@ -204,16 +202,7 @@ async fn the_order_frame_and_http_share_their_orders() {
 
 #[test]
 fn the_guides_examples_print_what_it_says() {
-    let blocks = include_str!("../../docs/sales.md").split("```bash\n").skip(1);
-    let script: String = blocks.map(|block| block.split("```").next().unwrap()).collect();
-    let expected: Vec<_> = script.lines().filter_map(|line| line.strip_prefix("#> ")).collect();
-    assert!(expected.contains(&"refund bob"));
-
-    let daemon = Daemon::start();
-    let mut bash = Command::new("bash");
-    bash.args(["-euo", "pipefail", "-c", &script]).env("no_proxy", "*");
-    bash.env("HONGBAO_HTTP", &daemon.address).env("HONGBAO_API_KEY", API_KEY);
-    assert_eq!(run(bash).success().lines().collect::<Vec<_>>(), expected);
+    Daemon::start().follow_guide(include_str!("../../docs/sales.md"));
 }
 
 pub fn time(object: &Value, field: &str) -> domain::Time {

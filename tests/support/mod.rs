@@ -11,9 +11,11 @@
 //! it starts a [`PrivateMysql`].
 
 mod api;
+mod coupons;
 mod daemon;
 mod database;
 mod envelopes;
+mod guide;
 mod proxy;
 mod raw;
 mod sales;
