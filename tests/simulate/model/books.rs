@@ -91,6 +91,7 @@ impl Books {
             }
             Action::Send(it) => (EntryKind::Send, it.sender, -it.total.signed(), &it.payment_id),
             Action::Sale(_) => return rule(code.is_none(), "a sale was refused"),
+            Action::Coupon(_) => return Err("unexpected"),
         };
         let after = self.balances.get(&user).unwrap_or(&0) + amount;
         let refusal = match payment {
