@@ -74,6 +74,7 @@ impl Time {
 
     /// The inverse of [`Time::to_millis`].
     pub fn from_millis<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        serde::Deserialize::deserialize(from).map(Self)
+        let millis = serde::Deserialize::deserialize(from)?;
+        Timestamp::from_millisecond(millis).map(|_| Self(millis)).map_err(serde::de::Error::custom)
     }
 }

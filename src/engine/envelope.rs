@@ -145,6 +145,7 @@ impl Envelope {
     fn apply_share(&mut self, Won(user, amount, attempt): &Won, at: Time) -> Option<()> {
         let state = &mut self.state;
         state.pool.remove(*amount, self.terms.prizes())?;
+        self.terms.total.checked_sub(state.claimed_amount)?.checked_sub(*amount)?;
         self.shares.push(user, *amount, at, *attempt);
         state.claimed_count = self.shares.len();
         state.claimed_amount = state.claimed_amount + *amount;
@@ -153,7 +154,8 @@ impl Envelope {
             state.largest = (state.claimed_count, *amount);
         }
         if state.pool.count == 0 && self.terms.parts == 1 {
-            assert_eq!(state.pool.amount, Amount::ZERO, "the last share takes all that is left");
+            // The last share takes all that is left.
+            (state.pool.amount == Amount::ZERO).then_some(())?;
             state.ending = Some(Ending::Finished);
         }
         Some(())
@@ -275,6 +277,7 @@ impl Envelope {
             }
             Record::Take { from, pool } if is_live => {
                 let taken = state.taken.get_mut(usize::from(*from))?;
+                Pool::whole(&self.terms).without(&state.pool)?.without(pool)?;
                 (state.pool, *taken) = (state.pool.with(pool), taken.tally(pool));
             }
             _ => return None,

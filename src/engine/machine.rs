@@ -3,7 +3,7 @@
 use rand::rngs::StdRng;
 
 use super::{envelope::Envelope, sale::Sale};
-use crate::domain::{BadPage, Command, Keyring, Page, Record, Reply, Row, Time};
+use crate::domain::{BadPage, Command, Keyring, Page, Pool, Record, Reply, Row, Terms, Time};
 
 /// The rules of one kind of log. It holds committed state, and on top of it the effects of the one
 /// page that is being drafted or is in flight.
@@ -38,13 +38,22 @@ pub(super) fn open(
     keys: &Keyring,
 ) -> Result<Box<dyn Machine>, BadPage> {
     match <[Record; 1]>::try_from(records) {
-        Ok([Record::Envelope { terms, pool }]) => {
+        Ok([Record::Envelope { terms, pool }]) if is_budget(&pool, &terms) => {
             let luck = terms.win_rate.map(|_| keys.luck(page)).transpose()?;
             Ok(Box::new(Envelope::new(page.log, terms, pool, luck)))
         }
         Ok([Record::Sale(terms)]) => Ok(Box::new(Sale::new(page.log.id(), terms))),
         _ => Err(BadPage::Rules),
     }
+}
+
+/// Whether the counts are small enough to compute with, and the pool is within the terms.
+fn is_budget(pool: &Pool, terms: &Terms) -> bool {
+    let whole = Pool::whole(terms);
+    let is_countable = |&count: &u64| u32::try_from(count).is_ok();
+    is_countable(&whole.count)
+        && whole.tiers.iter().all(is_countable)
+        && whole.without(pool).is_some()
 }
 
 pub enum Verdict {

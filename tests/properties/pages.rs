@@ -1,8 +1,9 @@
 //! A page reads back as it was sealed, and not at all once anything in it has changed.
 
 use hongbao::domain::{
-    BadPage, Claims, Ending, Keyring, LogId, Mac, Page, Pool, Record, Refund, Won,
+    BadPage, Claims, Ending, Id, Keyring, Kind, LogId, Mac, Page, Pool, Record, Refund, Won,
 };
+use hongbao::engine::Replay;
 use proptest::{collection::vec, option, prelude::*, sample::Index};
 
 use crate::values::{NOW, amount, envelope_id, terms, text, time, user, worded_envelope};
@@ -64,5 +65,32 @@ proptest! {
             change(&mut changed);
             prop_assert!(keys().verify(&changed).is_err());
         }
+    }
+}
+
+/// Signs each line as the next page of a log, and reads it. Gives the first refusal.
+fn replay(id: Id, bodies: &str) -> Result<(), BadPage> {
+    let (keys, mut replay) = (keys(), Replay::default());
+    bodies.lines().try_for_each(|body| {
+        let records: Vec<Record> = serde_json::from_str(body).map_err(|_| BadPage::Body)?;
+        replay.read(&keys.seal(id.log(0), replay.next, replay.head, &records), &keys).map(drop)
+    })
+}
+
+#[test]
+fn a_signed_page_with_senseless_numbers_is_refused_without_a_panic() {
+    let plain =
+        (Id::new(NOW, 0, Kind::Envelope, 1), include_str!("../../fuzz/seeds/pages/finished"));
+    let campaign = (Id::campaign(NOW, 0, 1, 2, 1), include_str!("../../fuzz/seeds/pages/campaign"));
+    let sale = (Id::new(NOW, 0, Kind::Sale, 1), include_str!("../../fuzz/seeds/pages/sale"));
+    for ((id, bodies), sound, senseless, refusal) in [
+        (plain, r#"["c",6,1]"#, r#"["c",5,1]"#, BadPage::Rules),
+        (plain, r#""count":2"#, r#""count":18446744073709551615"#, BadPage::Rules),
+        (campaign, r#"{"amount":2,"#, r#"{"amount":200,"#, BadPage::Rules),
+        (campaign, "[0,2]", "[0,18446744073709551615]", BadPage::Rules),
+        (sale, "1800000000000", "9223372036854775807", BadPage::Body),
+    ] {
+        assert_eq!(replay(id, bodies), Ok(()));
+        assert_eq!(replay(id, &bodies.replace(sound, senseless)), Err(refusal), "{senseless}");
     }
 }
