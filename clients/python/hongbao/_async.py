@@ -1,0 +1,78 @@
+"""The client for asyncio."""
+
+import functools
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from . import calls
+from ._errors import Error
+from ._retry import Deployment, Options
+from .calls import Call
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _method(
+    build: Callable[P, Call[T]],
+) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        (result,) = await self._deployment.run([build(*args, **kwargs)])
+        if isinstance(result, Error):
+            raise result
+        return result
+
+    functools.update_wrapper(method, build, updated=())
+    return method
+
+
+class AsyncClient:
+    """Belongs to one event loop, whose concurrent calls share a connection.
+
+    `addresses` are `host:port` of the binary protocol, in order of preference: a list, or one
+    string with commas. Nothing connects until the first call. A refused call raises `Error`.
+    """
+
+    def __init__(
+        self, addresses: str | Iterable[str], api_key: str, options: Options | None = None
+    ) -> None:
+        self._deployment = Deployment(addresses, api_key, options or Options())
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._deployment.close()
+
+    async def pipeline(self, calls: Iterable[Call[T]]) -> list[T | Error]:
+        """Makes the calls at once, and returns the result or the refusal of each, in order."""
+        return await self._deployment.run(list(calls))
+
+    call = _method(calls.call)
+    claim = _method(calls.claim)
+    peek = _method(calls.peek)
+    send = _method(calls.send)
+    check_send = _method(calls.check_send)
+    envelope = _method(calls.envelope)
+    cancel = _method(calls.cancel)
+    shares = _method(calls.shares)
+    shares_of = _method(calls.shares_of)
+    deposit = _method(calls.deposit)
+    withdraw = _method(calls.withdraw)
+    wallet = _method(calls.wallet)
+    entries = _method(calls.entries)
+    events = _method(calls.events)
+    currency = _method(calls.currency)
+    create_sale = _method(calls.create_sale)
+    sale = _method(calls.sale)
+    sale_status = _method(calls.sale_status)
+    cancel_sale = _method(calls.cancel_sale)
+    place_order = _method(calls.place_order)
+    order = _method(calls.order)
+    orders = _method(calls.orders)
+    confirm_order = _method(calls.confirm_order)
+    extend_order = _method(calls.extend_order)
+    cancel_order = _method(calls.cancel_order)

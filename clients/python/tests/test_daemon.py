@@ -1,0 +1,161 @@
+"""Against the real daemon at HONGBAO_BINARY, which `make test` starts."""
+
+import asyncio
+import multiprocessing
+import os
+import secrets
+import subprocess
+import sys
+import time
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from hongbao import AsyncClient, Client, Code, Error, Options, calls
+from hongbao.models import Prize, Total
+
+ADDRESS, API_KEY = os.environ["HONGBAO_BINARY"], os.environ["HONGBAO_API_KEY"]
+PATIENT = Options(timeout=80)
+
+
+class WithClient(unittest.TestCase):
+    def setUp(self):
+        self.client = self.enterContext(Client(ADDRESS, API_KEY, PATIENT))
+        self.user = f"小明/?% {secrets.token_hex(4)}"
+
+    def send(self, total, count, **terms):
+        self.client.deposit(self.user, total)
+        return self.client.send(self.user, total, count, **terms)
+
+    def assert_refused(self, code, call, *args, **kwargs):
+        with self.assertRaises(Error) as caught:
+            call(*args, **kwargs)
+        self.assertEqual(caught.exception.code, code)
+        return caught.exception
+
+    def eventually(self, read, expected):
+        deadline = time.monotonic() + PATIENT.timeout
+        while read() != expected and time.monotonic() < deadline:
+            time.sleep(0.025)
+        self.assertEqual(read(), expected)
+
+
+class Envelopes(WithClient):
+    def test_money_goes_from_deposit_to_share_and_refund(self):
+        client, greeting = self.client, "🧧 '\\</script>"
+        envelope = self.send(100, 2, split="equal", greeting=greeting, passphrase="luck", group="g")
+        self.assertEqual((envelope.greeting, envelope.locked), (greeting, True))
+        claim, secret = (envelope.id, envelope.token, self.user), {"passphrase": "luck"}
+        self.assert_refused(Code.WRONG_PASSPHRASE, client.claim, *claim, group="g")
+        self.assertIsNone(client.peek(*claim, group="g", **secret))
+        share = client.claim(*claim, group="g", **secret)
+        share.replayed = True
+        self.assertEqual(client.claim(*claim, group="g", **secret), share)
+        share.replayed = False
+        self.assertEqual(client.shares(envelope.id).items, [share])
+        self.assertEqual(client.cancel(envelope.id).state, "cancelled")
+
+        self.eventually(lambda: client.wallet(self.user).balance, 100)
+        self.assertEqual(client.wallet(self.user).received, Total(1, 50))
+        self.assertEqual(client.shares_of(envelope.id, self.user).items[0].id, share.id)
+        self.assertEqual(client.entries(self.user, kind="claim").items[0].id, share.id)
+        self.assertEqual(client.withdraw(self.user, 30).balance, 70)
+
+    def test_terms_come_back_with_their_types(self):
+        starts_at = datetime.now(UTC).replace(microsecond=0) + timedelta(days=1)
+        prizes = [Prize(10, 1), Prize(1, 2)]
+        envelope = self.client.envelope(self.send(12, 3, prizes=prizes, starts_at=starts_at).id)
+        self.assertEqual(
+            (envelope.prizes, envelope.starts_at, envelope.state), (prizes, starts_at, "scheduled")
+        )
+
+    def test_a_key_applies_once(self):
+        first, second = (self.client.deposit(self.user, 5, key=self.user) for _ in range(2))
+        self.assertEqual((second.id, second.balance, second.replayed), (first.id, 5, True))
+        conflict = Code.IDEMPOTENCY_CONFLICT
+        self.assert_refused(conflict, self.client.deposit, self.user, 6, key=self.user)
+
+    def test_a_dry_run_sends_nothing(self):
+        self.client.deposit(self.user, 5)
+        self.assertEqual(self.client.check_send(self.user, 5, 1)["split"], "lucky")
+        self.assertEqual(self.client.wallet(self.user).balance, 5)
+
+    def test_mistakes_name_their_cause(self):
+        client = self.client
+        error = self.assert_refused(Code.INVALID_REQUEST, client.send, self.user, 19.9, 1)
+        self.assertIn("total", error.detail)
+        self.assert_refused(Code.INSUFFICIENT_FUNDS, client.send, self.user, 5, 1)
+        self.assert_refused(Code.BAD_TOKEN, client.claim, self.send(5, 1).id, "A" * 22, "bob")
+        self.assert_refused(Code.NOT_FOUND, client.call, "GET", "/v1/nothing")
+        with Client(ADDRESS, "wrong", PATIENT) as stranger:
+            self.assert_refused(Code.UNAUTHORIZED, stranger.currency)
+
+
+class Guide(unittest.TestCase):
+    def test_its_example_runs(self):
+        guide = (Path(__file__).parents[3] / "docs/clients.md").read_text(encoding="utf-8")
+        example = guide.split("```python")[1].split("```")[0]
+        printed = subprocess.check_output([sys.executable, "-c", example], text=True)
+        self.assertEqual(printed.count("sold_out"), 3)
+
+
+class Sales(WithClient):
+    def test_stock_is_held_confirmed_and_given_back(self):
+        client = self.client
+        sale = client.create_sale(3, per_user_limit=2)
+        token = client.sale_status(sale.id).token
+        order = client.place_order(sale.id, token, self.user, quantity=2, reference="cart")
+        order.replayed = False
+        self.assertEqual(client.order(order.id), order)
+        self.assertGreater(client.extend_order(order.id, 7_200).expires_at, order.expires_at)
+        self.assertEqual(client.confirm_order(order.id).state, "confirmed")
+        self.assert_refused(Code.SOLD_OUT, client.place_order, sale.id, token, "bob", quantity=2)
+        self.assertEqual(
+            client.cancel_order(client.place_order(sale.id, token, "bob").id).state, "cancelled"
+        )
+        self.assertEqual([o.id for o in client.orders(sale.id, user=self.user).items], [order.id])
+        self.assertEqual(client.cancel_sale(sale.id).state, "cancelled")
+        self.assertEqual(client.sale(sale.id).sold, 2)
+
+
+class Crowds(WithClient):
+    def assert_all_claimed(self, results, envelope):
+        shares = [result for result in results if not isinstance(result, Error)]
+        refusals = {result.code for result in results if isinstance(result, Error)}
+        self.assertEqual(sorted(s.position for s in shares), list(range(1, envelope.count + 1)))
+        self.assertEqual(sum(share.amount for share in shares), envelope.total)
+        self.assertLessEqual(refusals, {Code.SOLD_OUT})
+
+    def test_a_pipeline_may_be_longer_than_the_window(self):
+        envelope = self.send(50_000, 5_000)
+        claims = (calls.claim(envelope.id, envelope.token, f"u{n}") for n in range(5_010))
+        self.assert_all_claimed(self.client.pipeline(claims), envelope)
+
+    def test_threads_share_a_client(self):
+        envelope = self.send(1_000, 100)
+
+        def claim(number):
+            return self.client.claim(envelope.id, envelope.token, f"u{number}")
+
+        with ThreadPoolExecutor(16) as threads:
+            self.assert_all_claimed(list(threads.map(claim, range(100))), envelope)
+
+    def test_tasks_share_a_client(self):
+        envelope = self.send(1_000, 100)
+
+        async def crowd():
+            async with AsyncClient([ADDRESS], API_KEY, PATIENT) as client:
+                claims = (client.claim(envelope.id, envelope.token, f"u{n}") for n in range(110))
+                return await asyncio.gather(*claims, return_exceptions=True)
+
+        self.assert_all_claimed(asyncio.run(crowd()), envelope)
+
+    def test_a_forked_child_and_its_parent_both_go_on(self):
+        self.client.deposit(self.user, 1)
+        child = multiprocessing.get_context("fork").Process(
+            target=self.client.deposit, args=(self.user, 2), daemon=True
+        )
+        child.start()
+        child.join(PATIENT.timeout)
+        self.assertEqual(self.client.deposit(self.user, 4).balance, 7)

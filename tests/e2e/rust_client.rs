@@ -1,0 +1,143 @@
+//! The Rust client, against real daemons.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+};
+
+use futures_util::future::join_all;
+use hongbao::{
+    client::{Client, Options, Peek},
+    domain::{Amount, Code, EnvelopeView, NewEnvelope, Share, Transfer, UserId},
+};
+use tokio::runtime::Runtime;
+
+use crate::support::*;
+
+fn client_of(daemons: &[&Daemon], options: Options) -> Client {
+    let addresses = daemons.iter().map(|daemon| daemon.binary_address());
+    Client::with_options(addresses, API_KEY, Options { timeout: PATIENCE, ..options })
+}
+
+fn user(name: impl ToString) -> UserId {
+    name.to_string().parse().unwrap()
+}
+
+fn transfer(units: u64) -> Transfer {
+    Transfer { amount: Amount::of(units), reference: None }
+}
+
+async fn send(client: &Client, total: u64, count: u64) -> EnvelopeView {
+    client.deposit(&user("alice"), &transfer(total), None).await.unwrap();
+    let envelope = NewEnvelope::new(user("alice"), Amount::of(total), count);
+    client.send(&envelope, None).await.unwrap().value
+}
+
+fn worth(shares: &[Share]) -> Amount {
+    shares.iter().map(|share| share.amount).sum()
+}
+
+#[tokio::test]
+async fn a_crowd_larger_than_the_window_gets_every_share_once() {
+    let daemon = Daemon::start();
+    let client = client_of(&[&daemon], Options::default());
+    let envelope = send(&client, 100_000, 6_000).await;
+    let first = envelope.claim_by(user(0));
+    assert_eq!(client.peek(envelope.id, &first).await, Ok(Peek::Available));
+
+    let claims: Vec<_> = (0..6_010).map(|n| envelope.claim_by(user(n))).collect();
+    let answers = join_all(claims.iter().map(|claim| client.claim(envelope.id, claim))).await;
+    let mut shares = Vec::new();
+    for (claim, answer) in claims.iter().zip(answers) {
+        match answer {
+            Ok(answer) => shares.push((claim, answer.value)),
+            Err(error) => assert_eq!(error.code, Code::SoldOut),
+        }
+    }
+    let (last, share) = shares[5_999];
+    assert_eq!(client.peek(envelope.id, last).await, Ok(Peek::Claimed(share)));
+    let shares: Vec<_> = shares.into_iter().map(|(_, share)| share).collect();
+    assert_eq!((shares.len(), worth(&shares)), (6_000, envelope.terms.total));
+}
+
+#[tokio::test]
+async fn a_refusal_keeps_its_code_and_what_it_names() {
+    let daemon = Daemon::start();
+    let client = client_of(&[&daemon], Options::default());
+    let payment_id = Some("p1".parse().unwrap());
+    let paid = NewEnvelope { payment_id, ..NewEnvelope::new(user("a/b?"), Amount::ONE, 1) };
+    let first = client.send(&paid, Some("k1")).await.unwrap().value;
+    assert!(client.send(&paid, Some("k1")).await.unwrap().replayed);
+    let error = client.send(&paid, None).await.unwrap_err();
+    assert_eq!((error.code, error.envelope), (Code::PaymentUsed, Some(first.id)));
+
+    let stranger = Client::new([daemon.binary_address()], "wrong");
+    assert_eq!(stranger.currency().await.unwrap_err().code, Code::Unauthorized);
+}
+
+#[tokio::test]
+async fn calls_leave_a_frozen_daemon_for_one_that_answers() {
+    let mut frozen = Daemon::start();
+    let healthy = frozen.sibling();
+    let attempt_timeout = std::time::Duration::from_secs(2);
+    let client = client_of(&[&frozen, &healthy], Options { attempt_timeout, ..Options::default() });
+    client.currency().await.unwrap();
+    frozen.signal(Signal::STOP);
+    let receipt = client.deposit(&user("bob"), &transfer(5), None).await.unwrap().value;
+    assert_eq!(receipt.balance, 5);
+
+    // It now reads the attempt that it was sent, whose key has been used.
+    frozen.signal(Signal::CONT);
+    frozen.terminate();
+    assert_eq!(healthy.balance("bob"), 5);
+}
+
+#[test]
+fn a_rolling_restart_under_load_fails_no_call() {
+    const CALLERS: u64 = 64;
+    let first = Daemon::start();
+    let mut daemons = [first.sibling(), first];
+    let (runtime, client) =
+        (Runtime::new().unwrap(), client_of(&daemons.each_ref(), Options::default()));
+    let envelope = runtime.block_on(send(&client, 1_000_000_000, 10_000_000));
+    let load = Arc::new((AtomicU64::new(0), AtomicBool::new(false)));
+
+    let caller = |_| {
+        let (client, envelope, load) = (client.clone(), envelope.clone(), Arc::clone(&load));
+        runtime.spawn(async move {
+            let (calls, is_over) = &*load;
+            let mut shares = Vec::new();
+            while !is_over.load(Relaxed) {
+                let number = calls.fetch_add(1, Relaxed);
+                if number % 10 == 0 {
+                    client.deposit(&user("bob"), &transfer(1), None).await.unwrap();
+                } else {
+                    let claim = envelope.claim_by(user(number));
+                    shares.push(client.claim(envelope.id, &claim).await.unwrap().value);
+                }
+            }
+            shares
+        })
+    };
+    let callers: Vec<_> = (0..CALLERS).map(caller).collect();
+    let await_traffic = || {
+        let goal = load.0.load(Relaxed) + 5 * CALLERS;
+        eventually("calls to go on", || load.0.load(Relaxed) > goal);
+    };
+    for index in [0, 1, 0, 1] {
+        await_traffic();
+        assert!(daemons[index].terminate().success());
+        await_traffic();
+        daemons[index].restart();
+    }
+    load.1.store(true, Relaxed);
+
+    let shares: Vec<_> =
+        runtime.block_on(join_all(callers)).into_iter().flat_map(Result::unwrap).collect();
+    let stored = || {
+        let stored = runtime.block_on(client.envelope(envelope.id)).unwrap();
+        (stored.claimed_count, stored.claimed_amount)
+    };
+    eventually_eq(stored, (shares.len() as u64, worth(&shares)));
+    assert_eq!(daemons[0].balance("bob") as u64, load.0.load(Relaxed).div_ceil(10));
+}
