@@ -69,7 +69,7 @@ pub async fn place(set: &Database, logs: &[&Genesis]) -> Result<(), Failure> {
         sql!(*sql, row.state as u8, ",", row.due_at, ")");
     });
     sql!(sql, " ON DUPLICATE KEY UPDATE id = id;");
-    let ids = logs.iter().map(|genesis| genesis.page.log.0);
+    let ids = logs.iter().map(|genesis| genesis.page.log.id().bits());
     archive::guard_not_archived(&mut sql, ids.clone().min().unwrap_or(0), ids.max().unwrap_or(0));
     // If another daemon placed them a moment ago, this commit must still wait for the disk.
     if !set.flush().is_empty() {
