@@ -5,11 +5,11 @@ use std::rc::Rc;
 use futures_util::future::join_all;
 use hongbao::{
     domain::{
-        Change, Code, Command, Document, Entry, Event, Fetch, Id, Job, Kind, Lane, Order, Outcome,
-        Problem, Refusal, Reply, Report, SetId, Stored,
+        Change, Code, Command, Document, Entry, EntryKind, Event, Fetch, Id, Job, Kind, Lane,
+        Order, Outcome, Problem, Refusal, Reply, Report, SetId, Stored,
     },
     engine::campaign,
-    ledger,
+    ledger::{self, Unposted},
 };
 
 use crate::{daemon::Daemon, faults::Failure, world::World};
@@ -111,9 +111,15 @@ impl Daemon {
             events.extend(ledger::events_of(log, world.keys.open(page).expect("it is signed")));
             taken.push((log, from));
         }
-        if taken.is_empty() {
-            return;
+        if !taken.is_empty() && self.post(events).await.is_ok() {
+            let delete = move |world: &World| {
+                taken.iter().for_each(|page| _ = world.database.borrow_mut().outbox.remove(page));
+            };
+            _ = world.transact(delete).await;
         }
+    }
+
+    async fn post(&self, events: Vec<Event>) -> Result<(), Failure> {
         let post = move |world: &World| {
             let ledger = &mut world.database.borrow_mut().ledger;
             if !ledger.settle(&events, &[], world) {
@@ -122,11 +128,28 @@ impl Daemon {
                 assert!(ledger.settle(&events, &keys, world), "a posted entry is passed over");
             }
         };
-        if world.transact(post).await.is_ok() {
-            let delete = move |world: &World| {
-                taken.iter().for_each(|page| _ = world.database.borrow_mut().outbox.remove(page));
-            };
-            _ = world.transact(delete).await;
+        self.world.transact(post).await
+    }
+
+    /// Posts a coupon that a checkout has named, ahead of settlement.
+    async fn rush(&self, coupon: Unposted) {
+        let command = Command::Shares { after: coupon.id.position - 1, limit: 1 };
+        if let Reply::Shares(shares) = self.world.ask(coupon.id.log, command).await
+            && let [share] = &shares[..]
+        {
+            self.world.note("coupon posted early");
+            _ = self.post(coupon.events(share)).await;
+        }
+    }
+
+    pub async fn expire_coupons(self: &Rc<Self>) {
+        let now = self.now().at;
+        let due = self.world.database.borrow().ledger.due(self.world.now());
+        if !due.is_empty() {
+            self.world.note("coupon expiry");
+            let expire =
+                move |world: &World| world.database.borrow_mut().ledger.expire(&due, now, world);
+            _ = self.world.transact(expire).await;
         }
     }
 
@@ -135,13 +158,25 @@ impl Daemon {
         let refused = |code| Document::from(Refusal::from(code));
         let decide =
             move |world: &World| world.database.borrow_mut().ledger.decide(&orders, now, world);
-        let decided = match self.world.transact(decide).await {
+        let (mut postings, decided) = match self.world.transact(decide).await {
             Ok(decided) => decided,
             Err(Failure::Unsent) => return vec![refused(Code::Busy); count],
             Err(Failure::InDoubt) => return vec![refused(Code::Unknown); count],
         };
+        for (_, entry) in postings.entries() {
+            match entry.kind {
+                EntryKind::Redemption => self.world.note("redemption"),
+                EntryKind::CouponExpiry => self.world.note("refund to an expired coupon"),
+                _ => {}
+            }
+        }
         let mut answers = Vec::new();
-        for ledger::Decided { answer, placement } in decided {
+        for (index, ledger::Decided { answer, placement }) in decided.into_iter().enumerate() {
+            if let Some(coupons) = postings.coupons.unposted.remove(&index) {
+                join_all(coupons.into_iter().map(|coupon| self.rush(coupon))).await;
+                answers.push(refused(Code::Busy));
+                continue;
+            }
             if let Ok(problem) = serde_json::from_slice::<Problem>(&answer.body) {
                 self.world.note(problem.code.name());
             }

@@ -51,6 +51,7 @@ impl Daemon {
         });
         daemon.every(300, Self::settle);
         daemon.every(700, Self::sweep);
+        daemon.every(700, Self::expire_coupons);
         daemon.every(1_500, Self::roll_forward);
         daemon
     }

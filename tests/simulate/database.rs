@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hongbao::{
     domain::{
-        Change, EntryKey, Event, Fetch, Genesis, Id, LogId, Order, Page, Record, Row, SetId, Step,
-        Stored, Time, UserId, Version, Wallet,
+        Change, EntryKey, Event, Fetch, Genesis, Id, LogId, Order, Page, Record, Row, SetId,
+        ShareId, Step, Stored, Time, UserId, Version, Wallet,
     },
-    ledger::{self, Decided, Policy, Postings, Rows, Wanted},
+    ledger::{self, CouponRows, CouponsWanted, Decided, Policy, Postings, Rows, Wanted},
 };
 
 use crate::world::World;
@@ -26,7 +26,8 @@ pub struct Ledger {
     pub wallets: BTreeMap<UserId, Wallet>,
     /// Logs that are paid for and not known to have reached their SET, by the commit that paid.
     pub placements: BTreeMap<u64, Vec<Genesis>>,
-    /// Every row but the balances.
+    pub coupons: CouponRows,
+    /// Every other row.
     all: Rows,
 }
 
@@ -99,7 +100,8 @@ impl Database {
 
     /// Whether anything is left for the daemons to do, now or later.
     pub fn is_at_rest(&self) -> bool {
-        let is_closed = self.due(Time(i64::MAX)).is_empty();
+        let ever = Time(i64::MAX);
+        let is_closed = self.due(ever).is_empty() && self.ledger.due(ever).is_empty();
         is_closed && self.outbox.is_empty() && self.ledger.placements.is_empty()
     }
 
@@ -109,15 +111,31 @@ impl Database {
 }
 
 impl Ledger {
-    pub fn decide(&mut self, orders: &[Order], now: Time, world: &World) -> Vec<Decided> {
+    pub fn decide(
+        &mut self,
+        orders: &[Order],
+        now: Time,
+        world: &World,
+    ) -> (Postings, Vec<Decided>) {
         let set = world.draw(0..=u64::from(world.sets) - 1) as SetId;
         let sets = Some((set, world.sets - set));
         let policy = Policy { now, keys: &world.keys, sets, shares_max: u64::MAX };
         let rows = self.read(&Wanted::by(orders));
         let (postings, decided) = ledger::decide(orders, rows, &policy, &mut world.fork_rng());
-        world.model.borrow_mut().books.decided(orders, &decided, &postings.events);
-        assert!(self.write(postings), "an order's entry is new");
-        decided
+        world.model.borrow_mut().books.decided(orders, &decided, &postings.events, now);
+        assert!(self.write(postings.clone()), "an order's entry is new");
+        (postings, decided)
+    }
+
+    pub fn due(&self, now: Time) -> Vec<ShareId> {
+        let coupons = self.coupons.by_id.values();
+        coupons.filter(|it| it.due_at().is_some_and(|at| at <= now)).map(|it| it.id).collect()
+    }
+
+    pub fn expire(&mut self, coupons: &[ShareId], now: Time, world: &World) {
+        let postings = ledger::expire(&self.read(&Wanted::to_expire(coupons)), now);
+        world.model.borrow_mut().books.expired(&postings.events, now);
+        assert!(self.write(postings), "a coupon expires once");
     }
 
     /// `false` if an entry's unique key refused it, and nothing was written.
@@ -134,14 +152,33 @@ impl Ledger {
 
     /// Only what was asked for, so that a row missing from [`Wanted`] shows.
     fn read(&self, wanted: &Wanted) -> Rows {
-        let mut rows = self.all.clone();
-        rows.orders.retain(|key, _| wanted.keys.contains(key));
-        rows.payments.retain(|payment, _| wanted.payments.contains(payment));
-        rows.entries.retain(|key| wanted.entries.contains(key));
-        rows.published.0.retain(|(sale, _), _| wanted.sales.contains(sale));
-        let balance = |user: &UserId| Some((*user, self.wallets.get(user)?.balance));
-        rows.balances = wanted.users.iter().filter_map(balance).collect();
+        let mut rows = Rows { books: self.all.books, ..Rows::default() };
+        self.read_into(&mut rows, wanted);
+        let next = wanted.then(&rows);
+        self.read_into(&mut rows, &next);
         rows
+    }
+
+    fn read_into(&self, rows: &mut Rows, wanted: &Wanted) {
+        let Self { all, wallets, coupons, .. } = self;
+        rows.orders.extend(found(&wanted.keys, |key| all.orders.get(key)));
+        rows.payments.extend(found(&wanted.payments, |payment| all.payments.get(payment)));
+        rows.balances.extend(found(&wanted.users, |user| Some(&wallets.get(user)?.balance)));
+        rows.entries.extend(wanted.entries.iter().filter(|key| all.entries.contains(key)));
+        let stretches = all.published.0.iter();
+        rows.published.0.extend(stretches.filter(|((sale, _), _)| wanted.sales.contains(sale)));
+
+        let CouponsWanted { templates, sponsors, by_id, holders, redemptions } = &wanted.coupons;
+        let rows = &mut rows.coupons;
+        rows.templates.extend(found(templates, |id| coupons.templates.get(id)));
+        rows.sponsors.extend(found(sponsors, |id| coupons.sponsors.get(id)));
+        rows.redemptions.extend(found(redemptions, |id| coupons.redemptions.get(id)));
+        rows.by_id.extend(found(by_id, |id| coupons.by_id.get(id)));
+        let unspent = coupons.by_id.values().filter(|coupon| coupon.due_at().is_some());
+        for coupon in unspent.filter(|coupon| holders.contains(&coupon.user)) {
+            rows.held.entry(coupon.user).or_default().push(coupon.id);
+            rows.by_id.insert(coupon.id, coupon.clone());
+        }
     }
 
     fn write(&mut self, postings: Postings) -> bool {
@@ -160,6 +197,10 @@ impl Ledger {
         for (user, change) in postings.wallets() {
             self.wallets.entry(*user).or_default().add(change);
         }
+        self.coupons.templates.extend(postings.coupons.templates);
+        self.coupons.sponsors.extend(postings.coupons.sponsors);
+        self.coupons.by_id.extend(postings.coupons.by_id);
+        self.coupons.redemptions.extend(postings.coupons.redemptions);
         for order in postings.orders {
             let payment: Option<(_, Id)> = order.payment_id.clone().zip(order.id);
             self.all.payments.extend(payment);
@@ -170,4 +211,11 @@ impl Ledger {
         }
         true
     }
+}
+
+fn found<'a, K: Clone + 'a, V: Clone + 'a>(
+    keys: impl IntoIterator<Item = &'a K>,
+    get: impl Fn(&K) -> Option<&'a V>,
+) -> impl Iterator<Item = (K, V)> {
+    keys.into_iter().filter_map(move |key| Some((key.clone(), get(key)?.clone())))
 }

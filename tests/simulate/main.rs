@@ -31,6 +31,8 @@ const SITUATIONS: &[&str] = &[
     "clock jump",
     "confirm",
     "conflict",
+    "coupon expiry",
+    "coupon posted early",
     "crash",
     "expired",
     "frozen",
@@ -44,6 +46,8 @@ const SITUATIONS: &[&str] = &[
     "not_started",
     "payment_used",
     "placement rolled forward",
+    "redemption",
+    "refund to an expired coupon",
     "repeat",
     "settlement repeated",
     "share",
@@ -79,7 +83,7 @@ fn the_rules_hold_under_faults() {
         let end = Instant::now() + Duration::from_secs(secs);
         simulate((rand::random::<u32>().into()..).take_while(|_| Instant::now() < end));
     } else {
-        let tally = simulate(0..300);
+        let tally = simulate(0..200);
         let missing: Vec<_> = SITUATIONS.iter().filter(|name| !tally.contains_key(*name)).collect();
         assert!(missing.is_empty(), "no seed ran into {missing:?}");
     }

@@ -53,7 +53,7 @@ impl World {
         world.clock.run(callers::play(&world));
         world.daemons.take();
         let database = world.database.take();
-        world.model.borrow().check_end(&database.ledger.wallets);
+        world.model.borrow().check_end(&database.ledger);
         (world.tally.take(), database.digest())
     }
 

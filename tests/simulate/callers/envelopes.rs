@@ -5,7 +5,7 @@ use hongbao::domain::{
     Action, Claim, Code, Command, Credentials, Ending, EnvelopeView, Id, NewEnvelope, Reply, UserId,
 };
 
-use super::{ask, ask_calmly, calm, deposit, freeze, order, terms, user, wait};
+use super::{ask, ask_calmly, calm, coupons, deposit, freeze, order, terms, user, wait};
 use crate::world::World;
 
 struct Sent<'a> {
@@ -17,7 +17,8 @@ struct Sent<'a> {
 
 pub async fn play(world: &World) {
     world.pause(0..=300).await;
-    let new = terms::draw(world);
+    let coupon_template = if world.chance(20) { coupons::template(world).await } else { None };
+    let new = NewEnvelope { coupon_template, ..terms::draw(world) };
     if new.payment_id.is_none() && world.chance(95) {
         deposit(world, new.sender, new.total).await;
     }
@@ -58,7 +59,12 @@ impl Sent<'_> {
                 3 => Command::SharesOf(user),
                 _ => Command::Claim(claim),
             };
-            ask(world, self.id.log_of(&user), command).await;
+            if let Reply::Share { share, .. } = ask(world, self.id.log_of(&user), command).await
+                && share.is_coupon
+                && count < 100
+            {
+                coupons::shop(world, user, share).await;
+            }
         };
         join_all((0..world.draw(count..=2 * count + 30)).map(visit)).await;
     }

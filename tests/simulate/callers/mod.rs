@@ -1,5 +1,6 @@
 //! The traffic: callers that act during the storm, and finish their business once it is over.
 
+mod coupons;
 mod envelopes;
 mod sales;
 mod terms;
@@ -41,6 +42,12 @@ async fn calm(world: &World) {
 
 fn user(number: u64) -> UserId {
     format!("u{number}").parse().unwrap()
+}
+
+/// The id of what an order made.
+pub fn id_in(answer: &[u8]) -> Id {
+    let answer: serde_json::Value = serde_json::from_slice(answer).unwrap();
+    answer["id"].as_str().unwrap().parse().unwrap()
 }
 
 fn is_transient(reply: &Reply) -> bool {

@@ -5,12 +5,16 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use hongbao::{
     domain::{
         Action, Amount, Code, Document, Entry, EntryKey, EntryKind, Event, Id, IdempotencyKey,
-        Order, Problem, Step, Text, UserId, Wallet,
+        Order, Problem, Step, Text, Time, UserId, Wallet,
     },
     ledger::Decided,
 };
 
-use super::{Verdict, rule};
+use super::{
+    Verdict,
+    coupons::{Coupons, Movement},
+    rule,
+};
 
 #[derive(Default)]
 pub struct Books {
@@ -18,6 +22,7 @@ pub struct Books {
     pub sent: BTreeMap<Id, i64>,
     /// Each step of a sale's order that is not yet in the feed, by sale and sequence.
     pub unpublished: BTreeMap<(Id, u64), (u32, Step)>,
+    pub coupons: Coupons,
     balances: BTreeMap<UserId, i64>,
     answers: HashMap<IdempotencyKey, (Action, Document)>,
     payments: HashSet<Text>,
@@ -42,74 +47,107 @@ impl Books {
         }
     }
 
-    fn post(&mut self, entry: &Entry) {
-        let amount = if entry.external { 0 } else { entry.amount };
-        *self.balances.entry(entry.user).or_default() += amount;
+    pub fn expired(&mut self, events: &[Event], now: Time) {
+        for entry in events.iter().filter_map(Event::entry) {
+            self.coupons.expired(entry, now).unwrap_or_else(|broken| panic!("{broken}: {entry:?}"));
+            self.post(entry);
+        }
     }
 
-    pub fn decided(&mut self, orders: &[Order], decided: &[Decided], events: &[Event]) {
+    fn post(&mut self, entry: &Entry) {
+        let balance = self.balances.entry(entry.user).or_default();
+        match entry.coupon {
+            Some(template) => self.coupons.issue(entry, template),
+            None if entry.external => {}
+            None => *balance += entry.amount,
+        }
+        assert!(*balance >= 0, "overdrawn by {entry:?}");
+    }
+
+    fn balance(&self, user: UserId) -> i64 {
+        self.balances.get(&user).copied().unwrap_or(0)
+    }
+
+    pub fn decided(&mut self, orders: &[Order], decided: &[Decided], events: &[Event], now: Time) {
         assert_eq!(orders.len(), decided.len());
         let mut entries = events.iter().filter_map(Event::entry);
         for (order, Decided { answer, .. }) in orders.iter().zip(decided) {
-            if let Err(broken) = self.check(order, answer, &mut entries) {
-                panic!("{broken}: {order:?} got {answer:?}");
+            let movements = self.check(order, answer, now);
+            for due in
+                movements.unwrap_or_else(|broken| panic!("{broken}: {order:?} got {answer:?}"))
+            {
+                let entry = entries.next().expect("an order was accepted with no entry");
+                assert_eq!(
+                    (entry.kind, entry.user, entry.amount, entry.external),
+                    due,
+                    "{order:?}"
+                );
+                self.post(entry);
+                if entry.kind == EntryKind::Send {
+                    assert_eq!(self.sent.insert(entry.source, -entry.amount), None, "a used id");
+                    self.coupons.sponsors.insert(entry.source, entry.user);
+                }
             }
         }
         assert_eq!(entries.next(), None, "an entry that no order made");
     }
 
-    fn check<'a>(
+    /// Gives the entries that the order must have made.
+    fn check(
         &mut self,
         Order { key, action }: &Order,
         answer: &Document,
-        entries: &mut impl Iterator<Item = &'a Entry>,
-    ) -> Verdict {
+        now: Time,
+    ) -> Result<Vec<Movement>, &'static str> {
+        let none_if = |holds, broken| rule(holds, broken).map(|()| Vec::new());
         let code = serde_json::from_slice::<Problem>(&answer.body).ok().map(|problem| problem.code);
         let key = key.clone().expect("callers make no dry runs");
         match self.answers.get(&key) {
             Some((first, _)) if first != action => {
-                return rule(code == Some(Code::IdempotencyConflict), "a key served two requests");
+                return none_if(
+                    code == Some(Code::IdempotencyConflict),
+                    "a key served two requests",
+                );
             }
             Some((_, first)) => {
                 let again = Document { replayed: true, ..first.clone() };
-                return rule(*answer == again, "a repeat got another answer");
+                return none_if(*answer == again, "a repeat got another answer");
             }
-            None => {}
+            None => rule(!answer.replayed, "a first answer was called a repeat")?,
         }
-        // One that was held up until its time had passed.
-        let is_scheduled = matches!(action, Action::Send(new) if new.starts_at.is_some())
-            || matches!(action, Action::Sale(new) if new.starts_at.is_some());
-        if is_scheduled && code == Some(Code::InvalidRequest) {
-            return Ok(());
+        let is_invalid = code == Some(Code::InvalidRequest);
+        if !is_invalid {
+            self.answers.insert(key, (action.clone(), answer.clone()));
         }
-        self.answers.insert(key, (action.clone(), answer.clone()));
 
         let (kind, user, amount, payment) = match action {
             Action::Deposit(user, it) => (EntryKind::Deposit, *user, it.amount.signed(), &None),
             Action::Withdraw(user, it) => {
                 (EntryKind::Withdrawal, *user, -it.amount.signed(), &None)
             }
+            // It may have been held up until its time had passed.
+            Action::Send(it) if is_invalid => {
+                return none_if(it.starts_at.is_some(), "not invalid");
+            }
+            Action::Sale(it) if is_invalid => {
+                return none_if(it.starts_at.is_some(), "not invalid");
+            }
             Action::Send(it) => (EntryKind::Send, it.sender, -it.total.signed(), &it.payment_id),
-            Action::Sale(_) => return rule(code.is_none(), "a sale was refused"),
-            Action::Coupon(_) => return Err("unexpected"),
+            Action::Sale(_) => return none_if(code.is_none(), "a sale was refused"),
+            Action::Coupon(action) => {
+                let Some(code) = code else { return self.coupons.accepted(action, answer, now) };
+                self.coupons.refused(action, code, now, |user| self.balance(user))?;
+                return Ok(Vec::new());
+            }
         };
-        let after = self.balances.get(&user).unwrap_or(&0) + amount;
+        let after = self.balance(user) + amount;
         let refusal = match payment {
             Some(payment) => (!self.payments.insert(payment.clone())).then_some(Code::PaymentUsed),
             None if after < 0 => Some(Code::InsufficientFunds),
             None => (amount > 0 && after > Amount::MAX.signed()).then_some(Code::LimitReached),
         };
-        rule(code == refusal && !answer.replayed, "not the answer that the books call for")?;
-        if refusal.is_some() {
-            return Ok(());
-        }
-        let entry = entries.next().ok_or("an order was accepted with no entry")?;
-        self.post(entry);
-        if kind == EntryKind::Send {
-            rule(self.sent.insert(entry.source, -amount).is_none(), "two envelopes have one id")?;
-        }
-        let posted = (entry.kind, entry.user, entry.amount, entry.external);
-        rule(posted == (kind, user, amount, payment.is_some()), "an entry differs from its order")
+        rule(code == refusal, "not the answer that the books call for")?;
+        Ok(Vec::from_iter(refusal.is_none().then_some((kind, user, amount, payment.is_some()))))
     }
 
     pub fn check_end(&self, wallets: &BTreeMap<UserId, Wallet>) {

@@ -207,7 +207,7 @@ impl Envelope {
         }
         let (position, external) = (part.shares.len() as u32, terms.payment_id.is_some());
         let entry = Entry::new(EntryKind::Claim, self.id, user, amount, at);
-        books.owe(Entry { attempt, position, external, ..entry })
+        books.owe(Entry { attempt, position, external, coupon: terms.coupon_template, ..entry })
     }
 
     pub fn check_end(&self) -> Verdict {

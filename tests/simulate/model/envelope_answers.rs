@@ -1,6 +1,6 @@
 //! Whether an envelope's answer was true of committed state at the moment that it left the shard.
 
-use hongbao::domain::{Claim, Code, Command, Ending, PartStatus, Reply, Share, Time};
+use hongbao::domain::{Claim, Code, Command, Ending, PartStatus, Reply, Share, ShareView, Time};
 
 use super::{
     Asked, Verdict,
@@ -76,6 +76,13 @@ impl Envelope {
                 rule(is_fresh && self.bar(claim).is_none(), "`available`, and it was not")
             }
             (Command::Status, Reply::Part(status)) => self.check_status(asked, status),
+            (Command::Shares { .. }, Reply::Shares(shown)) => {
+                let is_stored = |view: &ShareView| {
+                    let stored = part.share_of((view.user, view.attempt));
+                    stored.is_some_and(|share| share.amount == view.amount.signed())
+                };
+                rule(shown.iter().all(is_stored), "a list has a share that is not committed")
+            }
             (Command::SharesOf(user), Reply::Shares(shown)) => {
                 let stored = || part.shares.iter().filter(|share| share.by.0 == *user);
                 let old = stored().filter(|share| share.committed_at < asked.horizon()).count();

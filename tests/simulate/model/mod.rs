@@ -2,6 +2,7 @@
 //! them against the rules in the plainest way, with no help from the engine or the ledger.
 
 mod books;
+mod coupons;
 mod envelope;
 mod envelope_answers;
 mod sale;
@@ -10,10 +11,10 @@ mod wishes;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hongbao::domain::{Id, LogId, LogRequest, Record, Reply, Row, Time, UserId, Wallet};
+use hongbao::domain::{Id, LogId, LogRequest, Record, Reply, Row, Time};
 
 use self::{books::Books, envelope::Envelope, sale::Sale};
-use crate::faults::SKEW_MS_MAX;
+use crate::{database::Ledger, faults::SKEW_MS_MAX};
 
 /// What a check found wrong.
 type Verdict = Result<(), &'static str>;
@@ -123,13 +124,14 @@ impl Model {
     }
 
     /// Once everything has closed and settled.
-    pub fn check_end(&self, wallets: &BTreeMap<UserId, Wallet>) {
+    pub fn check_end(&self, ledger: &Ledger) {
         let envelopes = self.envelopes.iter().map(|(id, envelope)| (id, envelope.check_end()));
         for (id, verdict) in envelopes.chain(self.sales.iter().map(|(id, it)| (id, it.check_end())))
         {
             verdict.unwrap_or_else(|broken| panic!("{broken}: {id}"));
         }
         assert!(self.books.sent.keys().eq(self.envelopes.keys()), "a payment made no envelope");
-        self.books.check_end(wallets);
+        self.books.check_end(&ledger.wallets);
+        self.books.coupons.check_end(&ledger.coupons.by_id);
     }
 }

@@ -33,7 +33,10 @@ impl Sale {
 
     /// Whether it was so at any moment that the answer may speak of.
     fn was(&self, asked: &Asked, holds: impl Fn(&State) -> bool) -> bool {
-        let older = self.history.partition_point(|state| state.committed_at < asked.horizon());
+        // A caller acts for good on the answer to an amendment, so that may overlook nothing.
+        let is_exact = matches!(asked.request.command, Command::Sale(SaleCommand::Amend(..)));
+        let horizon = if is_exact { asked.at } else { asked.horizon() };
+        let older = self.history.partition_point(|state| state.committed_at < horizon);
         self.history[older - 1..].iter().any(holds)
     }
 
