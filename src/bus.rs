@@ -18,7 +18,7 @@ use tokio::sync::mpsc;
 
 use crate::{
     config::Access,
-    domain::{Job, LogRequest, Now, Order, Query, Reply, Report, Ticket, Time},
+    domain::{Controls, HotSpot, Job, LogRequest, Now, Order, Query, Reply, Report, Ticket, Time},
 };
 
 /// The `origin` of a ticket whose reply goes to the backend. Any other is a core's index.
@@ -44,6 +44,7 @@ pub struct Bus {
     backend: mpsc::UnboundedSender<ToBackend>,
     pub clock: Clock,
     pub access: ArcSwap<Access>,
+    pub controls: ArcSwap<Controls>,
     pub is_draining: AtomicBool,
 }
 
@@ -56,6 +57,8 @@ pub struct Mailbox {
     pub alive_ms: AtomicU64,
     /// The longest queue delay that a request met lately.
     pub delay_ms: AtomicU64,
+    /// Its busiest logs of the last second.
+    pub hot: ArcSwap<Vec<HotSpot>>,
 }
 
 /// The ledger database's time, kept between readings by the monotonic clock. No daemon's own idea
@@ -80,10 +83,16 @@ impl Bus {
                 backend,
                 clock,
                 access: ArcSwap::from_pointee(access),
+                controls: ArcSwap::default(),
                 is_draining: false.into(),
             },
             inbox,
         )
+    }
+
+    /// The longest queue delay of any core.
+    pub fn delay_ms(&self) -> u64 {
+        self.cores.iter().map(|core| core.delay_ms.load(Relaxed)).max().unwrap_or(0)
     }
 
     pub fn to_backend(&self, message: ToBackend) {

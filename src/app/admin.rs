@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::Result;
 use bytes::Bytes;
-use http::{HeaderValue, Request, Response, header};
+use http::{HeaderValue, Method, Request, Response, header};
 use http_body_util::Full;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -23,12 +23,14 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::{
     backend::Backend,
-    domain::{Code, Document, Refusal},
+    domain::{self, Code, Document, LogRequest, Refusal, Reply, Scope},
     web,
+    wire::call::{Call, Plan},
 };
 
 const CONNECTIONS_MAX: usize = 64;
-const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// For a TLS handshake, and for a body.
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A core that has not run its timer for this long is stuck.
 const STUCK_MS: u64 = 10_000;
 
@@ -60,8 +62,7 @@ pub fn start(
                 match tls.map(TlsAcceptor::from) {
                     None => admin.serve(stream).await,
                     Some(tls) => {
-                        if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await
-                        {
+                        if let Ok(Ok(stream)) = timeout(CLIENT_TIMEOUT, tls.accept(stream)).await {
                             admin.serve(stream).await;
                         }
                     }
@@ -98,8 +99,40 @@ impl Admin {
             }
             "/livez" | "/readyz" => text("ok\n".into()),
             "/metrics" => text(self.metrics.render()),
+            path if path.starts_with("/v1/") => {
+                web::response(self.call(request).await.unwrap_or_else(Document::from))
+            }
             _ => problem(Code::NotFound.because("the admin port has no such path")),
         }
+    }
+
+    /// The operator's calls, and the API's GET calls. No switch, limit or shedding applies to them.
+    async fn call(&self, request: Request<Incoming>) -> Result<Document, Refusal> {
+        let (head, body) = request.into_parts();
+        let key = web::key_digest(&head.headers);
+        if !self.backend.bus.access.load().caller(key)?.has(Scope::Admin) {
+            return Err(Code::Forbidden.because("the admin port needs a key with the admin scope"));
+        }
+        let elsewhere = || Code::NotFound.because("this call belongs on the API's port");
+        if head.method != Method::GET && !head.uri.path().starts_with("/v1/admin/") {
+            return Err(elsewhere());
+        }
+        let body = timeout(CLIENT_TIMEOUT, web::read_body(body)).await;
+        let body = &body.map_err(|_| Refusal::invalid("the body did not arrive in time"))??;
+        let target = head.uri.path_and_query().map_or("", |target| target.as_str());
+        let call = Call { method: head.method.clone(), target, idempotency_key: b"", body };
+        let Plan { requests, shape } = call.plan()?;
+        let mut replies = Vec::new();
+        for request in requests {
+            replies.push(match request? {
+                domain::Request::Query(query) => Reply::from(self.backend.query(*query).await?),
+                domain::Request::Log(LogRequest { log, command }) => {
+                    self.backend.ask(log, command).await?
+                }
+                domain::Request::Order(_) => return Err(elsewhere()),
+            });
+        }
+        Ok(shape.answer(replies.into_iter()))
     }
 }
 

@@ -78,6 +78,7 @@ impl Daemon {
         let (bus, inbox) = Bus::new(cpus.len(), access, schema::now(&databases.ledger).await?);
         let bus = Arc::new(bus);
         let backend = Backend::start(config, databases, currency, bus.clone(), inbox);
+        backend.refresh_controls().await?;
         let (serving, still_serving) = mpsc::channel(1);
         let (room, cache_bytes) =
             (Arc::new(AtomicUsize::new(connections_max)), (config.cache_mib << 20) / cpus.len());

@@ -7,6 +7,7 @@
 //! on their own:     settle, sweep, upkeep
 //! ```
 
+mod admin;
 mod ask;
 mod campaign;
 mod commit;
@@ -49,6 +50,8 @@ pub struct Backend {
     templates: Templates,
     /// Keeps a crowd of readers from taking the connections that commits need.
     reads: Semaphore,
+    /// Held while the operators' settings are read.
+    refreshing: tokio::sync::Mutex<()>,
     shares_max: u64,
     backlog_entries_max: u64,
 }
@@ -75,12 +78,14 @@ impl Backend {
             pace: Pace::default(),
             templates: Templates::default(),
             reads: Semaphore::new(8),
+            refreshing: Default::default(),
             shares_max: ((config.cache_mib as u64) << 20) / crate::engine::CLAIM_BYTES,
             backlog_entries_max: config.backlog_entries_max,
         });
         backend.adopt_sets(databases);
         tokio::spawn(backend.clone().dispatch(inbox));
         tokio::spawn(backend.clone().keep_time());
+        tokio::spawn(backend.clone().follow_controls());
         tokio::spawn(backend.clone().sweep_coupons());
         tokio::spawn(backend.clone().roll_placements_forward());
         backend

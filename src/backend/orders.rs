@@ -106,13 +106,14 @@ impl Backend {
         orders: &[Order],
         rng: &mut StdRng,
     ) -> Result<(Postings, Vec<Decided>), Refusal> {
-        let (wanted, start) = (Wanted::by(orders), Instant::now());
+        let controls = &*self.bus.controls.load_full();
+        let (wanted, start) = (Wanted::by(orders, controls.settings.caps), Instant::now());
         let (mut is_in_doubt, mut failures) = (false, 0);
         loop {
             let access = self.bus.access.load_full();
             let (keys, sets, shares_max) = (&access.keys, self.choose_sets(), self.shares_max);
             let decide = |rows, now| {
-                ledger::decide(orders, rows, &Policy { now, keys, sets, shares_max }, rng)
+                ledger::decide(orders, rows, &Policy { now, keys, sets, shares_max, controls }, rng)
             };
             let failure = match self.transact(&wanted, decide).await {
                 Ok(posted) => return Ok(posted),

@@ -27,6 +27,7 @@ impl Backend {
             Query::Shares(id, paging) => self.shares(id, paging).await,
             Query::SharesOf(id, user) => self.shares_of(id, user).await,
             Query::Coupon(query) => self.coupon_query(query).await,
+            Query::Admin(query) => self.admin(query).await,
             Query::Currency => Ok(Document::ok(&self.currency)),
             Query::Wallet(user) => {
                 Ok(Document::ok(&self.read(reads::wallet(&self.ledger, &user)).await?))
@@ -48,7 +49,7 @@ impl Backend {
         })
     }
 
-    async fn envelope(&self, id: Id) -> Result<Document, Refusal> {
+    pub(super) async fn envelope(&self, id: Id) -> Result<Document, Refusal> {
         let parts = self.parts(id).await?;
         let token = self.bus.access.load().keys.token(id);
         Ok(Document::ok(&EnvelopeView::of_parts(id, token, &parts, self.bus.clock.now().at)))

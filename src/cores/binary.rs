@@ -152,7 +152,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
     }
 
     fn submit_frames(&mut self, core: &mut Core) -> Result<(), (u32, Refusal)> {
-        let (source, access) = (self.frames.clone(), core.bus.access.load());
+        let source = self.frames.clone();
         let (mut rest, mut door) = (&source[..], None);
         while let Ok(Some(frame)) = Frame::first(rest, REQUEST_BYTES_MAX)
             && self.has_room(core)
@@ -166,7 +166,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
             // The key is looked up for every read, so one that is withdrawn stops working at once.
             let door = match &mut door {
                 Some(door) => door,
-                None => door.insert(Door::open(&access, self.key).map_err(fatal)?),
+                None => door.insert(Door::open(&core.bus, self.key).map_err(fatal)?),
             };
             if is_hello {
                 frame::put_welcome(&mut core.sinks.stream(self.slot).out, frame.id);

@@ -169,6 +169,8 @@ impl Core {
         self.ticks += 1;
         if self.ticks.is_multiple_of(10) {
             self.watches.pass_second();
+            let hot = self.shard.take_hot_spots(now);
+            self.bus.cores[usize::from(self.index)].hot.store(hot.into());
             let (labels, (logs, bytes)) = ([("core", self.index.to_string())], self.shard.cache());
             metrics::gauge!("hongbao_cache_logs", &labels).set(logs as f64);
             metrics::gauge!("hongbao_cache_bytes", &labels).set(bytes as f64);

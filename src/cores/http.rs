@@ -66,13 +66,14 @@ async fn answer(
     is_answering: &Cell<bool>,
 ) -> Result<Document, Refusal> {
     let (head, body) = request.into_parts();
-    let (access, key) = (core.borrow().bus.access.load_full(), web::key_digest(&head.headers));
+    let key = web::key_digest(&head.headers);
     // Before the body, so that a stranger cannot make us hold one.
-    let mut door = Door::open(&access, key)?;
+    core.borrow().bus.access.load().caller(key)?;
     let body = web::read_body(body).await?;
     is_answering.set(true);
     watch.allow(Patience::Stalled);
 
+    let mut door = Door::open(&core.borrow().bus, key)?;
     let mut keys = head.headers.get_all("idempotency-key").iter();
     let idempotency_key = keys.next().map_or(&[][..], |key| key.as_bytes());
     Refusal::unless(keys.next().is_none(), "Idempotency-Key: give only one")?;

@@ -1,6 +1,7 @@
 //! The vocabulary that every other module shares: amounts, ids, terms, pages, requests and replies.
 
 mod amount;
+mod control;
 mod coupon;
 mod entry;
 mod envelope;
@@ -19,6 +20,9 @@ mod text;
 mod time;
 
 pub use amount::{Amount, Currency};
+pub use control::{
+    AdminQuery, BlockView, Caps, Class, Controls, HotSpot, HotSpots, Paused, Settings,
+};
 pub use coupon::{
     Checkout, Coupon, CouponAction, CouponPart, CouponQuery, CouponRank, Quote, Redemption,
     RedemptionRefund, Sponsor, Template, TemplateView,

@@ -4,8 +4,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Amount, CouponAction, CouponQuery, Ending, EntryKind, Id, IdempotencyKey, LogId, NewEnvelope,
-    NewSale, Pool, Purchase, SaleCommand, ShareId, Text, Token, UserId, to_json,
+    AdminQuery, Amount, CouponAction, CouponQuery, Ending, EntryKind, Id, IdempotencyKey, LogId,
+    NewEnvelope, NewSale, Pool, Purchase, SaleCommand, ShareId, Text, Token, UserId, to_json,
 };
 
 /// A request, sorted by who answers it.
@@ -152,6 +152,7 @@ pub enum Query {
     Shares(Id, Paging<ShareId>),
     SharesOf(Id, UserId),
     Coupon(CouponQuery),
+    Admin(AdminQuery),
     Currency,
     Wallet(UserId),
     Entries(UserId, Option<EntryKind>, Paging<u64>),
@@ -203,6 +204,7 @@ impl Request {
             },
             Self::Query(query) => match **query {
                 Query::Cancel(_) => has(Scope::Send),
+                Query::Admin(_) => has(Scope::Admin),
                 // No amount can be written or shown without it.
                 Query::Currency => Scope::ALL.into_iter().any(has),
                 _ => has(Scope::Read),

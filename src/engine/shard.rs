@@ -9,7 +9,9 @@ use super::{
     lanes::{Lanes, WANTS},
     log::{Context, Log, PAGE_REQUESTS_MAX, Waiting, Want},
 };
-use crate::domain::{Code, Job, Keyring, LogId, LogRequest, Now, Reply, Report, SetId, Ticket};
+use crate::domain::{
+    Code, HotSpot, Job, Keyring, LogId, LogRequest, Now, Reply, Report, SetId, Ticket,
+};
 
 /// Keeps one hot log from taking the room of the others.
 const LOG_WAITING_MAX: usize = 32_768;
@@ -22,6 +24,9 @@ const LARGE_BYTES: usize = 1 << 20;
 const LARGE_KEPT_MS: u64 = 10_000;
 /// What a cached log costs beyond its own bytes: its place in the tables, and the allocator's.
 const OVERHEAD_BYTES: usize = 256;
+
+/// A log with fewer requests in a period, and fewer waiting, is no hot spot and costs no look.
+const HOT_REQUESTS_MIN: u32 = 8;
 
 /// What a shard wants done. The caller drains it.
 #[derive(Default)]
@@ -37,6 +42,9 @@ struct Cached {
     used_ms: u64,
     /// Whether it was used since the cache's hand last passed it.
     is_used: bool,
+    /// The last period in which it had requests, and how many.
+    period: u32,
+    requests: u32,
 }
 
 pub struct Shard {
@@ -49,8 +57,19 @@ pub struct Shard {
     bytes: usize,
     bytes_max: usize,
     delay_ms: u64,
+    /// Counts the readings of the hot spots; the last was at `period_ms`.
+    period: u32,
+    period_ms: u64,
+    /// The logs that have had enough requests in this period.
+    hot: Vec<LogId>,
     rng: StdRng,
     out: Output,
+}
+
+impl Cached {
+    fn requests_in(&self, period: u32) -> u32 {
+        if self.period == period { self.requests } else { 0 }
+    }
 }
 
 impl Shard {
@@ -63,6 +82,9 @@ impl Shard {
             bytes: 0,
             bytes_max: cache_bytes_max,
             delay_ms: 0,
+            period: 0,
+            period_ms: 0,
+            hot: Vec::new(),
             rng,
             out: Output::default(),
         }
@@ -76,7 +98,10 @@ impl Shard {
         keys: &Keyring,
     ) {
         let LogRequest { log: id, command } = request;
-        let delay_ms = self.update(id, now, keys, |cached, lanes, cx| {
+        let period = self.period;
+        let (delay_ms, requests) = self.update(id, now, keys, |cached, lanes, cx| {
+            cached.requests = cached.requests_in(period).saturating_add(1);
+            cached.period = period;
             (cached.used_ms, cached.is_used) = (now.tick_ms, true);
             let log = &mut cached.log;
             let out_ms = log.busy_since_ms().map_or(0, |since_ms| now.tick_ms - since_ms);
@@ -87,8 +112,11 @@ impl Shard {
             } else {
                 log.handle_request(Waiting::new(ticket, command, now), cx);
             }
-            delay_ms
+            (delay_ms, cached.requests)
         });
+        if requests == HOT_REQUESTS_MIN {
+            self.hot.push(id);
+        }
         self.delay_ms = self.delay_ms.max(delay_ms);
     }
 
@@ -166,6 +194,29 @@ impl Shard {
         self.active.iter().map(|id| (*id, self.logs[id].log.waiting()))
     }
 
+    /// The busiest logs since this was last called.
+    pub fn take_hot_spots(&mut self, now: Now) -> Vec<HotSpot> {
+        let mut logs = std::mem::take(&mut self.hot);
+        let queued = self.backlog().filter(|(_, waiting)| *waiting >= HOT_REQUESTS_MIN as usize);
+        logs.extend(queued.map(|(log, _)| log));
+        logs.sort_unstable();
+        logs.dedup();
+        let period_ms = (now.tick_ms - self.period_ms).max(1);
+        let spot = |log: &LogId| {
+            let (cached, id) = (self.logs.get(log)?, log.id());
+            let requests_per_sec = u64::from(cached.requests_in(self.period)) * 1_000 / period_ms;
+            Some(HotSpot {
+                id,
+                is_sale: id.is_sale(),
+                requests_per_sec,
+                waiting: cached.log.waiting(),
+            })
+        };
+        let spots = HotSpot::rank(logs.iter().filter_map(spot).collect());
+        (self.period, self.period_ms) = (self.period.wrapping_add(1), now.tick_ms);
+        spots
+    }
+
     fn gather(&mut self, set: SetId, want: Want, now: Now, keys: &Keyring) -> Option<Job> {
         let line = self.sets[usize::from(set)].line(want);
         let cx = &mut Context { now, keys, rng: &mut self.rng, out: &mut self.out };
@@ -235,7 +286,14 @@ impl Shard {
                 let bytes = log.bytes() + OVERHEAD_BYTES;
                 self.bytes += bytes;
                 self.ring.push_back(id);
-                entry.insert(Box::new(Cached { log, bytes, used_ms: now.tick_ms, is_used: true }))
+                entry.insert(Box::new(Cached {
+                    log,
+                    bytes,
+                    used_ms: now.tick_ms,
+                    is_used: true,
+                    period: 0,
+                    requests: 0,
+                }))
             }
         };
         let set = usize::from(id.set());

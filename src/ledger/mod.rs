@@ -3,6 +3,7 @@
 //! The store locks the books, reads the rows that [`Wanted`] names, calls [`decide`] or [`settle`],
 //! and writes the [`Postings`]. One transaction holds that lock at a time.
 
+mod caps;
 mod coupon;
 mod orders;
 mod rows;
@@ -10,6 +11,7 @@ mod sale;
 mod send;
 mod settle;
 
+pub use caps::DailySends;
 pub use coupon::{CouponPostings, CouponRows, CouponsWanted, Unposted, expire};
 pub use orders::{Decided, Policy, decide};
 pub use rows::{Books, Postings, Rows, StoredOrder, Wanted};

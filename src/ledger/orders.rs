@@ -7,8 +7,8 @@ use super::{
     rows::{Postings, Rows, StoredOrder},
 };
 use crate::domain::{
-    Action, Amount, Code, Document, Entry, EntryKind, Event, Id, Keyring, Kind, Order, Receipt,
-    Refusal, SetId, Text, Time, Transfer, UserId,
+    Action, Amount, Code, Controls, Document, Entry, EntryKind, Event, Id, Keyring, Kind, Order,
+    Receipt, Refusal, SetId, Text, Time, Transfer, UserId,
 };
 
 /// What a decision depends on beyond its rows.
@@ -19,6 +19,7 @@ pub struct Policy<'a> {
     pub sets: Option<(SetId, u8)>,
     /// The most shares that the configured memory can hold.
     pub shares_max: u64,
+    pub controls: &'a Controls,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,7 +80,11 @@ impl Batch<'_> {
         }
 
         let placed = self.postings.placement.len();
+        let blocked = &self.policy.controls.blocked;
         let result = match &order.action {
+            action if action.spender().is_some_and(|user| blocked.contains(user)) => {
+                Err(Refusal::from(Code::Blocked).into())
+            }
             Action::Deposit(user, transfer) => self.transfer(EntryKind::Deposit, *user, transfer),
             Action::Withdraw(user, transfer) => {
                 self.transfer(EntryKind::Withdrawal, *user, transfer)

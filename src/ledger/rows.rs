@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use ahash::{AHashMap, AHashSet};
 
 use super::{
+    caps::DailySends,
     coupon::{CouponPostings, CouponRows, CouponsWanted},
     sale::Published,
 };
 use crate::domain::{
-    Action, Document, Entry, EntryKey, Event, Genesis, Id, IdempotencyKey, Order, Text, UserId,
-    Wallet,
+    Action, Caps, Document, Entry, EntryKey, Event, Genesis, Id, IdempotencyKey, Order, Text,
+    UserId, Wallet,
 };
 
 /// The ledger's counters, in the one row that is also its lock.
@@ -45,6 +46,8 @@ pub struct Wanted {
     pub payments: Vec<Text>,
     pub entries: Vec<EntryKey>,
     pub sales: Vec<Id>,
+    /// Those whose sends of the day are wanted.
+    pub senders: Vec<UserId>,
     pub coupons: CouponsWanted,
 }
 
@@ -58,6 +61,7 @@ pub struct Rows {
     pub entries: AHashSet<EntryKey>,
     pub published: Published,
     pub coupons: CouponRows,
+    pub daily: AHashMap<UserId, DailySends>,
 }
 
 /// All that one commit writes.
@@ -72,6 +76,7 @@ pub struct Postings {
     /// As they stand afterwards, for the sales that were read.
     pub published: Published,
     pub coupons: CouponPostings,
+    pub daily: BTreeMap<UserId, DailySends>,
 }
 
 impl Wanted {
@@ -89,7 +94,7 @@ impl Wanted {
         }
     }
 
-    pub fn by(orders: &[Order]) -> Self {
+    pub fn by(orders: &[Order], caps: Caps) -> Self {
         let mut wanted = Self::default();
         for order in orders {
             wanted.keys.extend(order.key.clone());
@@ -99,6 +104,7 @@ impl Wanted {
                 Action::Coupon(action) => wanted.add_coupon_action(action),
                 Action::Send(send) => {
                     wanted.coupons.templates.extend(send.coupon_template);
+                    wanted.senders.extend(caps.is_daily().then_some(send.sender));
                     match &send.payment_id {
                         Some(payment_id) => wanted.payments.push(payment_id.clone()),
                         None => wanted.users.push(send.sender),

@@ -18,6 +18,7 @@ impl Batch<'_> {
         )?;
         self.check_template(&terms)?;
         self.check_funding(&terms)?;
+        self.check_caps(&terms)?;
         if is_dry_run {
             return Err(NotMade(Document::ok(&Terms { lock: None, ..terms })));
         }
@@ -39,6 +40,7 @@ impl Batch<'_> {
         });
         self.rows.payments.extend(terms.payment_id.clone().map(|payment_id| (payment_id, id)));
         self.record_sponsor(id, &terms);
+        self.count_send(&terms);
 
         let terms = Arc::new(terms);
         let pools = Pool::whole(&terms).divide(terms.parts, terms.prizes(), self.rng);

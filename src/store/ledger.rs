@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     domain::{Document, EntryKey, EntryKind, Id, IdempotencyKey, Time, Total, UserId, to_json},
-    ledger::{Books, Postings, Rows, StoredOrder, Wanted},
+    ledger::{Books, DailySends, Postings, Rows, StoredOrder, Wanted},
 };
 
 /// Two round trips, and one between them if the first rows lead to more. Only a failure of the last
@@ -65,6 +65,11 @@ fn read_script(wanted: &Wanted, now: Time) -> Sql {
         sql.list(&wanted.payments);
         sql!(sql, ";");
     }
+    if !wanted.senders.is_empty() {
+        sql!(sql, "SELECT user,day,count,total FROM daily_sends WHERE user IN ");
+        sql.list(&wanted.senders);
+        sql!(sql, ";");
+    }
     if !wanted.sales.is_empty() {
         sql!(sql, "SELECT sale,first,last FROM published FORCE INDEX (PRIMARY) WHERE sale IN ");
         sql.list(&wanted.sales);
@@ -116,6 +121,12 @@ fn read_rows(mut tables: Tables, wanted: &Wanted, rows: &mut Rows) -> Result<(),
             Some((payment_id.try_into().ok()?, Id::from_bits(id)?))
         })?;
     }
+    if !wanted.senders.is_empty() {
+        rows.daily =
+            tables.parse("day's sends", |(user, day, count, total): (String, _, _, _)| {
+                Some((user.parse::<UserId>().ok()?, DailySends { day, count, total }))
+            })?;
+    }
     if !wanted.sales.is_empty() {
         rows.published.0 = tables
             .parse("stretch of events", |(sale, first, last): (u64, u64, u64)| {
@@ -153,6 +164,13 @@ fn write_script(postings: &Postings, now: Time) -> Sql {
     }
     write_entries(&mut sql, postings);
     coupon::write(&mut sql, &postings.coupons);
+    if !postings.daily.is_empty() {
+        sql!(sql, "REPLACE INTO daily_sends VALUES ");
+        sql.join(",", &postings.daily, |sql, (user, sends)| {
+            sql!(*sql, "(", user, ",", sends.day, ",", sends.count, ",", sends.total, ")");
+        });
+        sql!(sql, ";");
+    }
     if !postings.published.0.is_empty() {
         sql!(sql, "INSERT INTO published VALUES ");
         sql.join(",", &postings.published.0, |sql, ((sale, first), last)| {

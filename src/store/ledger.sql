@@ -65,6 +65,36 @@ CREATE TABLE IF NOT EXISTS published (
     PRIMARY KEY (sale, first)
 ) ENGINE = InnoDB;
 
+-- One row of what operators have set. `version` counts the changes to it and to `blocks`.
+CREATE TABLE IF NOT EXISTS controls (
+    id             TINYINT UNSIGNED NOT NULL PRIMARY KEY,
+    version        BIGINT UNSIGNED NOT NULL DEFAULT 0,
+    pause_lists    BOOLEAN NOT NULL DEFAULT FALSE,
+    pause_sends    BOOLEAN NOT NULL DEFAULT FALSE,
+    pause_claims   BOOLEAN NOT NULL DEFAULT FALSE,
+    envelope_total BIGINT UNSIGNED NULL,
+    daily_total    BIGINT UNSIGNED NULL,
+    daily_count    INT UNSIGNED NULL
+) ENGINE = InnoDB;
+
+INSERT IGNORE INTO controls (id) VALUES (1);
+
+-- An unblocked user keeps a row with no `since`, from which the daemons learn of it.
+CREATE TABLE IF NOT EXISTS blocks (
+    user    VARBINARY(64) NOT NULL PRIMARY KEY,
+    since   BIGINT NULL,
+    version BIGINT UNSIGNED NOT NULL,
+    KEY changes (version)
+) ENGINE = InnoDB;
+
+-- What each user sent on their latest day under a daily cap.
+CREATE TABLE IF NOT EXISTS daily_sends (
+    user  VARBINARY(64) NOT NULL PRIMARY KEY,
+    day   INT NOT NULL,
+    count BIGINT UNSIGNED NOT NULL,
+    total BIGINT UNSIGNED NOT NULL
+) ENGINE = InnoDB;
+
 -- One row for each commit: the events numbered `first` to `last`, as a JSON array.
 CREATE TABLE IF NOT EXISTS events (
     last  BIGINT UNSIGNED NOT NULL PRIMARY KEY,

@@ -2,6 +2,7 @@
 
 pub mod archive;
 pub mod commit;
+pub mod controls;
 pub mod coupon;
 mod database;
 pub mod durability;

@@ -116,6 +116,7 @@ impl Call<'_> {
             ("POST", ["v1", "users", name, "withdrawals"]) => {
                 self.order(Action::Withdraw(user(name)?, self.transfer()?))?
             }
+            (_, ["v1", "admin", rest @ ..]) => self.admin(rest)?,
             ("GET", ["v1", "currency"]) => self.plain(Query::Currency)?,
             ("GET", ["v1", "users", name]) => self.plain(Query::Wallet(user(name)?))?,
             ("GET", ["v1", "users", name, "entries"]) => {
@@ -216,11 +217,11 @@ impl ClaimBody {
     }
 }
 
-fn no_such_call() -> Refusal {
+pub(super) fn no_such_call() -> Refusal {
     Code::NotFound.because("the API has no such method and path")
 }
 
-fn envelope(text: &str) -> Result<Id, Refusal> {
+pub(super) fn envelope(text: &str) -> Result<Id, Refusal> {
     let id = text.parse().ok().filter(|id: &Id| id.is_envelope());
     id.ok_or_else(|| Code::NotFound.because("no envelope has this id"))
 }

@@ -3,6 +3,7 @@
 //! [`call`] reads a method, a target and JSON, and [`answer`] writes the JSON back. [`frame`] is the
 //! binary protocol: fixed layouts for the hot operations, and those same calls for all the rest.
 
+mod admin;
 pub mod answer;
 pub mod call;
 mod coupon;

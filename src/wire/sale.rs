@@ -92,7 +92,7 @@ impl Call<'_> {
     }
 }
 
-fn sale(text: &str) -> Result<Id, Refusal> {
+pub(super) fn sale(text: &str) -> Result<Id, Refusal> {
     let id = text.parse().ok().filter(|id: &Id| id.is_sale());
     id.ok_or_else(|| Code::NotFound.because("no sale has this id"))
 }

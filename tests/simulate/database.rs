@@ -119,8 +119,9 @@ impl Ledger {
     ) -> (Postings, Vec<Decided>) {
         let set = world.draw(0..=u64::from(world.sets) - 1) as SetId;
         let sets = Some((set, world.sets - set));
-        let policy = Policy { now, keys: &world.keys, sets, shares_max: u64::MAX };
-        let rows = self.read(&Wanted::by(orders));
+        let controls = &Default::default();
+        let policy = Policy { now, keys: &world.keys, sets, shares_max: u64::MAX, controls };
+        let rows = self.read(&Wanted::by(orders, Default::default()));
         let (postings, decided) = ledger::decide(orders, rows, &policy, &mut world.fork_rng());
         world.model.borrow_mut().books.decided(orders, &decided, &postings.events, now);
         assert!(self.write(postings.clone()), "an order's entry is new");
