@@ -18,10 +18,13 @@ fn a_frozen_envelope_campaign_or_sale_gives_nothing_until_it_is_thawed() {
     let mut daemon = Daemon::start();
     for parts in [1, 4] {
         let envelope = daemon.fund_and_send(json!({"total": 90, "count": 30, "parts": parts}));
-        let (at, share) = (format!("envelopes/{}", envelope.text("id")), daemon.claim(&envelope, "bob").ok());
+        let (at, share) =
+            (format!("envelopes/{}", envelope.text("id")), daemon.claim(&envelope, "bob").ok());
         assert_eq!(act(&daemon.admin, &format!("{at}/freeze"))["state"], "frozen");
         daemon.restart();
-        assert!(daemon.claim_many(&envelope, 0..29).iter().all(|result| result["code"] == "frozen"));
+        assert!(
+            daemon.claim_many(&envelope, 0..29).iter().all(|result| result["code"] == "frozen")
+        );
         assert_eq!(daemon.claim(&envelope, "bob").expect(200), share);
         daemon.cancel(&envelope).refused(409, "frozen");
         assert_eq!(act(&daemon, &format!("{at}/thaw"))["state"], "open");
@@ -93,7 +96,11 @@ fn each_switch_pauses_its_own_class_everywhere_and_with_no_effect() {
                 ("claims", order(daemon, &sale, &fresh_key())),
             ] {
                 assert_eq!(reply.header("retry-after").is_some(), class == paused);
-                if class == paused { reply.refused(503, "paused") } else { reply.ok() };
+                if class == paused {
+                    reply.refused(503, "paused")
+                } else {
+                    reply.ok()
+                };
             }
             sends += i64::from(paused != "sends");
             claims += i64::from(paused != "claims");
@@ -156,8 +163,13 @@ fn the_admin_port_lets_only_an_admin_key_act_and_read() {
     daemon.admin.with_key("app").get("/v1/users/alice").refused(403, "forbidden");
     for port in [&daemon.api, &daemon.admin] {
         port.with_key("app").get("/v1/admin/settings").refused(403, "forbidden");
-        port.with_key("app").post("/v1/admin/users/bob/block", Value::Null).refused(403, "forbidden");
+        port.with_key("app")
+            .post("/v1/admin/users/bob/block", Value::Null)
+            .refused(403, "forbidden");
         port.without_key().get("/v1/admin/hot-spots").refused(401, "unauthorized");
-        assert_eq!(port.with_key("ops").get("/v1/admin/settings").expect(200)["paused"]["lists"], true);
+        assert_eq!(
+            port.with_key("ops").get("/v1/admin/settings").expect(200)["paused"]["lists"],
+            true
+        );
     }
 }

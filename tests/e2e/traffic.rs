@@ -22,8 +22,10 @@ fn a_users_limits_hold_over_all_cores_and_spare_everyone_else() {
     let envelopes = [(); 2].map(|()| daemon.fund_and_send(json!({"total": 2_000, "count": 2_000})));
     for (envelope, allowed) in envelopes.iter().zip([10, 5]) {
         // Each on a connection of its own, so that they land on every core.
-        let replies = at_once(24, |_| Api::new(&daemon.address, API_KEY).once().claim(envelope, "bot"));
-        let limited: Vec<_> = replies.iter().filter(|reply| reply.code() == "rate_limited").collect();
+        let replies =
+            at_once(24, |_| Api::new(&daemon.address, API_KEY).once().claim(envelope, "bot"));
+        let limited: Vec<_> =
+            replies.iter().filter(|reply| reply.code() == "rate_limited").collect();
         assert_eq!(limited.len(), 24 - allowed, "{replies:?}");
         let wait_secs: u32 = limited[0].header("retry-after").unwrap().parse().unwrap();
         assert!(limited[0].status == 429 && (9_000..=10_000).contains(&wait_secs), "{wait_secs}");
@@ -87,7 +89,8 @@ fn a_flood_is_listed_as_a_hot_spot_and_sheds_lists_and_sends_until_it_ends() {
                 while let first @ ..CLAIMS_MAX = next.fetch_add(1_000, Relaxed)
                     && !is_over.load(Relaxed)
                 {
-                    let claims: Vec<_> = (first..first + 1_000).map(|n| claim_by(&hot, &n.to_string())).collect();
+                    let claims: Vec<_> =
+                        (first..first + 1_000).map(|n| claim_by(&hot, &n.to_string())).collect();
                     api.post("/v1/claims", json!({"claims": claims})).expect(200);
                 }
             });
