@@ -18,7 +18,9 @@ use tokio::sync::mpsc;
 
 use crate::{
     config::Access,
-    domain::{Controls, HotSpot, Job, LogRequest, Now, Order, Query, Reply, Report, Ticket, Time},
+    domain::{
+        Controls, Homes, HotSpot, Job, LogRequest, Now, Order, Query, Reply, Report, Ticket, Time,
+    },
 };
 
 /// The `origin` of a ticket whose reply goes to the backend. Any other is a core's index.
@@ -33,9 +35,18 @@ pub enum ToCore {
 }
 
 pub enum ToBackend {
-    Job { core: usize, job: Job },
+    Job {
+        core: usize,
+        job: Job,
+    },
     Orders(Vec<(Ticket, Order)>),
     Query(Ticket, Box<Query>),
+    /// A frame for each ticket, all from one core.
+    Forward {
+        peer: usize,
+        tickets: Vec<Ticket>,
+        frames: bytes::Bytes,
+    },
     Replies(Vec<(Ticket, Reply)>),
 }
 
@@ -45,6 +56,7 @@ pub struct Bus {
     pub clock: Clock,
     pub access: ArcSwap<Access>,
     pub controls: ArcSwap<Controls>,
+    pub homes: ArcSwap<Homes>,
     pub is_draining: AtomicBool,
 }
 
@@ -85,6 +97,7 @@ impl Bus {
                 access: ArcSwap::from_pointee(access),
                 controls: ArcSwap::default(),
                 is_draining: false.into(),
+                homes: ArcSwap::default(),
             },
             inbox,
         )

@@ -37,17 +37,21 @@ const STUCK_MS: u64 = 10_000;
 struct Admin {
     backend: Arc<Backend>,
     metrics: PrometheusHandle,
+    shadow_metrics: Option<PrometheusHandle>,
 }
 
 pub fn start(
     listener: TcpListener,
     backend: Arc<Backend>,
     metrics: PrometheusHandle,
+    shadow_metrics: Option<PrometheusHandle>,
 ) -> Result<()> {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?;
-    let (admin, room) =
-        (Arc::new(Admin { backend, metrics }), Arc::new(Semaphore::new(CONNECTIONS_MAX)));
+    let (admin, room) = (
+        Arc::new(Admin { backend, metrics, shadow_metrics }),
+        Arc::new(Semaphore::new(CONNECTIONS_MAX)),
+    );
     tokio::spawn(async move {
         loop {
             let Ok((stream, _)) = listener.accept().await else {
@@ -98,6 +102,7 @@ impl Admin {
                 problem(Code::Busy.because("the ledger does not answer"))
             }
             "/livez" | "/readyz" => text("ok\n".into()),
+            "/metrics/shadow" if let Some(metrics) = &self.shadow_metrics => text(metrics.render()),
             "/metrics" => text(self.metrics.render()),
             path if path.starts_with("/v1/") => {
                 web::response(self.call(request).await.unwrap_or_else(Document::from))

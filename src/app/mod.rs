@@ -1,6 +1,7 @@
 //! Wires the cores to the backend, and runs the daemon from start to stop.
 
 mod admin;
+mod realm;
 mod reload;
 mod telemetry;
 
@@ -21,11 +22,10 @@ use tokio::{
 use self::reload::Reloader;
 pub use self::telemetry::start_logging;
 use crate::{
-    backend::{self, Backend, Databases},
-    bus::{Bus, ToCore},
-    config::{Access, Config},
+    backend::{self, Backend},
+    bus::ToCore,
+    config::Config,
     cores,
-    store::schema,
 };
 
 /// Longer than any request may take, so only a client that will not read its answers meets it.
@@ -39,6 +39,7 @@ pub struct Daemon {
     pub binary: SocketAddr,
     pub admin: SocketAddr,
     backend: Arc<Backend>,
+    shadow: Option<Arc<Backend>>,
     /// Closes when every core has closed its last connection.
     serving: mpsc::Receiver<()>,
     signals: [Signal; 2],
@@ -49,45 +50,51 @@ pub async fn serve(config: Config, path: Option<PathBuf>) -> Result<()> {
     // First, since a signal that nothing listens for ends the process.
     let hangups = signal(SignalKind::hangup())?;
     let daemon = Daemon::start(&config).await?;
-    tokio::spawn(Reloader { path, running: config, backend: daemon.backend.clone() }.run(hangups));
+    let (backend, shadow) = (daemon.backend.clone(), daemon.shadow.clone());
+    tokio::spawn(Reloader { path, running: config, backend, shadow }.run(hangups));
     daemon.run().await;
     Ok(())
 }
 
 impl Daemon {
     pub async fn start(config: &Config) -> Result<Self> {
-        let access = Access::new(config)?;
         let [http, binary, admin] = config.addresses()?;
         let connections_max = raise_limits().min(config.connections_max);
         cores::probe_io_uring()?;
-        let databases = Databases::new(config)?;
-        let currency = databases.verify().await?;
-        schema::admit_keys(&databases.ledger, &access.keys).await?;
+        let (cpus, metrics) = (cores::allowed_cpus()?, telemetry::start_metrics()?);
+        let backend = realm::start(config, cpus.len()).await?;
+        let mut shadow = None;
+        if let Some(config) = config.shadow() {
+            let cache_bytes = (config.cache_mib << 20) / cpus.len();
+            match realm::start_shadow(config, cpus.len()).await {
+                Ok((backend, recorder)) => shadow = Some((backend, recorder, cache_bytes)),
+                // A rehearsal's database must not be able to keep real traffic from being served.
+                Err(error) => tracing::error!("serving without the shadow: {error:#}"),
+            }
+        }
         if let Err(error) = backend::probe_memcached(&config.memcached).await {
             tracing::warn!("{error:#}; going on without permits until it answers");
         }
 
-        let cpus = cores::allowed_cpus()?;
         let http = cores::bind_shared(http, cpus.len()).context("HONGBAO_HTTP")?;
         let binary = cores::bind_shared(binary, cpus.len()).context("HONGBAO_BINARY")?;
         let admin = cores::bind_alone(admin).context("HONGBAO_ADMIN")?;
         let addresses = (http[0].local_addr()?, binary[0].local_addr()?, admin.local_addr()?);
         let signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
 
-        let metrics = telemetry::start_metrics()?;
-        let (bus, inbox) = Bus::new(cpus.len(), access, schema::now(&databases.ledger).await?);
-        let bus = Arc::new(bus);
-        let backend = Backend::start(config, databases, currency, bus.clone(), inbox);
-        backend.refresh_controls().await?;
         let (serving, still_serving) = mpsc::channel(1);
         let (room, cache_bytes) =
             (Arc::new(AtomicUsize::new(connections_max)), (config.cache_mib << 20) / cpus.len());
         for (index, ((&cpu, http), binary)) in cpus.iter().zip(http).zip(binary).enumerate() {
-            let (bus, room, serving) = (bus.clone(), room.clone(), serving.clone());
+            let (bus, room, serving) = (backend.bus.clone(), room.clone(), serving.clone());
+            let shadow = shadow.as_ref().map(|&(ref backend, recorder, cache_bytes)| {
+                cores::Shadow { bus: backend.bus.clone(), cache_bytes, recorder }
+            });
             cores::start(cores::Setup {
                 index,
                 cpu,
                 bus,
+                shadow,
                 binary,
                 http,
                 cache_bytes,
@@ -95,11 +102,13 @@ impl Daemon {
                 serving,
             })?;
         }
-        admin::start(admin, backend.clone(), metrics)?;
+        let shadow_metrics = shadow.as_ref().map(|(_, recorder, _)| recorder.handle());
+        admin::start(admin, backend.clone(), metrics, shadow_metrics)?;
 
         let (http, binary, admin) = addresses;
         tracing::info!(%http, %binary, %admin, cores = cpus.len(), "serving");
-        Ok(Self { http, binary, admin, backend, serving: still_serving, signals })
+        let shadow = shadow.map(|(backend, ..)| backend);
+        Ok(Self { http, binary, admin, backend, shadow, serving: still_serving, signals })
     }
 
     /// Serves until SIGTERM or SIGINT, then answers what is in flight. Whatever else is unfinished
@@ -108,8 +117,10 @@ impl Daemon {
         let [terminate, interrupt] = &mut self.signals;
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
         tracing::info!("draining");
-        self.backend.bus.is_draining.store(true, std::sync::atomic::Ordering::Relaxed);
-        self.backend.bus.cores.iter().for_each(|core| core.send(ToCore::Drain));
+        for Backend { bus, .. } in self.shadow.as_deref().into_iter().chain([&*self.backend]) {
+            bus.is_draining.store(true, std::sync::atomic::Ordering::Relaxed);
+            bus.cores.iter().for_each(|core| core.send(ToCore::Drain));
+        }
         if tokio::time::timeout(DRAIN_TIMEOUT, self.serving.recv()).await.is_err() {
             tracing::warn!("some clients did not take their answers");
         }

@@ -15,6 +15,7 @@ pub struct Reloader {
     pub path: Option<PathBuf>,
     pub running: Config,
     pub backend: Arc<Backend>,
+    pub shadow: Option<Arc<Backend>>,
 }
 
 impl Reloader {
@@ -43,22 +44,40 @@ impl Reloader {
     async fn reload(&mut self) -> Result<Vec<&'static str>> {
         let mut next = Config::load(self.path.as_deref())?;
         let pending = keep_fixed(&mut next, &self.running)?;
-        let access = Access::new(&next)?;
-        let mut databases = None;
-        if next.sets()? != self.running.sets()? {
-            databases.insert(Databases::new(&next)?).verify().await?;
+        let real = prepare(&self.backend, &next, &self.running).await?;
+        if let (Some(backend), Some(next), Some(running)) =
+            (&self.shadow, next.shadow(), self.running.shadow())
+        {
+            prepare(backend, &next, &running).await?();
         }
-        if !access.keys.key_ids().eq(self.backend.bus.access.load_full().keys.key_ids()) {
-            schema::admit_keys(&self.backend.ledger, &access.keys).await?;
-        }
-
-        self.backend.bus.access.store(access.into());
-        if let Some(databases) = databases {
-            self.backend.adopt_sets(databases);
-        }
+        real();
         self.running = next;
         Ok(pending)
     }
+}
+
+/// Does all that can fail, and returns the step that puts the settings in force.
+async fn prepare(
+    backend: &Arc<Backend>,
+    next: &Config,
+    running: &Config,
+) -> Result<impl FnOnce() + use<>> {
+    let (access, tls) = (Access::new(next)?, next.tls.client()?);
+    let mut databases = None;
+    if next.sets()? != running.sets()? {
+        databases.insert(Databases::new(next)?).verify().await?;
+    }
+    if !access.keys.key_ids().eq(backend.bus.access.load_full().keys.key_ids()) {
+        schema::admit_keys(&backend.ledger, &access.keys).await?;
+    }
+    let (backend, next) = (backend.clone(), next.clone());
+    Ok(move || {
+        backend.bus.access.store(access.into());
+        if let Some(databases) = databases {
+            backend.adopt_sets(databases);
+        }
+        backend.adopt_peers(&next, tls);
+    })
 }
 
 /// Undoes the changes that only a restart can make, and names them.
@@ -73,6 +92,7 @@ fn keep_fixed(next: &mut Config, running: &Config) -> Result<Vec<&'static str>> 
         )+};
     }
     keep!(mysql_url, memcached, http, binary, admin, tls.mysql_ca_file);
+    keep!(shadow_mysql_url, shadow_sets);
     keep!(cache_mib, connections_max, backlog_entries_max);
     if next.tls.cert_file.is_some() != running.tls.cert_file.is_some() {
         next.tls.clone_from(&running.tls);

@@ -3,7 +3,9 @@
 use std::{io::IsTerminal, time::Duration};
 
 use anyhow::Result;
-use metrics_exporter_prometheus::{Matcher, PrometheusBuilder, PrometheusHandle};
+use metrics_exporter_prometheus::{
+    Matcher, PrometheusBuilder, PrometheusHandle, PrometheusRecorder,
+};
 
 const SECONDS: &[f64] =
     &[0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 4.0];
@@ -23,11 +25,18 @@ pub fn start_logging() {
 }
 
 pub fn start_metrics() -> Result<PrometheusHandle> {
-    let handle = PrometheusBuilder::new()
+    let recorder = new_recorder()?;
+    metrics::set_global_recorder(recorder).map_err(|error| anyhow::anyhow!("{error}"))?;
+    Ok(recorder.handle())
+}
+
+/// It lasts as long as the process.
+pub fn new_recorder() -> Result<&'static PrometheusRecorder> {
+    let recorder = PrometheusBuilder::new()
         .set_buckets(SECONDS)?
         .set_buckets_for_metric(Matcher::Suffix("_events".into()), EVENTS)?
-        .install_recorder()?;
-    let upkeep = handle.clone();
+        .build_recorder();
+    let upkeep = recorder.handle();
     // The recorder keeps every sample of a histogram until this runs.
     tokio::spawn(async move {
         loop {
@@ -35,5 +44,5 @@ pub fn start_metrics() -> Result<PrometheusHandle> {
             upkeep.run_upkeep();
         }
     });
-    Ok(handle)
+    Ok(Box::leak(Box::new(recorder)))
 }

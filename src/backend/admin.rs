@@ -40,6 +40,7 @@ impl Backend {
                 Ok(settings())
             }
             AdminQuery::Settings => self.read(self.refresh_controls()).await.map(|()| settings()),
+            AdminQuery::Daemon => Ok(Document::ok(&self.introduction)),
             AdminQuery::HotSpots => {
                 let spots = self.bus.cores.iter().flat_map(|core| Vec::clone(&core.hot.load()));
                 let items = HotSpot::rank(spots.collect());

@@ -60,8 +60,10 @@ impl Backend {
         self.pace.admit(changes.iter().map(|change| change.events).sum()).await;
         let (start, mut frees, mut poll) = (Instant::now(), Some(lane), PERMIT_POLL);
         while !changes.is_empty() {
-            let (granted, waiting) =
-                self.permits.take(changes, self.bus.clock.now().at, |_| None).await;
+            let (granted, waiting) = self
+                .permits
+                .take(changes, self.bus.clock.now().at, |id| self.memcached_of(id))
+                .await;
             let logs = logs_of(&granted);
             let outcome = self.write(set, &granted).await;
             report(Report::Commit { set, frees: frees.take(), logs: logs.clone(), outcome });

@@ -14,6 +14,7 @@ mod commit;
 mod coupon;
 mod coupon_rush;
 mod orders;
+mod peers;
 mod permits;
 mod placing;
 mod queries;
@@ -27,8 +28,18 @@ use std::sync::{Arc, atomic::AtomicBool};
 use arc_swap::ArcSwap;
 use tokio::sync::{Semaphore, mpsc};
 
-use self::{ask::Asks, permits::Permits, placing::Placed, sets::Set, settle::Pace};
-pub use self::{permits::probe as probe_memcached, sets::Databases};
+use self::{
+    ask::Asks,
+    peers::{Introduction, Peers},
+    permits::Permits,
+    placing::Placed,
+    sets::Set,
+    settle::Pace,
+};
+pub use self::{
+    permits::probe as probe_memcached,
+    sets::{Databases, Identity},
+};
 use crate::{
     bus::{Bus, ToBackend},
     config::Config,
@@ -44,6 +55,8 @@ pub struct Backend {
     sets: ArcSwap<Vec<Arc<Set>>>,
     currency: Currency,
     permits: Permits,
+    peers: Peers,
+    introduction: Introduction,
     asks: Asks,
     placed: Placed,
     pace: Pace,
@@ -61,18 +74,22 @@ impl Backend {
     pub fn start(
         config: &Config,
         databases: Databases,
-        currency: Currency,
+        Identity { ledger, currency }: Identity,
         bus: Arc<Bus>,
         inbox: mpsc::UnboundedReceiver<ToBackend>,
     ) -> Arc<Self> {
-        let namespace = bus.access.load().keys.key_ids().next().unwrap_or(0).to_string();
         let backend = Arc::new(Self {
             bus,
             ledger: databases.ledger.clone(),
             is_ready: true.into(),
             sets: ArcSwap::default(),
             currency,
-            permits: Permits::new(&config.memcached, &namespace),
+            permits: Permits::new(&config.memcached, &ledger),
+            peers: Peers::default(),
+            introduction: Introduction {
+                daemon: format!("{:016x}", rand::random::<u64>()),
+                memcached: config.memcached.clone(),
+            },
             asks: Asks::default(),
             placed: Placed::default(),
             pace: Pace::default(),
@@ -104,6 +121,7 @@ impl Backend {
                 ToBackend::Query(ticket, query) => {
                     _ = tokio::spawn(self.clone().answer(ticket, query))
                 }
+                ToBackend::Forward { peer, tickets, frames } => self.forward(peer, tickets, frames),
                 ToBackend::Replies(replies) => self.asks.resolve(replies),
             }
         }

@@ -40,6 +40,9 @@ impl Backend {
         } else {
             let cores = self.bus.cores.len();
             let created = |logs| ToCore::Report(Report::Created { logs, tick_ms });
+            let homes = self.bus.homes.load();
+            let logs =
+                logs.into_iter().filter(|genesis| homes.remote(genesis.page.log.id()).is_none());
             self.bus.scatter(logs, |genesis| genesis.page.log.owner(cores), created);
         }
 

@@ -33,6 +33,13 @@ const HEALTH_FULL: u32 = 20;
 pub struct Databases {
     pub ledger: Arc<Database>,
     pub sets: Vec<Arc<Set>>,
+    is_shadow: bool,
+}
+
+/// What a ledger records of its deployment.
+pub struct Identity {
+    pub ledger: String,
+    pub currency: Currency,
 }
 
 pub struct Set {
@@ -69,20 +76,21 @@ impl Databases {
                 backlog: 0.into(),
             }));
         }
-        Ok(Self { ledger, sets })
+        Ok(Self { ledger, sets, is_shadow: config.is_shadow })
     }
 
     pub async fn migrate(&self, currency: &Currency) -> Result<()> {
         let sets: Vec<&Database> = self.sets.iter().map(|set| &*set.database).collect();
-        schema::migrate(&self.ledger, &sets, currency).await
+        schema::migrate(&self.ledger, &sets, currency, self.is_shadow).await
     }
 
     /// Refuses databases that are not durable, not migrated or not each other's. A SET that cannot
     /// be reached is left out of service until it can, so that it does not stop the others.
-    pub async fn verify(&self) -> Result<Currency> {
+    pub async fn verify(&self) -> Result<Identity> {
         durability::check(&self.ledger).await?;
         let meta = Meta::read(&self.ledger).await?;
         meta.check_format()?;
+        meta.check_realm(self.is_shadow)?;
         let (known, listed) = (meta.sets(), self.sets.len());
         ensure!(known <= listed, "the ledger has {known} SETs, and HONGBAO_SETS lists {listed}");
         for set in &self.sets {
@@ -94,7 +102,9 @@ impl Databases {
                 Err(failure) => tracing::warn!(set = set.number, %failure, "a SET is down"),
             }
         }
-        meta.currency().context("the ledger records no currency; run `hongbao migrate`")
+        let identity =
+            || Some(Identity { ledger: meta.get("id")?.into(), currency: meta.currency()? });
+        identity().context("the ledger records no currency; run `hongbao migrate`")
     }
 }
 

@@ -4,13 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use super::{Backend, sets::Set, warn_sparingly};
 use crate::{
-    domain::{Command, Kind, LogId, LogRequest},
+    domain::{Command, Kind, LogId, LogRequest, Time},
     store::{self, Failure},
 };
 
 const EVERY: Duration = Duration::from_millis(500);
 /// After a pass that woke something, in case that log has more to do.
 const SOON: Duration = Duration::from_millis(5);
+/// A log is left to its home for this long, so that daemons do not all load and race for it.
+const HOME_GRACE_SECS: u32 = 3;
 const STRETCH: usize = 2_048;
 
 impl Backend {
@@ -30,7 +32,11 @@ impl Backend {
         let (now, mut after, mut woke_any) = (self.bus.clock.now().at, None, false);
         loop {
             let due = store::load::due(&set.database, now, after, STRETCH).await?;
-            let logs: Vec<LogId> = due.iter().map(|(_, log)| *log).collect();
+            let homes = self.bus.homes.load_full();
+            let is_ours = |(at, log): &&(Time, LogId)| {
+                homes.remote(log.id()).is_none() || at.plus_secs(HOME_GRACE_SECS) < now
+            };
+            let logs: Vec<LogId> = due.iter().filter(is_ours).map(|(_, log)| *log).collect();
             let sweeps: Vec<_> =
                 logs.iter().map(|&log| LogRequest { log, command: Command::Sweep }).collect();
             // A campaign stays due for as long as one of its parts is frozen or out of reach.

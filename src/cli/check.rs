@@ -14,13 +14,16 @@ use crate::{
 
 pub async fn run(config: &Config) -> Result<ExitCode> {
     app::raise_limits();
-    let checks = [
+    let mut checks = vec![
         ("keys", Access::new(config).map(drop)),
         ("addresses", config.addresses().map(drop)),
         ("io_uring", cores::probe_io_uring()),
         ("mysql", check_databases(config).await),
         ("memcached", backend::probe_memcached(&config.memcached).await),
     ];
+    if let Some(shadow) = config.shadow() {
+        checks.push(("shadow", check_databases(&shadow).await));
+    }
     for (name, result) in &checks {
         match result {
             Ok(()) => println!("ok    {name}"),

@@ -29,6 +29,8 @@ pub fn run(args: &Args, config: Config) -> Result<()> {
     let config = Config {
         mysql_url: Some(mysql.url().into()),
         sets: Vec::new(),
+        peers: Vec::new(),
+        shadow_mysql_url: None,
         memcached: memcached.address(),
         api_key: Some(config.api_key.clone().map_or_else(|| kept("api-key"), Ok)?),
         secret: Some(kept("secret")?),

@@ -48,5 +48,8 @@ pub async fn migrate(args: &Args, config: &Config) -> Result<(Databases, Currenc
         recorded.code,
         recorded.exponent
     );
+    if let Some(shadow) = config.shadow() {
+        Databases::new(&shadow)?.migrate(&recorded).await?;
+    }
     Ok((databases, recorded))
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{
     Config,
-    limits::{Limit, Limits, Single},
+    limits::{Limit, Limits, Rate, Single},
 };
 use crate::domain::{Code, Keyring, Refusal, Scope};
 
@@ -17,6 +17,8 @@ pub struct KeyDigest(blake3::Hash);
 pub struct Caller {
     pub name: String,
     pub limit: Limit<Single>,
+    /// Another daemon, whose requests have been admitted and forwarded once already.
+    pub is_peer: bool,
     digest: KeyDigest,
     scopes: Vec<Scope>,
 }
@@ -50,26 +52,39 @@ impl Caller {
 
 impl Access {
     pub fn new(config: &Config) -> Result<Self> {
-        let root = config.api_key.iter().map(|key| ("api_key", key, &Scope::ALL[..], None));
-        let named = config
-            .api_keys
-            .iter()
-            .map(|key| (key.name.as_str(), &key.key, &key.scopes[..], key.limit));
-        let mut callers: Vec<Arc<Caller>> = Vec::new();
-        for (name, key, scopes, rate) in root.chain(named) {
+        let root = config.api_key.iter().map(|key| ("api_key", key, &Scope::ALL[..], None, false));
+        let named = (config.api_keys.iter())
+            .map(|key| (key.name.as_str(), &key.key, &key.scopes[..], key.limit, key.shadow));
+        let (mut callers, mut digests): (Vec<Arc<Caller>>, _) = (Vec::new(), Vec::new());
+        for (name, key, scopes, rate, is_shadow) in root.chain(named) {
             let digest = KeyDigest::of(key.expose().as_bytes());
             ensure!(!key.expose().is_empty(), "the API key `{name}` is empty");
-            let is_new = callers.iter().all(|other| other.digest != digest);
-            ensure!(is_new, "the API key `{name}` is listed twice");
+            ensure!(!digests.contains(&digest), "the API key `{name}` is listed twice");
+            digests.push(digest);
             let limit = rate.unwrap_or(config.limits.api_key).of_key();
             let limit = limit.with_context(|| format!("the limit of the API key `{name}`"))?;
-            callers.push(Caller { name: name.into(), limit, digest, scopes: scopes.into() }.into());
+            let caller =
+                Caller { name: name.into(), limit, is_peer: false, digest, scopes: scopes.into() };
+            callers.extend((is_shadow == config.is_shadow).then(|| caller.into()));
         }
         ensure!(
-            !callers.is_empty(),
+            config.is_shadow || !callers.is_empty(),
             "set HONGBAO_API_KEY, or list `api_keys`; there is no built-in key"
         );
         let (keys, tls) = (config.keyring()?, config.tls.server()?);
+        for key in keys.peer_keys() {
+            let (digest, limit) = (KeyDigest::of(key.as_bytes()), Rate::OFF.of_key()?);
+            callers.push(
+                Caller {
+                    name: "peer".into(),
+                    limit,
+                    is_peer: true,
+                    digest,
+                    scopes: Scope::ALL.into(),
+                }
+                .into(),
+            );
+        }
         Ok(Self { keys, tls, limits: Limits::new(&config.limits)?, since: Instant::now(), callers })
     }
 

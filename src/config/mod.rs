@@ -3,6 +3,7 @@
 mod access;
 mod environment;
 mod limits;
+mod shadow;
 mod tls;
 
 use std::{fmt, fs, path::Path};
@@ -24,6 +25,12 @@ use crate::domain::{Id, Keyring, Scope};
 pub struct Config {
     pub mysql_url: Option<Secret>,
     pub sets: Vec<SetConfig>,
+    pub peers: Vec<String>,
+    pub shadow_mysql_url: Option<Secret>,
+    pub shadow_sets: Vec<SetConfig>,
+    /// Whether these are the settings that [`Config::shadow`] gives.
+    #[serde(skip)]
+    pub is_shadow: bool,
     pub memcached: String,
     pub http: String,
     pub binary: String,
@@ -46,6 +53,9 @@ pub struct SetConfig {
     /// Its portion of new envelopes; zero drains it.
     #[serde(default = "SetConfig::weight_by_default")]
     pub weight: u32,
+    /// The daemons that sit beside it.
+    #[serde(default)]
+    pub peers: Vec<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -56,6 +66,9 @@ pub struct ApiKey {
     pub scopes: Vec<Scope>,
     /// In place of `limits.api_key`.
     pub limit: Option<Rate>,
+    /// Its calls go to the shadow databases.
+    #[serde(default)]
+    pub shadow: bool,
 }
 
 /// Text that stays out of logs.
@@ -68,6 +81,10 @@ impl Default for Config {
         Self {
             mysql_url: None,
             sets: Vec::new(),
+            peers: Vec::new(),
+            shadow_mysql_url: None,
+            shadow_sets: Vec::new(),
+            is_shadow: false,
             memcached: "127.0.0.1:11211".into(),
             http: "127.0.0.1:8680".into(),
             binary: "127.0.0.1:8681".into(),
@@ -92,6 +109,19 @@ impl Config {
         ensure!(config.sets.len() <= Id::SETS_MAX, "sets: at most {}", Id::SETS_MAX);
         ensure!((1..1 << 30).contains(&config.cache_mib), "cache_mib: must be from 1 to 2^30");
         ensure!(config.connections_max > 0, "connections_max: must be at least 1");
+        for peer in config.sets.iter().flat_map(|set| &set.peers) {
+            ensure!(config.peers.contains(peer), "a SET names {peer}, which is not in `peers`");
+        }
+        for peer in &config.peers {
+            let has_port =
+                peer.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+            ensure!(has_port, "peers: `{peer}` is not a HOST:PORT");
+        }
+        let has_shadow_key = config.api_keys.iter().any(|key| key.shadow);
+        ensure!(
+            !has_shadow_key || config.shadow_mysql_url.is_some(),
+            "a shadow key needs `shadow_mysql_url`"
+        );
         Ok(config)
     }
 
@@ -111,6 +141,7 @@ impl Config {
     fn apply_environment(&mut self) -> Result<()> {
         for (name, setting) in [
             ("HONGBAO_MYSQL_URL", &mut self.mysql_url),
+            ("HONGBAO_SHADOW_MYSQL_URL", &mut self.shadow_mysql_url),
             ("HONGBAO_API_KEY", &mut self.api_key),
             ("HONGBAO_SECRET", &mut self.secret),
         ] {
@@ -135,7 +166,14 @@ impl Config {
         self.tls.allow_plaintext =
             flag("HONGBAO_ALLOW_PLAINTEXT")?.unwrap_or(self.tls.allow_plaintext);
         if let Some(urls) = secret_variable("HONGBAO_SETS")? {
-            self.sets = secrets(urls.split([',', '\n'])).map(SetConfig::at).collect();
+            // A comma also stands between the hosts of one URL.
+            let urls = urls.replace("mysql://", "\nmysql://");
+            let urls = urls.lines().map(|url| url.trim_end_matches([',', ' ']));
+            self.sets = secrets(urls).map(SetConfig::at).collect();
+        }
+        if let Some(peers) = variable("HONGBAO_PEERS")? {
+            let peers = peers.split(',').map(str::trim).filter(|peer| !peer.is_empty());
+            self.peers = peers.map(Into::into).collect();
         }
         if let Some(lines) = secret_variable("HONGBAO_OTHER_SECRETS")? {
             self.other_secrets = secrets(lines.lines()).collect();
@@ -177,7 +215,7 @@ fn secrets<'a>(pieces: impl Iterator<Item = &'a str>) -> impl Iterator<Item = Se
 
 impl SetConfig {
     fn at(url: Secret) -> Self {
-        Self { url, weight: Self::weight_by_default() }
+        Self { url, weight: Self::weight_by_default(), peers: Vec::new() }
     }
 
     fn weight_by_default() -> u32 {

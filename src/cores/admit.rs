@@ -39,6 +39,10 @@ impl Door {
         })
     }
 
+    pub fn is_peer(&self) -> bool {
+        self.caller.is_peer
+    }
+
     /// The limits come last, so that a request that is turned away uses up none of them.
     pub fn admit(&mut self, request: &Request) -> Result<(), Refusal> {
         if !request.is_allowed(|scope| self.caller.has(scope)) {
@@ -49,6 +53,9 @@ impl Door {
                 return Err(Code::BadToken.into());
             }
             self.verified = Some((id, token));
+        }
+        if self.is_peer() {
+            return Ok(());
         }
         request.class().map_or(Ok(()), |class| self.check_class(class))?;
         self.check_user(request)?;

@@ -45,6 +45,8 @@ struct Connection<'a, S> {
     /// The start of the next frame.
     partial: BytesMut,
     is_reading: bool,
+    /// The core that must take over, from the hello on.
+    shadow: Option<Local>,
 }
 
 pub async fn serve(
@@ -52,13 +54,17 @@ pub async fn serve(
     stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
     watch: &Watch,
 ) {
-    let slot = core.borrow_mut().sinks.open_stream();
-    let (frames, partial) = Default::default();
+    let (slot, frames, partial, shadow) = Default::default();
     let mut connection =
-        Connection { stream, watch, slot, key: None, frames, partial, is_reading: true };
-    // A broken connection is the client's affair.
-    let _ = poll_fn(|cx| connection.poll(&mut core.borrow_mut(), cx)).await;
-    core.borrow_mut().sinks.close_stream(slot);
+        Connection { stream, watch, slot, key: None, frames, partial, is_reading: true, shadow };
+    let mut next = Some(core.clone());
+    while let Some(core) = next {
+        connection.slot = core.borrow_mut().sinks.open_stream();
+        // A broken connection is the client's affair.
+        let _ = poll_fn(|cx| connection.poll(&mut core.borrow_mut(), cx)).await;
+        core.borrow_mut().sinks.close_stream(connection.slot);
+        next = connection.shadow.take();
+    }
 }
 
 impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
@@ -69,7 +75,10 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
 
         let sink = core.sinks.stream(self.slot);
         let is_done = !self.is_reading && self.frames.is_empty() && sink.in_flight == 0;
-        if self.watch.is_overdue() || (is_done && is_flushed && sink.out.is_empty()) {
+        if self.watch.is_overdue()
+            || self.shadow.is_some()
+            || (is_done && is_flushed && sink.out.is_empty())
+        {
             return Poll::Ready(Ok(()));
         }
         if has_progressed {
@@ -161,7 +170,12 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
             let fatal = |refusal| (frame.id, refusal);
             let is_hello = self.key.is_none();
             if is_hello {
-                self.key = Some(KeyDigest::of(frame.hello().map_err(fatal)?));
+                let key = Some(KeyDigest::of(frame.hello().map_err(fatal)?));
+                self.shadow = core.shadow_for(key);
+                if self.shadow.is_some() {
+                    return Ok(());
+                }
+                self.key = key;
             }
             // The key is looked up for every read, so one that is withdrawn stops working at once.
             let door = match &mut door {
@@ -189,6 +203,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
                 core.sinks.stream(self.slot).in_flight += weight;
                 return core.submit_call(
                     door,
+                    &call,
                     plan,
                     Then::Frame { stream: self.slot, id: frame.id, weight },
                 );
@@ -196,6 +211,6 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
             Err(refusal) => Err(refusal),
         };
         core.sinks.stream(self.slot).in_flight += 1;
-        core.submit(door, self.slot, frame.id, request);
+        core.submit(door, self.slot, frame.id, request, None);
     }
 }

@@ -9,15 +9,21 @@ use std::{
 use tokio::sync::mpsc;
 
 use super::{
+    Local,
     admit::Door,
+    forward::Forwards,
     sinks::{Sinks, Then},
     watch::Watches,
 };
 use crate::{
     bus::{BACKEND, Bus, ToBackend, ToCore},
-    domain::{Keyring, LogRequest, Now, Order, Refusal, Reply, Request, Ticket},
+    config::KeyDigest,
+    domain::{Code, Keyring, LogRequest, Now, Order, Refusal, Reply, Request, Ticket},
     engine::Shard,
-    wire::call::Plan,
+    wire::{
+        call::{Call, Plan},
+        frame,
+    },
 };
 
 pub struct Core {
@@ -28,7 +34,12 @@ pub struct Core {
     pub is_draining: bool,
     /// Every connection reads into this, so an idle one holds no buffer.
     pub scratch: Box<[u8]>,
+    /// The same core of the shadow deployment, which serves the shadow keys.
+    pub shadow: Option<Local>,
+    /// Whether this is a shadow core, and the real one has a queue.
+    pub is_yielding: bool,
     shard: Shard,
+    forwards: Forwards,
     /// Gathered for each core, this one included, until the pump next runs.
     requests: Vec<Vec<(Ticket, LogRequest)>>,
     orders: Vec<(Ticket, Order)>,
@@ -38,33 +49,54 @@ pub struct Core {
 }
 
 impl Core {
-    pub fn new(index: usize, bus: Arc<Bus>, cache_bytes: usize, serving: mpsc::Sender<()>) -> Self {
+    pub fn new(
+        index: usize,
+        bus: Arc<Bus>,
+        cache_bytes: usize,
+        serving: Option<mpsc::Sender<()>>,
+    ) -> Self {
         Self {
             index: index as u16,
             sinks: Sinks::default(),
             watches: Watches::default(),
             is_draining: false,
             scratch: vec![0; 64 << 10].into(),
+            shadow: None,
+            is_yielding: false,
+            forwards: Forwards::default(),
             shard: Shard::new(cache_bytes, rand::make_rng()),
             requests: vec![Vec::new(); bus.cores.len()],
             orders: Vec::new(),
             pump: None,
             ticks: 0,
-            serving: Some(serving),
+            serving,
             bus,
         }
     }
 
-    /// Sends a request on its way. Exactly one reply will reach the sink in `slot`.
+    /// The core that serves a key, if that is not this one.
+    pub fn shadow_for(&self, key: Option<KeyDigest>) -> Option<Local> {
+        self.shadow.clone().filter(|shadow| shadow.borrow().bus.access.load().caller(key).is_ok())
+    }
+
+    /// Sends a request on its way. Exactly one reply will reach the sink in `slot`. `call` is the
+    /// call that it is the whole of, if any.
     pub fn submit(
         &mut self,
         door: &mut Door,
         slot: u32,
         id: u32,
         request: Result<Request, Refusal>,
+        call: Option<&Call>,
     ) {
         let ticket = Ticket { origin: self.index, slot, id };
         match request.and_then(|request| door.admit(&request).map(|()| request)) {
+            Err(refusal) => return self.sinks.deliver(ticket, refusal.into()),
+            Ok(request) if self.is_yielding && !request.is_admin() => {
+                let refusal = Code::Busy.because("shadow traffic gives way to real traffic");
+                return self.sinks.deliver(ticket, refusal.into());
+            }
+            Ok(request) if !door.is_peer() && self.forward(ticket, &request, call) => {}
             Ok(Request::Log(request)) => {
                 let owner = request.log.owner(self.requests.len());
                 self.requests[owner].push((ticket, request));
@@ -73,16 +105,27 @@ impl Core {
             Ok(Request::Query(query)) => {
                 return self.bus.to_backend(ToBackend::Query(ticket, query));
             }
-            Err(refusal) => return self.sinks.deliver(ticket, refusal.into()),
         }
         self.wake_pump();
     }
 
-    pub fn submit_call(&mut self, door: &mut Door, plan: Plan, then: Then) {
+    pub fn submit_call(&mut self, door: &mut Door, call: &Call, plan: Plan, then: Then) {
+        let whole = (plan.requests.len() == 1).then_some(call);
         let slot = self.sinks.open_call(plan.shape, plan.requests.len(), then);
         for (id, request) in (0..).zip(plan.requests) {
-            self.submit(door, slot, id, request);
+            self.submit(door, slot, id, request, whole);
         }
+    }
+
+    /// `false` if the request is to be served here.
+    fn forward(&mut self, ticket: Ticket, request: &Request, call: Option<&Call>) -> bool {
+        let Some(peer) = request.subject().and_then(|id| self.forwards.home(id)) else {
+            return false;
+        };
+        self.forwards.push(peer, ticket, |out| {
+            matches!(request, Request::Log(request) if frame::put_request(out, 0, request))
+                || call.is_some_and(|call| frame::put_call(out, 0, call).is_ok())
+        })
     }
 
     fn wake_pump(&mut self) {
@@ -105,6 +148,7 @@ impl Core {
                 bus.cores[owner].send(ToCore::Requests(mem::replace(requests, next)));
             }
         }
+        self.forwards.flush(&bus);
         if !self.orders.is_empty() {
             bus.to_backend(ToBackend::Orders(mem::take(&mut self.orders)));
         }
@@ -161,6 +205,7 @@ impl Core {
         mailbox.delay_ms.store(delay_ms, Relaxed);
         mailbox.alive_ms.store(now.tick_ms, Relaxed);
         self.flush(now, &access.keys);
+        self.forwards.flush(&self.bus);
         self.sinks.tally.flush();
 
         if self.is_draining && self.watches.is_empty() {

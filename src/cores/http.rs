@@ -67,6 +67,7 @@ async fn answer(
 ) -> Result<Document, Refusal> {
     let (head, body) = request.into_parts();
     let key = web::key_digest(&head.headers);
+    let core = core.borrow().shadow_for(key).unwrap_or_else(|| core.clone());
     // Before the body, so that a stranger cannot make us hold one.
     core.borrow().bus.access.load().caller(key)?;
     let body = web::read_body(body).await?;
@@ -82,6 +83,7 @@ async fn answer(
     let (sender, receiver) = futures_channel::oneshot::channel();
     core.borrow_mut().submit_call(
         &mut door,
+        &call,
         call.plan().unwrap_or_else(Plan::refused),
         Then::Http(sender),
     );

@@ -11,6 +11,7 @@
 mod admit;
 mod binary;
 mod core;
+mod forward;
 mod http;
 mod listen;
 mod runtime;
@@ -22,7 +23,10 @@ use std::{
     cell::RefCell,
     net::TcpListener,
     rc::Rc,
-    sync::{Arc, atomic::AtomicUsize},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     thread::JoinHandle,
     time::Duration,
 };
@@ -47,6 +51,7 @@ pub struct Setup {
     pub index: usize,
     pub cpu: usize,
     pub bus: Arc<Bus>,
+    pub shadow: Option<Shadow>,
     pub binary: TcpListener,
     pub http: TcpListener,
     pub cache_bytes: usize,
@@ -56,25 +61,45 @@ pub struct Setup {
     pub serving: mpsc::Sender<()>,
 }
 
+/// The shadow deployment, which each core serves beside the real one.
+#[derive(Clone)]
+pub struct Shadow {
+    pub bus: Arc<Bus>,
+    pub cache_bytes: usize,
+    pub recorder: &'static (dyn metrics::Recorder + Sync),
+}
+
 /// Returns once the core's executor is running.
 pub fn start(setup: Setup) -> Result<JoinHandle<()>> {
     runtime::spawn_pinned(format!("core-{}", setup.index), setup.cpu, async move || {
-        let Setup { index, bus, binary, http, cache_bytes, room, serving, .. } = setup;
-        let core = Rc::new(RefCell::new(Core::new(index, bus, cache_bytes, serving)));
+        let Setup { index, bus, shadow, binary, http, cache_bytes, room, serving, .. } = setup;
+        let core = Rc::new(RefCell::new(Core::new(index, bus.clone(), cache_bytes, Some(serving))));
+        if let Some(Shadow { bus: shadow_bus, cache_bytes, recorder }) = shadow {
+            let shadow = Rc::new(RefCell::new(Core::new(index, shadow_bus, cache_bytes, None)));
+            core.borrow_mut().shadow = Some(shadow.clone());
+            runtime::detach(drive(shadow, move |shadow| {
+                shadow.is_yielding = bus.cores.iter().any(|real| real.delay_ms.load(Relaxed) > 0);
+                metrics::with_local_recorder(recorder, || shadow.tick());
+            }));
+        }
         runtime::detach(listen::accept(core.clone(), binary, room.clone(), Protocol::Binary));
         runtime::detach(listen::accept(core.clone(), http, room, Protocol::Http));
-        let ticking = core.clone();
-        runtime::detach(async move {
-            loop {
-                runtime::sleep(TICK).await;
-                ticking.borrow_mut().tick();
-            }
-        });
-        // Other threads hold this task's waker, so it must never end. The process ends under it.
-        std::future::poll_fn(|cx| {
-            core.borrow_mut().pump(cx.waker());
-            std::task::Poll::Pending
-        })
-        .await
+        drive(core, Core::tick).await;
     })
+}
+
+async fn drive(core: Local, tick: impl Fn(&mut Core) + 'static) {
+    let ticking = core.clone();
+    runtime::detach(async move {
+        loop {
+            runtime::sleep(TICK).await;
+            tick(&mut ticking.borrow_mut());
+        }
+    });
+    // Other threads hold this task's waker, so it must never end. The process ends under it.
+    std::future::poll_fn(|cx| {
+        core.borrow_mut().pump(cx.waker());
+        std::task::Poll::Pending
+    })
+    .await
 }

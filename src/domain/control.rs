@@ -19,6 +19,8 @@ pub enum AdminQuery {
     SetCaps(Caps),
     Settings,
     HotSpots,
+    /// Which daemon this is; peers ask it as their heartbeat.
+    Daemon,
 }
 
 /// Calls that are paused together, in the order in which they are shed.

@@ -212,6 +212,22 @@ impl Request {
         }
     }
 
+    /// The envelope or sale whose home should serve this request.
+    pub fn subject(&self) -> Option<Id> {
+        match self {
+            Self::Log(request) => Some(request.log.id()),
+            Self::Order(_) => None,
+            Self::Query(query) => match **query {
+                Query::Envelope(id)
+                | Query::Cancel(id)
+                | Query::Shares(id, _)
+                | Query::SharesOf(id, _)
+                | Query::Admin(AdminQuery::Freeze(id, _)) => Some(id),
+                _ => None,
+            },
+        }
+    }
+
     /// The token that this request shows, and the id that it must belong to.
     pub fn token(&self) -> Option<(Id, Token)> {
         let Self::Log(LogRequest { log, command }) = self else { return None };

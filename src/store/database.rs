@@ -8,18 +8,19 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, ensure};
-use mysql_async::{Conn, Opts, OptsBuilder, Row, SslOpts, prelude::*};
+use mysql_async::{Conn, Opts, Row, prelude::*};
 use rustls::pki_types::CertificateDer;
 use tokio::{
     sync::{Semaphore, SemaphorePermit},
     time::timeout,
 };
 
-use super::Sql;
+use super::{Sql, hosts::Hosts};
 
 /// The longest that a script may take. A permit's lease outlasts it.
 pub const TIMEOUT: Duration = Duration::from_secs(3);
+/// The longest wait for one member of a group, before the next is tried.
+const MEMBER_TIMEOUT: Duration = Duration::from_secs(1);
 /// The longest wait for a free connection.
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(1);
 /// Under the `wait_timeout` below, so that the server never closes a connection that we will use.
@@ -27,12 +28,15 @@ const IDLE_MAX: Duration = Duration::from_secs(2);
 /// Leaves room for several daemons under a server's default limit of 151.
 const CONNECTIONS_MAX: usize = 32;
 
-/// The short time-outs are what frees the locks of a daemon that has frozen.
+/// The short time-outs are what frees the locks of a daemon that has frozen. The consistency
+/// setting makes a new primary apply its backlog before it answers.
 const SESSION: &str = "SET NAMES utf8mb4, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', \
     time_zone = '+00:00', autocommit = 1, completion_type = 0, sql_select_limit = 18446744073709551615, \
     wait_timeout = 3, net_read_timeout = 3, net_write_timeout = 3, \
     innodb_lock_wait_timeout = 1, lock_wait_timeout = 2; \
-    SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; SELECT @@log_bin";
+    SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; \
+    SET /*!80014 group_replication_consistency = 'BEFORE_ON_PRIMARY_FAILOVER', */ sql_notes = 0; \
+    SELECT @@log_bin, CAST(@@read_only AS CHAR) NOT IN ('0', 'OFF')";
 
 /// Why a script failed, by what that means for its transaction.
 #[derive(Debug, thiserror::Error)]
@@ -49,7 +53,7 @@ pub enum Failure {
 }
 
 pub struct Database {
-    opts: Opts,
+    hosts: Hosts,
     idle: Mutex<Vec<(Conn, Instant)>>,
     slots: Semaphore,
     has_binlog: AtomicBool,
@@ -68,40 +72,19 @@ pub struct Tables(std::vec::IntoIter<Vec<Row>>);
 
 impl Database {
     pub fn new(url: &str) -> anyhow::Result<Self> {
-        // An @ beyond the host means that the rest of a password would be dialled, and shown.
-        let address = url.split_once("://").map_or(url, |(_, address)| address);
-        let is_cut = address.split_once(['/', '?', '#']).is_some_and(|(_, end)| end.contains('@'));
-        // The library's errors may quote the URL, and with it the password.
-        let opts = Opts::from_url(url).ok().filter(|_| !is_cut).context(
-            "a MySQL URL is mysql://USER:PASSWORD@HOST:PORT/DATABASE, with any of / ? # % in the \
-             password percent-encoded",
-        )?;
-        ensure!(opts.db_name().is_some(), "a MySQL URL must end with /DATABASE");
-        let host = opts.ip_or_hostname().trim_matches(['[', ']']).to_owned();
-        let opts = OptsBuilder::from_opts(opts)
-            .ip_or_hostname(host)
-            .prefer_socket(false)
-            .stmt_cache_size(0)
-            .max_allowed_packet(Some(1 << 30))
-            .wait_timeout(Some(3));
-        let slots = Semaphore::new(CONNECTIONS_MAX);
-        Ok(Self { opts: opts.into(), idle: Mutex::default(), slots, has_binlog: false.into() })
+        let (hosts, slots) = (Hosts::new(url)?, Semaphore::new(CONNECTIONS_MAX));
+        Ok(Self { hosts, idle: Mutex::default(), slots, has_binlog: false.into() })
     }
 
-    /// If there are any roots, insists on TLS, and on a certificate for this host from one of them.
-    pub fn trusting(self, roots: &[CertificateDer]) -> Self {
-        if roots.is_empty() {
-            return self;
-        }
-        let roots = roots.iter().map(|root| root.to_vec().into()).collect();
-        let tls = SslOpts::default().with_disable_built_in_roots(true).with_root_certs(roots);
-        Self { opts: OptsBuilder::from_opts(self.opts).ssl_opts(tls).into(), ..self }
+    /// If there are any roots, insists on TLS, and on a certificate for each host from one of them.
+    pub fn trusting(mut self, roots: &[CertificateDer]) -> Self {
+        self.hosts.trust(roots);
+        self
     }
 
     /// Where it is, without the credentials.
     pub fn name(&self) -> String {
-        let database = self.opts.db_name().unwrap_or_default();
-        format!("{}:{}/{database}", self.opts.ip_or_hostname(), self.opts.tcp_port())
+        self.hosts.name()
     }
 
     pub async fn session(&self) -> Result<Session<'_>, Failure> {
@@ -140,21 +123,41 @@ impl Database {
         if self.has_binlog.load(Ordering::Relaxed) { "" } else { super::schema::HEARTBEAT }
     }
 
+    /// Of a group, connects to the member that takes writes.
     async fn connect(&self) -> Result<Conn, Failure> {
-        let connect = async {
-            let mut conn = Conn::new(self.opts.clone()).await?;
-            let mut tables = script(&mut conn, SESSION.into()).await?;
-            self.has_binlog
-                .store(tables.first::<bool>().is_ok_and(|on| on == Some(true)), Ordering::Relaxed);
-            Ok::<_, mysql_async::Error>(conn)
-        };
-        let cause = match timeout(TIMEOUT, connect).await {
-            Ok(Ok(conn)) => return Ok(conn),
-            Ok(Err(error)) => describe(&error),
-            Err(_) => "no answer in time".into(),
-        };
-        Err(Failure::Unavailable(format!("cannot connect to {}: {cause}", self.name())))
+        let patience = if self.hosts.is_group() { MEMBER_TIMEOUT } else { TIMEOUT };
+        let mut causes = Vec::new();
+        for (member, opts) in self.hosts.candidates() {
+            causes.push(match timeout(patience, open(opts)).await {
+                Ok(Ok((_, _, true))) if self.hosts.is_group() => "not the primary".into(),
+                Ok(Ok((conn, has_binlog, _))) => {
+                    self.has_binlog.store(has_binlog, Ordering::Relaxed);
+                    self.hosts.prefer(member);
+                    return Ok(conn);
+                }
+                Ok(Err(error)) => describe(&error),
+                Err(_) => "no answer in time".into(),
+            });
+        }
+        Err(Failure::Unavailable(format!(
+            "cannot connect to {}: {}",
+            self.name(),
+            causes.join("; ")
+        )))
     }
+
+    /// The idle connections most likely lead to a server that is dead or has been demoted.
+    pub(super) fn reconnect(&self) {
+        self.idle.lock().expect("no holder panics").clear();
+    }
+}
+
+/// A session, whether its server has a binary log, and whether that server is read-only.
+async fn open(opts: &Opts) -> mysql_async::Result<(Conn, bool, bool)> {
+    let mut conn = Conn::new(opts.clone()).await?;
+    let facts = script(&mut conn, SESSION.into()).await?.first();
+    let (has_binlog, is_read_only) = facts.ok().flatten().unwrap_or((false, false));
+    Ok((conn, has_binlog, is_read_only))
 }
 
 impl Session<'_> {
@@ -177,11 +180,13 @@ impl Session<'_> {
                 return Ok(tables);
             }
             Ok(Err(error)) => classify(&error),
-            Err(_) => Failure::InDoubt(format!("{} did not answer in time", self.database.name())),
+            Err(_) => {
+                self.database.hosts.doubt_preferred();
+                Failure::InDoubt(format!("{} did not answer in time", self.database.name()))
+            }
         };
         if !matches!(failure, Failure::Rejected { .. }) {
-            // The others most likely lead to the same dead or demoted server.
-            self.database.idle.lock().expect("no holder panics").clear();
+            self.database.reconnect();
         }
         Err(failure)
     }

@@ -61,6 +61,7 @@ async fn read(
 
     let mut tables = set.read(sql).await?;
     if tables.first::<String>()?.is_some_and(|read_only| !matches!(&*read_only, "0" | "OFF")) {
+        set.reconnect();
         return Err(Failure::Unavailable("the server is read-only, so it may be behind".into()));
     }
     let mut found: AHashMap<LogId, Stored> = tables.rows()?.into_iter().map(stored).collect();

@@ -6,6 +6,7 @@ pub mod controls;
 pub mod coupon;
 mod database;
 pub mod durability;
+mod hosts;
 pub mod ledger;
 pub mod load;
 pub mod outbox;

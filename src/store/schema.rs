@@ -25,10 +25,15 @@ pub struct Meta {
 }
 
 /// Every step may be repeated or raced, and `format` is recorded last.
-pub async fn migrate(ledger: &Database, sets: &[&Database], currency: &Currency) -> Result<()> {
-    let ledger_id = identify(ledger).await?;
+pub async fn migrate(
+    ledger: &Database,
+    sets: &[&Database],
+    currency: &Currency,
+    is_shadow: bool,
+) -> Result<()> {
+    let ledger_id = identify(ledger, is_shadow).await?;
     for (number, set) in (0..).zip(sets) {
-        let set_id = identify(set).await?;
+        let set_id = identify(set, is_shadow).await?;
         let (set_name, set_number) = (format!("set {number}"), number.to_string());
         // Both sides are checked before either is written, so a mistaken list records nothing.
         check_pair(&Meta::read(ledger).await?, &Meta::read(set).await?, number, true)?;
@@ -40,6 +45,12 @@ pub async fn migrate(ledger: &Database, sets: &[&Database], currency: &Currency)
     }
     define(ledger, include_str!("ledger.sql")).await?;
     define(ledger, include_str!("coupon.sql")).await?;
+    if is_shadow {
+        // Half the range away from the real serials, so that nobody mistakes one id for another.
+        ledger
+            .read("UPDATE books SET serial = 1 << 33, campaign_serial = 1 << 24 WHERE version = 0")
+            .await?;
+    }
     let exponent = currency.exponent.to_string();
     record(ledger, &[("currency", &currency.code), ("exponent", &exponent)]).await?;
     for database in sets.iter().chain([&ledger]) {
@@ -139,6 +150,18 @@ impl Meta {
         Ok(())
     }
 
+    pub fn check_realm(&self, is_shadow: bool) -> Result<()> {
+        match (self.get("money"), is_shadow) {
+            (Some("real"), true) => {
+                bail!("{} holds real money, so it cannot be a shadow database", self.database)
+            }
+            (Some("shadow"), false) => {
+                bail!("{} is a shadow database, so it cannot hold real money", self.database)
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn check_not_newer(&self) -> Result<()> {
         match self.get("format") {
             Some(format) if format != FORMAT.to_string() => bail!(
@@ -163,11 +186,14 @@ impl Meta {
 }
 
 /// The random name by which other databases know this one, wherever it moves.
-async fn identify(database: &Database) -> Result<String> {
+async fn identify(database: &Database, is_shadow: bool) -> Result<String> {
     Meta::read(database).await?.check_not_newer()?;
     define(database, META).await?;
-    record(database, &[("id", &format!("{:032x}", rand::random::<u128>()))]).await?;
-    Ok(Meta::read(database).await?.get("id").context("the database lost its id")?.into())
+    let id = format!("{:032x}", rand::random::<u128>());
+    record(database, &[("id", &id), ("money", if is_shadow { "shadow" } else { "real" })]).await?;
+    let meta = Meta::read(database).await?;
+    meta.check_realm(is_shadow)?;
+    Ok(meta.get("id").context("the database lost its id")?.into())
 }
 
 /// Another migration, or live traffic, may hold a lock for a moment.

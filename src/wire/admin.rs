@@ -32,6 +32,7 @@ impl Call<'_> {
                 self.query::<Nothing>()?;
                 return Ok(Query::Admin(AdminQuery::SetCaps(json::body(self.body)?)).into());
             }
+            ("GET", ["daemon"]) => AdminQuery::Daemon,
             ("GET", ["settings"]) => AdminQuery::Settings,
             ("GET", ["hot-spots"]) => AdminQuery::HotSpots,
             _ => return Err(no_such_call()),

@@ -67,14 +67,14 @@ impl Hongbao {
     pub async fn check_ledger_is_disposable(&self) -> Result<()> {
         let mut ledger = open_database(&self.ledger_url).await?;
         let query = format!(
-            "SELECT EXISTS (SELECT 1 FROM meta WHERE name = 'dev') \
+            "SELECT EXISTS (SELECT 1 FROM meta WHERE name = 'dev' OR value = 'shadow') \
              OR NOT EXISTS (SELECT 1 FROM wallets WHERE user NOT LIKE '{PREFIX}%')"
         );
         let is_disposable = ledger.query_first(query).await;
         ensure!(
             is_disposable.context("cannot read the ledger: run `hongbao migrate`")? == Some(true),
             "this ledger holds other people's wallets, and the benchmark makes up money: \
-             run it against `hongbao dev`, or a daemon with a database of its own"
+             run it against `hongbao dev`, with a shadow key, or against a daemon with a database of its own"
         );
         self.check_daemon_keeps(&mut ledger).await
     }

@@ -72,7 +72,7 @@ pub trait Debts {
 
 impl Default for LimitsConfig {
     fn default() -> Self {
-        let off = Rate { per_sec: f64::INFINITY, burst: None };
+        let off = Rate::OFF;
         // Far beyond any person and their client's retries: it stops only a runaway program.
         let user_item = Rate { per_sec: 2_000.0, burst: NonZeroU32::new(50_000) };
         let users_tracked = 65_536;
@@ -81,6 +81,8 @@ impl Default for LimitsConfig {
 }
 
 impl Rate {
+    pub(super) const OFF: Self = Self { per_sec: f64::INFINITY, burst: None };
+
     fn quota(self, per_sec_max: f64) -> Result<Option<Quota>> {
         const YEAR_SECS: f64 = 365.0 * 86_400.0;
         if self.per_sec == f64::INFINITY {
