@@ -1,10 +1,12 @@
 //! The only module that names glommio.
 
 use std::{
+    future::poll_fn,
     io,
     net::TcpListener,
     os::fd::{FromRawFd, IntoRawFd},
     sync::mpsc,
+    task::{Poll, Waker},
     thread::{self, JoinHandle},
     time::Duration,
 };
@@ -18,6 +20,8 @@ use rustix::{io_uring, process, thread::CpuSet};
 const IO_MEMORY_BYTES: usize = 64 << 10;
 /// The longest that a busy core goes without looking at its sockets and its mailbox.
 const PREEMPT: Duration = Duration::from_millis(2);
+/// The longest that a core can sleep on work that is ready. See [`keep_nudging`].
+const NUDGE: Duration = Duration::from_millis(10);
 
 pub struct Listener(glommio::net::TcpListener);
 
@@ -70,7 +74,10 @@ pub fn spawn_pinned(
         match builder.io_memory(IO_MEMORY_BYTES).preempt_timer(PREEMPT).make() {
             Ok(executor) => {
                 drop(started);
-                executor.run(main());
+                executor.run(async {
+                    keep_nudging(poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
+                    main().await;
+                });
             }
             Err(error) => _ = started.send(error.to_string()),
         }
@@ -81,6 +88,19 @@ pub fn spawn_pinned(
         }
         Err(_) => Ok(thread),
     }
+}
+
+/// If the thread is kept off its CPU for `PREEMPT` just before a round of tasks, glommio 0.9 skips
+/// the round and goes to sleep with them ready. A timer cannot end that sleep, since the task that
+/// would set it may be among them, so another thread does.
+fn keep_nudging(core: Waker) {
+    let nudge = move || {
+        loop {
+            thread::sleep(NUDGE);
+            core.wake_by_ref();
+        }
+    };
+    thread::Builder::new().name("nudge".into()).spawn(nudge).expect("a thread can be started");
 }
 
 /// Runs a task to its end on this core.
