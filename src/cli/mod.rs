@@ -1,5 +1,6 @@
 //! The subcommands.
 
+mod api;
 pub mod bench;
 mod check;
 mod dev;
@@ -35,6 +36,8 @@ enum Command {
     Check,
     /// Load a running daemon, then read back and check what it answered
     Bench(bench::Args),
+    #[command(flatten)]
+    Api(api::Command),
 }
 
 pub fn main() -> ExitCode {
@@ -59,6 +62,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
             app::start_logging();
             app::serve(config, cli.config).await
         })?,
+        Command::Api(command) => block_on(api::run(command, &config))?,
         Command::Bench(args) => bench::run(&args, &config)?,
         Command::Check => return block_on(check::run(&config)),
     }

@@ -19,6 +19,7 @@
 
 mod calls;
 mod connection;
+mod coupons;
 mod error;
 mod link;
 mod retry;

@@ -40,7 +40,7 @@ pub struct Template {
     pub reference: Option<Text>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TemplateView {
     pub id: Id,
     #[serde(flatten)]
@@ -57,7 +57,7 @@ pub struct Sponsor {
 }
 
 /// What is not `remaining` or `returned` of its `amount` is spent.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Coupon {
     pub id: ShareId,
     pub user: UserId,

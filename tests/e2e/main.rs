@@ -7,6 +7,7 @@ mod access;
 mod bad_input;
 mod bench;
 mod campaigns;
+mod cli;
 mod clock;
 mod controls;
 mod coupons;

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import Any, Generic, TypedDict, TypeVar, Unpack, cast
-from urllib.parse import quote, urlencode
+from urllib import parse
 
 from . import _frames, _json
 from .models import (
+    Coupon,
     Currency,
     Entry,
     Envelope,
@@ -21,11 +22,15 @@ from .models import (
     OrderState,
     Page,
     Prize,
+    Quote,
     Receipt,
+    Redemption,
+    RedemptionRefund,
     Sale,
     SaleStatus,
     Share,
     Split,
+    Template,
     Wallet,
 )
 
@@ -265,6 +270,74 @@ def cancel_order(order: str) -> Call[Order]:
     return _call(Order, "POST", _order_target(order, "cancel"))
 
 
+def create_coupon_template(
+    valid_secs: int,
+    *,
+    min_spend: int | None = None,
+    merchants: Sequence[str] | None = None,
+    reference: str | None = None,
+    key: str | None = None,
+) -> Call[Template]:
+    body = {
+        "valid_secs": valid_secs,
+        "min_spend": min_spend,
+        "merchants": merchants,
+        "reference": reference,
+    }
+    return _call(Template, "POST", _target("coupon-templates"), body, key)
+
+
+def coupon_template(template: str) -> Call[Template]:
+    return _call(Template, "GET", _target("coupon-templates", template))
+
+
+def coupons(
+    user: str, *, limit: int | None = None, cursor: str | None = None
+) -> Call[Page[Coupon]]:
+    """The user's coupons, the soonest to expire first."""
+    return _call(Page[Coupon], "GET", _target("users", user, "coupons", limit=limit, cursor=cursor))
+
+
+def quote(
+    user: str, merchant: str, amount: int, *, coupons: Sequence[str] | None = None
+) -> Call[Quote]:
+    """How `redeem` would pay now. Nothing is spent."""
+    body = {"user": user, "merchant": merchant, "amount": amount, "coupons": coupons}
+    return _call(Quote, "POST", _target("redemptions", dry_run="true"), body)
+
+
+def redeem(
+    user: str,
+    merchant: str,
+    amount: int,
+    *,
+    coupons: Sequence[str] | None = None,
+    reference: str | None = None,
+    key: str | None = None,
+) -> Call[Redemption]:
+    """Pays as much of a purchase as the named coupons cover; by default, any that apply."""
+    body = {
+        "user": user,
+        "merchant": merchant,
+        "amount": amount,
+        "coupons": coupons,
+        "reference": reference,
+    }
+    return _call(Redemption, "POST", _target("redemptions"), body, key)
+
+
+def redemption(redemption: str) -> Call[Redemption]:
+    return _call(Redemption, "GET", _target("redemptions", redemption))
+
+
+def refund_redemption(
+    redemption: str, amount: int, *, reference: str | None = None, key: str | None = None
+) -> Call[RedemptionRefund]:
+    """Undoes part or all of a redemption."""
+    body = {"amount": amount, "reference": reference}
+    return _call(RedemptionRefund, "POST", _target("redemptions", redemption, "refunds"), body, key)
+
+
 def _order_target(order: str, *action: str) -> str:
     return _target("sales", order.partition("-")[0], "orders", order, *action)
 
@@ -274,8 +347,8 @@ def _key_or_new(key: str | None) -> str:
 
 
 def _target(*segments: str, **query: object) -> str:
-    path = "/v1/" + "/".join(quote(segment, safe="") for segment in segments)
-    fields = urlencode(_json.given(query))
+    path = "/v1/" + "/".join(parse.quote(segment, safe="") for segment in segments)
+    fields = parse.urlencode(_json.given(query))
     return f"{path}?{fields}" if fields else path
 
 

@@ -165,3 +165,70 @@ class Order:
     expires_at: datetime
     reference: str | None = None
     replayed: bool = False
+
+
+@dataclass(slots=True)
+class Template:
+    """Where and for how long a campaign's coupons are good."""
+
+    id: str
+    valid_secs: int
+    min_spend: int | None = None
+    #: None for every merchant.
+    merchants: list[str] | None = None
+    reference: str | None = None
+    replayed: bool = False
+
+
+@dataclass(slots=True)
+class Coupon:
+    id: str
+    user: str
+    template: str
+    amount: int
+    remaining: int
+    expires_at: datetime
+    external: bool
+
+
+@dataclass(slots=True)
+class CouponPart:
+    """Some of one coupon's value."""
+
+    id: str
+    amount: int
+
+
+@dataclass(slots=True)
+class Quote:
+    """How a purchase is paid: `covered` by coupons, and the rest `due` to the caller."""
+
+    user: str
+    merchant: str
+    amount: int
+    covered: int
+    due: int
+    coupons: list[CouponPart]
+
+
+@dataclass(slots=True)
+class Redemption(Quote):
+    id: str
+    #: Of the whole `amount`, cash included.
+    refunded: int
+    at: datetime
+    reference: str | None = None
+    replayed: bool = False
+
+
+@dataclass(slots=True)
+class RedemptionRefund:
+    id: str
+    redemption: str
+    amount: int
+    #: What the caller gives back itself.
+    cash: int
+    coupons: list[CouponPart]
+    #: How much of `coupons` went to sponsors, because those coupons had expired.
+    expired: int
+    replayed: bool = False

@@ -13,7 +13,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from hongbao import AsyncClient, Client, Code, Error, Options, calls
-from hongbao.models import Prize, Total
+from hongbao.models import CouponPart, Prize, Total
 
 ADDRESS, API_KEY = os.environ["HONGBAO_BINARY"], os.environ["HONGBAO_API_KEY"]
 PATIENT = Options(timeout=80)
@@ -117,6 +117,21 @@ class Sales(WithClient):
         self.assertEqual([o.id for o in client.orders(sale.id, user=self.user).items], [order.id])
         self.assertEqual(client.cancel_sale(sale.id).state, "cancelled")
         self.assertEqual(client.sale(sale.id).sold, 2)
+
+
+class Coupons(WithClient):
+    def test_a_coupon_is_won_spent_and_refunded(self):
+        client = self.client
+        template = client.create_coupon_template(3_600, merchants=["shop"])
+        self.assertEqual(client.coupon_template(template.id).merchants, ["shop"])
+        envelope = self.send(10, 1, coupon_template=template.id)
+        coupon = client.claim(envelope.id, envelope.token, self.user).coupon
+        self.assertEqual(client.quote(self.user, "shop", 40, coupons=[coupon]).due, 30)
+        redemption = client.redeem(self.user, "shop", 40, coupons=[coupon])
+        refund = client.refund_redemption(redemption.id, 20)
+        self.assertEqual((refund.cash, refund.coupons), (15, [CouponPart(coupon, 5)]))
+        self.assertEqual(client.redemption(redemption.id).refunded, 20)
+        self.assertEqual([held.remaining for held in client.coupons(self.user).items], [5])
 
 
 class Crowds(WithClient):

@@ -1,0 +1,198 @@
+//! `sale` and `order`.
+
+use anyhow::Result;
+
+use super::{
+    Keyed, Paged, Run, Session,
+    output::{self, Fields},
+    word,
+};
+use crate::{
+    client::{Among, Answer, Error, NewOrder},
+    domain::{
+        Code, Id, NewSale, OrderId, OrderState, OrderView, Refusal, SaleStatus, SaleView, Time,
+        Token, UserId,
+    },
+};
+
+#[derive(clap::Subcommand)]
+pub enum Sale {
+    /// Put stock on sale
+    Create {
+        /// How many there are
+        stock: u32,
+        /// How many one user may have [default: 1]
+        #[arg(long, value_name = "N")]
+        per_user_limit: Option<u32>,
+        /// When it opens, such as 2027-02-05T20:00:00+08:00 [default: now]
+        #[arg(long, value_name = "TIME")]
+        starts_at: Option<Time>,
+        /// How long it stays open [default: 86400]
+        #[arg(long, value_name = "N")]
+        ttl_secs: Option<u32>,
+        /// How long an order holds its stock [default: 900]
+        #[arg(long, value_name = "N")]
+        hold_secs: Option<u32>,
+        /// How many come out each second [default: all at once]
+        #[arg(long, value_name = "N")]
+        release_per_sec: Option<u64>,
+        #[command(flatten)]
+        keyed: Keyed,
+    },
+    /// Show a sale and its stock
+    Show { sale: Id },
+    /// Take no more orders
+    Cancel { sale: Id },
+}
+
+#[derive(clap::Subcommand)]
+pub enum Order {
+    /// Hold stock for a user
+    Place {
+        /// The sale's id
+        sale: Id,
+        /// Who buys
+        user: UserId,
+        /// How many
+        #[arg(long, value_name = "N", default_value_t = 1)]
+        quantity: u32,
+        /// The sale's token [default: looked up, which takes the `read` scope]
+        #[arg(long, allow_hyphen_values = true)]
+        token: Option<Token>,
+        #[command(flatten)]
+        keyed: Keyed,
+    },
+    /// List a sale's orders, oldest first
+    List {
+        /// The sale's id
+        sale: Id,
+        /// Only this user's
+        #[arg(long)]
+        user: Option<UserId>,
+        /// Only those that are held, confirmed, cancelled or expired
+        #[arg(long, value_parser = word::<OrderState>)]
+        state: Option<OrderState>,
+        #[command(flatten)]
+        paged: Paged,
+    },
+    /// Show an order
+    Show { order: OrderId },
+    /// Turn a hold into a purchase
+    Confirm { order: OrderId },
+    /// Hold an order for longer
+    Extend {
+        order: OrderId,
+        /// How long from now [default: the sale's]
+        #[arg(long, value_name = "N")]
+        hold_secs: Option<u32>,
+    },
+    /// Put an order's stock back on sale
+    Cancel { order: OrderId },
+}
+
+impl Run for Sale {
+    async fn run(self, session: &Session) -> Result<()> {
+        let client = &session.client;
+        let Answer { value, replayed } = match self {
+            Self::Create {
+                stock,
+                per_user_limit,
+                starts_at,
+                ttl_secs,
+                hold_secs,
+                release_per_sec,
+                keyed: Keyed { key, reference },
+            } => {
+                let sale = NewSale {
+                    stock,
+                    per_user_limit,
+                    starts_at,
+                    ttl_secs,
+                    hold_secs,
+                    release_per_sec,
+                    reference,
+                };
+                client.create_sale(&sale, key.as_deref()).await?
+            }
+            Self::Show { sale } => fresh(client.sale(sale).await?),
+            Self::Cancel { sale } => fresh(client.cancel_sale(sale).await?),
+        };
+        session.print(&value, describe_sale(&value).replayed(replayed))
+    }
+}
+
+impl Run for Order {
+    async fn run(self, session: &Session) -> Result<()> {
+        let client = &session.client;
+        let Answer { value, replayed } = match self {
+            Self::Place { sale, user, quantity, token, keyed: Keyed { key, reference } } => {
+                let token = match token {
+                    Some(token) => token,
+                    None => token_of(&client.sale_status(sale).await?)?,
+                };
+                let order = NewOrder { token, user, quantity, reference };
+                let Answer { value, replayed } =
+                    client.place_order(sale, &order, key.as_deref()).await?;
+                Answer { value: value.view(user, order.reference), replayed }
+            }
+            Self::List { sale, user, state, paged } => {
+                let orders = client.orders(sale, &Among { user, state }, &paged.into()).await?;
+                let headings = ["Order", "User", ">Quantity", "State", "Placed", "Reference"];
+                let rows = orders.items.iter().map(row);
+                return session
+                    .print(&orders, output::list(headings, rows, orders.next.as_deref()));
+            }
+            Self::Show { order } => fresh(client.order(order).await?),
+            Self::Confirm { order } => fresh(client.confirm_order(order).await?),
+            Self::Extend { order, hold_secs } => {
+                fresh(client.extend_order(order, hold_secs).await?)
+            }
+            Self::Cancel { order } => fresh(client.cancel_order(order).await?),
+        };
+        session.print(&value, describe_order(&value).replayed(replayed))
+    }
+}
+
+fn fresh<T>(value: T) -> Answer<T> {
+    Answer { value, replayed: false }
+}
+
+fn token_of(status: &SaleStatus) -> Result<Token, Error> {
+    let wait_secs = status.now.secs_until(status.starts_at);
+    status.token.ok_or_else(|| Refusal::from(Code::NotStarted).retry_after(wait_secs).into())
+}
+
+fn describe_sale(sale: &SaleView) -> Fields {
+    let SaleView { terms, available, held, sold, .. } = sale;
+    Fields::default()
+        .with("Sale", sale.id)
+        .maybe("Token", sale.token)
+        .with("State", output::name(&sale.state))
+        .with("Stock", format!("{}: {available} available, {held} held, {sold} sold", terms.stock))
+        .with("Limit", format!("{} for each user", terms.per_user_limit))
+        .with("Hold", format!("{} s", terms.hold_secs))
+        .with("Open", format!("{} to {}", terms.starts_at, terms.expires_at))
+        .maybe("Release", terms.release_per_sec.map(|rate| format!("{rate} a second")))
+        .maybe("Reference", terms.reference.as_deref())
+}
+
+fn describe_order(order: &OrderView) -> Fields {
+    Fields::default()
+        .with("Order", order.id)
+        .with("User", order.user)
+        .with("Quantity", order.quantity)
+        .with("State", output::name(&order.state))
+        .maybe("Until", (order.state == OrderState::Held).then_some(order.expires_at))
+        .maybe("Reference", order.reference.as_deref())
+}
+
+fn row(order: &OrderView) -> [String; 6] {
+    [
+        order.id.to_string(),
+        order.user.to_string(),
+        order.quantity.to_string(),
+        output::name(&order.state),
+        order.created_at.to_string(),
+        order.reference.as_deref().unwrap_or_default().into(),
+    ]
+}

@@ -1,0 +1,168 @@
+//! The API's commands, as a person or a script runs them.
+
+use std::process::Stdio;
+
+use crate::support::*;
+
+/// Runs a command whose arguments have no spaces.
+#[track_caller]
+fn run_line(daemon: &Daemon, line: &str) -> Finished {
+    daemon.run(&line.split(' ').collect::<Vec<_>>())
+}
+
+#[track_caller]
+fn json_of(daemon: &Daemon, line: &str) -> Value {
+    run_line(daemon, &format!("{line} --json")).json()
+}
+
+/// Asserts that each phrase is printed, however the columns are spaced.
+#[track_caller]
+fn prints(daemon: &Daemon, line: &str, phrases: &[&str]) {
+    let output = run_line(daemon, line).success();
+    let words = output.split_whitespace().collect::<Vec<_>>().join(" ");
+    for phrase in phrases {
+        assert!(words.contains(phrase), "expected {phrase:?} in:\n{output}");
+    }
+}
+
+#[test]
+fn money_goes_from_deposit_to_share_refund_and_withdrawal() {
+    let daemon = Daemon::start();
+    prints(&daemon, "deposit alice 100.00 --key first", &["Balance 100.00 CNY"]);
+    prints(&daemon, "deposit alice 100CNY --key first", &["Balance 100.00 CNY", "already"]);
+    prints(&daemon, "send alice 90.00 3 --dry-run", &["Total 90.00 CNY", "was not"]);
+    let envelope = json_of(&daemon, "send alice 90.00 3 --split equal --reference party");
+    assert_eq!(envelope.int("total"), 9_000);
+
+    let (id, token) = (envelope.text("id"), envelope.text("token"));
+    prints(&daemon, &format!("claim {id} bob"), &["Won 30.00 CNY"]);
+    let share = json_of(&daemon, &format!("claim {id} 小明 --token {token}"));
+    assert_eq!(share, daemon.claim(&envelope, "小明").expect(200));
+    prints(&daemon, &format!("show {id}"), &["2 of 3, worth 60.00 CNY", "2 小明 30.00 CNY"]);
+    prints(&daemon, &format!("show {id} --limit 1"), &[&format!("--cursor {id}-1")]);
+    let shown = json_of(&daemon, &format!("show {id} --cursor {id}-1"));
+    assert_eq!(shown["shares"], json!({"items": [share], "next": null}));
+
+    prints(&daemon, &format!("cancel {id}"), &["State cancelled", "Refunded 30.00 CNY"]);
+    daemon.await_balance("alice", 4_000);
+    daemon.await_balance("bob", 3_000);
+    let bobs = json_of(&daemon, &format!("show {id} --user bob"));
+    assert_eq!(amounts(bobs["shares"].array("items")), [3_000]);
+    assert_eq!(json_of(&daemon, "withdraw alice 5minor").int("balance"), 3_995);
+    prints(&daemon, "balance alice", &["Balance 39.95 CNY", "Sent 90.00 CNY"]);
+    prints(&daemon, "history alice", &["withdrawal -0.05 CNY", "send -90.00 CNY", "party"]);
+    assert_eq!(amounts(json_of(&daemon, "history alice --kind refund").array("items")), [3_000]);
+}
+
+#[test]
+fn every_term_reaches_the_daemon() {
+    let daemon = Daemon::start();
+    daemon.deposit("alice", 10_000);
+    let campaign = "send alice 14.00 5 --prize 10.00x1 --prize 1CNYx4 --min-share 0.50 \
+        --max-share 20.00 --ttl-secs 600 --group g --passphrase p --parts 2 --attempts 3 \
+        --max-wins 2 --win-rate 1 --release-per-sec 50 --greeting hi";
+    let sent = json_of(&daemon, campaign);
+    let terms = json!({
+        "split": "prizes", "prizes": [{"amount": 1_000, "count": 1}, {"amount": 100, "count": 4}],
+        "min_share": 50, "max_share": 2_000, "ttl_secs": 600, "group": "g", "locked": true,
+        "parts": 2, "attempts": 3, "max_wins": 2, "win_rate": 1.0, "release_per_sec": 50,
+        "greeting": "hi",
+    });
+    assert_eq!(sent.clone().with(terms), sent);
+    let claim = format!("claim {} bob --group g --attempt 3", sent.text("id"));
+    run_line(&daemon, &claim).failure("--passphrase");
+    assert_eq!(json_of(&daemon, &format!("{claim} --passphrase p")).int("attempt"), 3);
+
+    let at = sent.text("expires_at");
+    let line =
+        format!("send bob 1.00 1 --payment-id p1 --recipient a,b --recipient c --starts-at {at}");
+    let sent = json_of(&daemon, &line);
+    let terms = json!({"payment_id": "p1", "recipients": ["a,b", "c"], "starts_at": at});
+    assert_eq!(sent.clone().with(terms), sent);
+}
+
+#[test]
+fn a_failure_gives_its_cause_and_remedy_and_moves_no_money() {
+    let mut daemon = Daemon::start();
+    daemon.deposit("alice", 1_000_000);
+    for (line, cause) in [
+        ("deposit alice 100", "write 100.00 for 100 CNY, or 100minor for 1.00 CNY"),
+        ("send alice 100 2 --json", "ambiguous"),
+        ("send alice 1.00 2 --min-share 5", "--min-share \"5\": ambiguous"),
+        ("withdraw alice -1.00", "no sign"),
+        ("send alice 0.10 15", "total: too small"),
+        ("send alice 1.00 1 --win-rate nan", "from 0 to 1"),
+        ("send alice 1.00 1 --split even", "`lucky`, `fair`"),
+        ("send alice 1.00 1 --prize 1.00", "AMOUNTxCOUNT"),
+        ("send bob 1.00 1", "hongbao deposit"),
+        ("send bob 1.00 1 --json", r#""code":"insufficient_funds""#),
+        ("show 64", "not_found"),
+    ] {
+        run_line(&daemon, line).failure(cause);
+    }
+    assert_eq!(daemon.balance("alice"), 1_000_000);
+
+    let balance = |setup: Setup| setup.run(&["balance", "alice"]);
+    balance(daemon.setup.clone().env("HONGBAO_API_KEY", "wrong")).failure("HONGBAO_API_KEY");
+    balance(daemon.setup.clone().without_env("HONGBAO_API_KEY")).failure("HONGBAO_API_KEY");
+    daemon.terminate();
+    balance(daemon.setup.clone()).failure("HONGBAO_BINARY");
+}
+
+#[test]
+fn users_text_cannot_drive_the_terminal() {
+    let daemon = Daemon::start();
+    let greeting = "🧧\x1b[2J\u{9b}\r\nState  open\u{202e}";
+    let envelope = daemon.fund_and_send(json!({"total": 1, "count": 1, "greeting": greeting}));
+    let show = format!("show {}", envelope.text("id"));
+    let [text, json] =
+        ["", " --json"].map(|flag| run_line(&daemon, &(show.clone() + flag)).success());
+    assert!(text.contains(r"🧧\u001b[2J\u009b\u000d\u000aState  open\u202e"), "{text}");
+    assert!(!json.contains(['\x1b', '\u{9b}', '\u{202e}']), "{json}");
+    assert_eq!(serde_json::from_str::<Value>(&json).unwrap()["greeting"], greeting);
+}
+
+#[test]
+fn a_reader_that_has_left_is_no_failure() {
+    let daemon = Daemon::start();
+    let (_, writer) = std::io::pipe().unwrap();
+    let mut command = daemon.setup.command(&["balance", "alice"]);
+    let output = command.stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]));
+}
+
+#[test]
+fn a_sale_is_made_ordered_from_and_closed() {
+    let daemon = Daemon::start();
+    let sale = json_of(&daemon, "sale create 3 --per-user-limit 2 --hold-secs 600");
+    let sale = sale.text("id");
+    let first = json_of(&daemon, &format!("order place {sale} ann --quantity 2 --reference cart"));
+    assert_eq!(json_of(&daemon, &format!("order show {sale}-1")), first);
+    let extended = json_of(&daemon, &format!("order extend {sale}-1 --hold-secs 7200"));
+    assert!(extended.text("expires_at") > first.text("expires_at"));
+    prints(&daemon, &format!("order confirm {sale}-1"), &["State confirmed"]);
+    prints(&daemon, &format!("order place {sale} bob"), &["State held"]);
+    run_line(&daemon, &format!("order place {sale} cat")).failure("Try again in");
+    prints(&daemon, &format!("sale show {sale}"), &["3: 0 available, 1 held, 2 sold"]);
+    prints(&daemon, &format!("order cancel {sale}-2"), &["State cancelled"]);
+    prints(&daemon, &format!("order list {sale} --state cancelled"), &["bob 1 cancelled"]);
+    prints(&daemon, &format!("sale cancel {sale}"), &["State cancelled", "1 available"]);
+}
+
+#[test]
+fn a_coupon_is_won_spent_and_refunded() {
+    let daemon = Daemon::start();
+    daemon.deposit("alice", 1_000);
+    let template =
+        json_of(&daemon, "coupon template --valid-secs 3600 --min-spend 5.00 --merchant shop");
+    let envelope =
+        json_of(&daemon, &format!("send alice 10.00 1 --coupon-template {}", template.text("id")));
+    let share = json_of(&daemon, &format!("claim {} bob", envelope.text("id")));
+    let redeem = format!("coupon redeem bob shop 40.00 --coupon {}", share.text("coupon"));
+    prints(&daemon, &format!("{redeem} --dry-run"), &["Covered 10.00 CNY", "Due 30.00 CNY"]);
+    let redemption = json_of(&daemon, &redeem);
+    let id = redemption.text("id");
+    prints(&daemon, &format!("coupon refund {id} 20.00"), &["Cash 15.00 CNY", ": 5.00 CNY"]);
+    prints(&daemon, &format!("coupon redemption {id}"), &["Refunded 20.00 CNY"]);
+    prints(&daemon, "coupon list bob", &["5.00 CNY 10.00 CNY"]);
+}
