@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use hongbao::cli::bench::report::Report;
-use hongbao::cli::bench::shape::{Flags, Shape};
+use hongbao::cli::bench::shape::{Flags, Scenario, Shape};
 
 use crate::meter::Meter;
 use crate::plan::{Case, Contender, Twist};
@@ -16,6 +16,9 @@ use crate::stack::{Daemon, Database};
 use crate::{Options, growth, wrk};
 
 const SECONDS: u32 = 2;
+const LONE_CHECKOUTS: u64 = 100;
+/// Plain SQL would take a minute to win the coupons of as many users as hongbao has.
+const SQL_CHECKOUTS_MAX: u64 = 3_000;
 /// Slow enough that one load generator can offer ten times what gets through.
 const SLOW: Distance = Distance { delay: Duration::from_millis(5), bytes_per_sec: 1e6 };
 
@@ -34,7 +37,10 @@ pub async fn run(
     database.clear()?;
     match contender {
         Contender::Hongbao => {
-            let config = options.daemon_config()?;
+            let config = match case.twist {
+                Twist::Config(toml) => toml.into(),
+                _ => options.daemon_config()?,
+            };
             let mut daemon = Daemon::start(database.create(distance)?, &config, options.cores)?;
             let run = ours(case, shape, &mut daemon, database, options.watch).await;
             run.with_context(|| format!("the daemon's log is:\n{}", daemon.log()))
@@ -47,7 +53,10 @@ pub async fn run(
             let design =
                 if contender == Contender::Locking { Design::Locking } else { Design::OneTrip };
             let sql = Sql::create(database.create(distance)?.for_the_load, design).await?;
-            let shape = Shape { connections: case.pool, depth: 1, ..shape };
+            let mut shape = Shape { connections: case.pool, depth: 1, ..shape };
+            if case.scenario == Scenario::Redeem {
+                shape.users = shape.users.min(SQL_CHECKOUTS_MAX);
+            }
             let mut run = metered(vec![database.pid()], case.scenario.run_on(&sql, shape)).await?;
             run.figures.remove("memory_mib");
             Ok(run)
@@ -57,10 +66,13 @@ pub async fn run(
 
 fn shape(case: &Case, flags: &Flags) -> Shape {
     let shape = case.scenario.shape(flags);
-    Shape {
-        seconds: flags.seconds.or(shape.seconds.map(|_| SECONDS)),
-        senders: if case.twist == Twist::OneSender { 1 } else { shape.senders },
-        ..shape
+    let shape = Shape { seconds: flags.seconds.or(shape.seconds.map(|_| SECONDS)), ..shape };
+    match case.twist {
+        Twist::OneSender => Shape { senders: 1, ..shape },
+        Twist::Coupons(coupons) => {
+            Shape { coupons, users: LONE_CHECKOUTS, connections: 1, depth: 1, ..shape }
+        }
+        _ => shape,
     }
 }
 

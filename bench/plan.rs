@@ -37,6 +37,10 @@ impl Contender {
 pub enum Twist {
     None,
     OneSender,
+    /// One checkout at a time, with this many coupons.
+    Coupons(u64),
+    /// Settings for the daemon.
+    Config(&'static str),
     Http,
     SlowDatabase,
     Idle,
@@ -77,6 +81,12 @@ impl Case {
     }
 }
 
+const LIMITS_OFF: Twist = Twist::Config("[limits]\nuser_item = { per_sec = inf }");
+/// Every limit that a claim passes through, set where the load is under it.
+const LIMITS_ON: Twist = Twist::Config(
+    "[limits]\nuser_item = { per_sec = 10 }\nuser = { per_sec = 100 }\napi_key = { per_sec = 50000000 }",
+);
+
 const ALL: &[Contender] = &[Redis, RedisVolatile, OneTrip, Locking];
 
 #[rustfmt::skip]
@@ -92,8 +102,13 @@ pub const CASES: &[Case] = &[
     case("send-one", Scenario::Send, "Sends by one sender").twist(Twist::OneSender).beside(&[Locking]),
     case("campaign", Scenario::Campaign, "A campaign of 8 parts, to its last share"),
     case("rain", Scenario::Rain, "Attempts of which 1% win"),
+    case("redeem", Scenario::Redeem, "Checkouts with 3 coupons").beside(&[Locking]).pool(64),
+    case("redeem-1", Scenario::Redeem, "A lone checkout with 1 coupon").twist(Twist::Coupons(1)),
+    case("redeem-100", Scenario::Redeem, "A lone checkout with 100 coupons").twist(Twist::Coupons(100)),
     case("sale", Scenario::Sale, "Orders on one hot item").beside(&[Redis, RedisVolatile]),
     case("lapse", Scenario::Lapse, "A million holds that lapse together"),
+    case("limits-off", Scenario::Hot, "The hot envelope with no rate limit").twist(LIMITS_OFF),
+    case("limits-on", Scenario::Hot, "The hot envelope with every rate limit").twist(LIMITS_ON),
     case("quiet", Scenario::Quiet, "A quiet envelope beside a saturated one"),
     case("overload", Scenario::Overload, "Ten times the capacity").twist(Twist::SlowDatabase),
     case("idle", Scenario::Hot, "A daemon at rest").twist(Twist::Idle),
@@ -155,6 +170,9 @@ pub const TARGETS: &[Target] = &[
     faster("campaign", ("hot", Redis), [None, Some(4.0)]),
     plain("campaign", "last_percent_time_percent", AtMost(5.0)),
     faster("rain", ("hot", Hongbao), [None, Some(1.5)]),
+    faster("redeem", ("redeem", Locking), both(5.0)),
+    ratio("redeem-100", "p50_ms", ("redeem-1", Hongbao, "p50_ms"), 3.0),
+    faster("limits-on", ("limits-off", Hongbao), both(0.85)),
     faster("sale", ("sale", Redis), both(2.0)),
     plain("lapse", "back_on_sale_seconds", AtMost(5.0)),
     plain("quiet", "p99_ms", AtMost(25.0)),

@@ -6,7 +6,7 @@ use std::collections::{HashMap, VecDeque};
 use std::net;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use arrayvec::ArrayString;
 use bytes::{Buf, BytesMut};
 use hongbao::cli::bench::op::{Answer, Item, Offer, Op, User};
@@ -180,6 +180,7 @@ impl Protocol for Calls {
                     &["EVALSHA", script, "2", &envelope, &sender, id, &sender, total, shares],
                 );
             }
+            Op::Template { .. } | Op::Redeem { .. } => bail!("the Redis baseline has no coupons"),
             Op::Deposit { sender, amount, .. } => {
                 put_command(out, &["INCRBY", &sender.name(), a.format(amount)]);
             }
@@ -199,7 +200,7 @@ impl Protocol for Calls {
                 Answer::Share { position, amount, replayed }
             }
             (Op::Send { .. }, id) => Answer::Sent(Item::plain(id.text()?.parse()?)),
-            (Op::Deposit { .. }, _) => Answer::Done,
+            _ => Answer::Made(0),
         };
         input.advance(input.len() - rest.len());
         Ok(Some((slot, answer)))

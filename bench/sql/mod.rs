@@ -1,18 +1,19 @@
 //! The SQL baselines: a transaction for each request, on a pool of connections.
 
+mod checkout;
 mod transactions;
 
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use futures_util::FutureExt;
-use hongbao::cli::bench::hongbao::{for_each_row, open_database};
-use hongbao::cli::bench::op::{Answer, Op, User};
+use hongbao::cli::bench::hongbao::{for_each_row, user};
+use hongbao::cli::bench::op::{Answer, Op};
 use hongbao::cli::bench::system::{Link, System};
 use hongbao::cli::bench::tally::Tally;
-use mysql_async::Conn;
 use mysql_async::prelude::Queryable;
+use mysql_async::{Conn, Opts, OptsBuilder};
 use tokio::task::JoinHandle;
 
 pub use self::transactions::Design;
@@ -29,6 +30,11 @@ impl Sql {
         open_database(&url).await?.query_drop(include_str!("schema.sql")).await?;
         Ok(Self { url, service: Arc::new(Service::new(design)) })
     }
+}
+
+/// Over TCP, as hongbao's connections are.
+async fn open_database(url: &str) -> Result<Conn> {
+    Ok(Conn::new(OptsBuilder::from_opts(Opts::from_url(url)?).prefer_socket(false)).await?)
 }
 
 impl System for Sql {
@@ -54,13 +60,25 @@ impl System for Sql {
         };
         for_each_row(database, "SELECT id, sender, total, shares FROM envelopes", envelope).await?;
         let share = |(id, position, name, amount): (u64, u32, String, u64)| {
-            let user = User::named(&name).ok_or_else(|| anyhow!("{name} has a share"))?;
-            tally.share(id, position, user, amount);
+            tally.share(id, position, user(&name)?, amount);
             Ok(())
         };
         for_each_row(database, "SELECT envelope, position, user, amount FROM claims", share)
             .await?;
+        let redemption = |(id, name, covered, coupons): (u64, String, u64, u64)| {
+            tally.redemption(id, user(&name)?, covered, coupons);
+            Ok(())
+        };
+        let query = "SELECT id, user, covered, COUNT(*) FROM redemptions \
+            JOIN redemption_parts ON redemption = id GROUP BY id, user, covered";
+        for_each_row(database, query, redemption).await?;
         Ok(tally)
+    }
+
+    async fn post_coupons(&self) -> Result<()> {
+        let insert =
+            "INSERT INTO coupons SELECT NULL, user, amount, NOW() + INTERVAL 1 DAY FROM claims";
+        Ok(open_database(&self.url).await?.query_drop(insert).await?)
     }
 }
 

@@ -53,9 +53,13 @@ impl Service {
             Op::Deposit { sender, amount, .. } => {
                 db.exec_drop("INSERT INTO wallets VALUES (?, ?)", (&*sender.name(), amount))
                     .await?;
-                Ok(Answer::Done)
+                Ok(Answer::Made(0))
             }
             Op::Send { key, sender, offer } => self.send(db, key, sender, offer).await,
+            Op::Template { .. } => Ok(Answer::Made(0)),
+            Op::Redeem { key, user, merchant } => {
+                super::checkout::redeem(db, key, user, merchant).await
+            }
             Op::Order { .. } => bail!("the SQL baselines have no sales"),
             Op::Claim { item, user } => {
                 let drawn = match self.design {

@@ -124,7 +124,7 @@ impl Database {
     }
 
     /// Of a group, connects to the member that takes writes.
-    async fn connect(&self) -> Result<Conn, Failure> {
+    pub async fn connect(&self) -> Result<Conn, Failure> {
         let patience = if self.hosts.is_group() { MEMBER_TIMEOUT } else { TIMEOUT };
         let mut causes = Vec::new();
         for (member, opts) in self.hosts.candidates() {

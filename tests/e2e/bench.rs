@@ -111,6 +111,14 @@ fn sale_counts_holds_and_lapse_sees_them_all_return() {
 }
 
 #[test]
+fn redeem_spends_every_coupon_of_every_user() {
+    let daemon = Daemon::start();
+    assert_eq!(bench(&daemon, "redeem --users 200 --senders 3 --depth 4").int("ops"), 200);
+    assert_eq!(stored(&daemon, "redemptions"), 200);
+    assert_eq!(stored(&daemon, "coupons WHERE remaining = 0"), 600);
+}
+
+#[test]
 fn the_traffic_scenarios_are_verified() {
     let daemon = Daemon::start();
     let quiet = bench(&daemon, "quiet --seconds 1 --connections 2 --depth 16");

@@ -5,13 +5,15 @@ use std::io::Write;
 use anyhow::{Context, Result, bail};
 use bytes::{Buf, BytesMut};
 use http::Method;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::op::{Answer, Item, Offer, Op, PREFIX};
+use super::op::{Answer, Item, Offer, Op, PREFIX, PRICE};
 use super::system::Protocol;
 use crate::domain::{
-    Amount, Claim, Credentials, Document, Id, NewEnvelope, NewSale, Problem, Purchase, Reply,
-    Token, Transfer,
+    Amount, Checkout, Claim, Credentials, Document, Id, NewEnvelope, NewSale, Problem, Purchase,
+    Reply, Token, Transfer,
 };
 use crate::wire::call::Call;
 use crate::wire::frame::{self, Frame, REPLY_BYTES_MAX, kind};
@@ -56,8 +58,18 @@ impl Protocol for Binary {
             Op::Send { key, sender, offer } => {
                 let plain =
                     NewEnvelope::new(sender.name(), Amount::of(offer.total()), offer.shares);
-                let body = NewEnvelope { parts: offer.parts, win_rate: offer.win_rate, ..plain };
+                let Offer { parts, win_rate, coupon_template, .. } = offer;
+                let coupon_template = coupon_template.and_then(Id::from_bits);
+                let body = NewEnvelope { parts, win_rate, coupon_template, ..plain };
                 self.post(out, slot, "/v1/envelopes", key, &body)
+            }
+            Op::Template { key } => {
+                self.post(out, slot, "/v1/coupon-templates", key, &json!({"valid_secs": 86_400}))
+            }
+            Op::Redeem { key, user, merchant } => {
+                let (user, merchant, amount) = (user.name(), merchant.name(), Amount::of(PRICE));
+                let body = Checkout { user, merchant, amount, coupons: None, reference: None };
+                self.post(out, slot, "/v1/redemptions", key, &body)
             }
             Op::Deposit { key, sender, amount } => {
                 let body = Transfer { amount: Amount::of(amount), reference: None };
@@ -125,12 +137,20 @@ fn read_document(document: &Document) -> Result<Answer> {
     struct Made {
         id: Id,
         token: Option<Token>,
+        covered: Option<u64>,
+        #[serde(default)]
+        coupons: Vec<IgnoredAny>,
     }
 
     if document.status >= 400 {
         let Problem { code, detail, .. } = serde_json::from_slice(&document.body)?;
         return Ok(Answer::Refused(code.because(detail)));
     }
-    let Made { id, token } = serde_json::from_slice(&document.body)?;
-    Ok(token.map_or(Answer::Done, |token| Answer::Sent(Item { id: id.bits(), token })))
+    let made: Made = serde_json::from_slice(&document.body)?;
+    let (id, coupons) = (made.id.bits(), made.coupons.len() as u64);
+    Ok(match (made.token, made.covered) {
+        (Some(token), _) => Answer::Sent(Item { id, token }),
+        (_, Some(covered)) => Answer::Redeemed { id, covered, coupons },
+        _ => Answer::Made(id),
+    })
 }

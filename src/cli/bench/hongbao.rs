@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use futures_util::future::try_join_all;
+use mysql_async::Conn;
 use mysql_async::prelude::{FromRow, Queryable};
-use mysql_async::{Conn, Opts, OptsBuilder};
 use tokio::time::{Instant, sleep};
 
 use super::binary::Binary;
@@ -13,7 +14,9 @@ use super::system::{Socket, System};
 use super::tally::{Balances, Tally};
 use crate::client::Client;
 use crate::config::Config;
-use crate::domain::{Amount, Code, Id, Placed, Record, Transfer, Won};
+use crate::domain::{Amount, Code, CouponPart, Id, Kind, Placed, Record, Transfer, Won};
+
+use crate::store::Database;
 
 const IDS_PER_QUERY: usize = 1_000;
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -38,23 +41,37 @@ impl System for Hongbao {
     }
 
     async fn stored(&self, items: &[u64]) -> Result<Tally> {
+        let is_in_ledger =
+            |id: &u64| Id::from_bits(*id).is_some_and(|id| id.kind() == Kind::Ledger);
+        let (redemptions, logs): (Vec<u64>, _) = items.iter().copied().partition(is_in_ledger);
         let mut tally = Tally::default();
         for url in &self.set_urls {
-            let mut database = open_database(url).await?;
-            for ids in items.chunks(IDS_PER_QUERY) {
-                let list = ids.iter().map(u64::to_string).collect::<Vec<_>>().join(",");
-                let query = format!("SELECT id, part, body FROM pages WHERE id IN ({list})");
-                let each =
-                    |(id, part, body): (u64, u8, Vec<u8>)| tally_page(&mut tally, id, part, &body);
-                for_each_row(&mut database, &query, each).await?;
-            }
+            let page =
+                |(id, part, body): (u64, u8, Vec<u8>)| tally_page(&mut tally, id, part, &body);
+            for_each_by_id(url, "SELECT id, part, body FROM pages", &logs, page).await?;
         }
+        let redemption = |(id, name, covered, parts): (u64, String, u64, Vec<u8>)| {
+            let coupons = serde_json::from_slice::<Vec<CouponPart>>(&parts)?.len() as u64;
+            tally.redemption(id, user(&name)?, covered, coupons);
+            Ok(())
+        };
+        let select = "SELECT id, user, covered, coupons FROM redemptions";
+        for_each_by_id(&self.ledger_url, select, &redemptions, redemption).await?;
         Ok(tally)
+    }
+
+    async fn post_coupons(&self) -> Result<()> {
+        self.await_settlement().await
     }
 }
 
 impl Hongbao {
     pub fn new(config: &Config) -> Result<Self> {
+        let tls = &config.tls;
+        ensure!(
+            [&tls.cert_file, &tls.ca_file, &tls.mysql_ca_file].iter().all(|file| file.is_none()),
+            "the benchmark does not speak TLS: run it against a daemon and a database without it"
+        );
         Ok(Self {
             binary_address: config.binary.clone(),
             api_key: config.api_key()?.expose().into(),
@@ -101,16 +118,16 @@ impl Hongbao {
 
     /// The entries that are waiting to be posted.
     pub async fn backlog(&self) -> Result<u64> {
-        let mut entries = 0;
-        for url in &self.set_urls {
-            let query = "SELECT COALESCE(SUM(entries), 0) FROM outbox";
-            entries += open_database(url).await?.query_first(query).await?.unwrap_or(0);
-        }
-        Ok(entries)
+        backlog(&mut self.open_sets().await?).await
     }
 
     pub async fn await_settlement(&self) -> Result<()> {
-        await_none("entries to settle", async || self.backlog().await).await
+        let mut sets = self.open_sets().await?;
+        await_none("entries to settle", async || backlog(&mut sets).await).await
+    }
+
+    async fn open_sets(&self) -> Result<Vec<Conn>> {
+        try_join_all(self.set_urls.iter().map(|url| open_database(url))).await
     }
 
     /// Until the stored row shows all of a sale's stock as available.
@@ -144,6 +161,15 @@ impl Hongbao {
     }
 }
 
+async fn backlog(sets: &mut [Conn]) -> Result<u64> {
+    let mut entries = 0;
+    for set in sets {
+        entries +=
+            set.query_first("SELECT COALESCE(SUM(entries), 0) FROM outbox").await?.unwrap_or(0);
+    }
+    Ok(entries)
+}
+
 /// Waits for a count to fall to zero, for as long as it keeps falling.
 async fn await_none(what: &str, mut count: impl AsyncFnMut() -> Result<u64>) -> Result<()> {
     let (mut least, mut fell_at) = (u64::MAX, Instant::now());
@@ -157,12 +183,11 @@ async fn await_none(what: &str, mut count: impl AsyncFnMut() -> Result<u64>) -> 
     Ok(())
 }
 
-pub async fn open_database(url: &str) -> Result<Conn> {
-    // The library's error may quote the password.
-    let options = Opts::from_url(url).ok().context("not a MySQL URL: `hongbao check` says more")?;
-    Conn::new(OptsBuilder::from_opts(options).prefer_socket(false))
-        .await
-        .context("cannot connect to the database")
+/// Without the daemon's short time-outs: a read-back may take minutes.
+async fn open_database(url: &str) -> Result<Conn> {
+    let mut database = Database::new(url)?.connect().await?;
+    database.query_drop("SET wait_timeout = 3600, net_write_timeout = 3600").await?;
+    Ok(database)
 }
 
 /// Streams a result, however large it is.
@@ -178,8 +203,26 @@ pub async fn for_each_row<T: FromRow>(
     Ok(())
 }
 
+async fn for_each_by_id<T: FromRow>(
+    url: &str,
+    select: &str,
+    ids: &[u64],
+    mut each: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    let mut database = open_database(url).await?;
+    for ids in ids.chunks(IDS_PER_QUERY) {
+        let list = ids.iter().map(u64::to_string).collect::<Vec<_>>().join(",");
+        for_each_row(&mut database, &format!("{select} WHERE id IN ({list})"), &mut each).await?;
+    }
+    Ok(())
+}
+
+/// The user that a stored row names.
+pub fn user(name: &str) -> Result<User> {
+    User::named(name).context("a row of the benchmark's names a stranger")
+}
+
 fn tally_page(tally: &mut Tally, id: u64, part: u8, body: &[u8]) -> Result<()> {
-    let user = |name: &str| User::named(name).context("a stranger has a share");
     for record in serde_json::from_slice::<Vec<Record>>(body)? {
         match record {
             Record::Envelope { terms, .. } if part == 0 => {

@@ -8,6 +8,8 @@ use crate::domain::{Refusal, Token, UserId};
 pub const PREFIX: &str = "bench-";
 /// In minor units.
 const MEAN_SHARE: u64 = 100;
+/// Of every purchase at a checkout: more than all of a user's coupons are worth.
+pub const PRICE: u64 = 1_000_000;
 
 /// One request. A `key` makes it safe to send again, and is random, as callers' keys are.
 #[derive(Clone, Copy, Debug)]
@@ -32,17 +34,31 @@ pub enum Op {
         item: Item,
         user: User,
     },
+    Template {
+        key: u64,
+    },
+    Redeem {
+        key: u64,
+        user: User,
+        merchant: Sender,
+    },
 }
 
 #[derive(Clone, Debug)]
 pub enum Answer {
-    Done,
+    /// The id of a deposit or a template, in a system that gives one.
+    Made(u64),
     Sent(Item),
     /// Also an order's number and quantity.
     Share {
         position: u32,
         amount: u64,
         replayed: bool,
+    },
+    Redeemed {
+        id: u64,
+        covered: u64,
+        coupons: u64,
     },
     Refused(Refusal),
 }
@@ -53,6 +69,7 @@ pub struct Offer {
     pub shares: u64,
     pub parts: Option<u8>,
     pub win_rate: Option<f64>,
+    pub coupon_template: Option<u64>,
     /// Makes it a sale.
     pub hold_secs: Option<u32>,
 }

@@ -26,6 +26,8 @@ pub enum Scenario {
     Campaign,
     /// A campaign in which most attempts miss
     Rain,
+    /// A checkout by each user, which spends all of that user's coupons
+    Redeem,
     /// Orders on one hot item, each with a hold and within its user's limit
     Sale,
     /// Holds on a whole stock, timed from their lapse until it is back on sale; --seconds is the hold
@@ -39,7 +41,7 @@ pub enum Scenario {
 /// Each flag replaces the scenario's own choice.
 #[derive(Clone, Copy, Debug, Default, clap::Args)]
 pub struct Flags {
-    /// How long to send for [default: 10; settle and campaign run to their end]
+    /// How long to send for [default: 10; settle, campaign and redeem run to their end]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=86_400))]
     pub seconds: Option<u32>,
     /// Send this many requests a second, and count latency from when each was due
@@ -54,18 +56,21 @@ pub struct Flags {
     /// Shares in each envelope, or a sale's stock [default: 1000000; groups, sold-out and send 10; campaign 4000000]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=640_000_000))]
     pub shares: Option<u64>,
-    /// Users to take claimants from [default: 1000000000; groups and settle 1000000]
+    /// Users to take claimants from [default: 1000000000; groups and settle 1000000; redeem 50000]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=User::COUNT_MAX))]
     pub users: Option<u64>,
     /// Envelopes in play at once [default: 1; groups 10000; sold-out 1000]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=10_000_000))]
     pub open: Option<u64>,
-    /// Users who send the envelopes [default: 1; groups and send 10000]
+    /// Users who send the envelopes, and are the merchants [default: 1; groups and send 10000; redeem 100]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=100_000))]
     pub senders: Option<u64>,
     /// Parts of each envelope [default: the daemon's choice; campaign and rain 8]
     #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=64))]
     pub parts: Option<u8>,
+    /// Coupons that each user spends in redeem [default: 3]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=500))]
+    pub coupons: Option<u64>,
 }
 
 /// A load, with every choice made.
@@ -80,6 +85,7 @@ pub struct Shape {
     pub open: u64,
     pub senders: u64,
     pub parts: Option<u8>,
+    pub coupons: u64,
 }
 
 impl Scenario {
@@ -95,6 +101,7 @@ impl Scenario {
             open: flags.open.unwrap_or(usual.open),
             senders: flags.senders.unwrap_or(usual.senders),
             parts: flags.parts.or(usual.parts),
+            coupons: flags.coupons.unwrap_or(usual.coupons),
         }
     }
 
@@ -109,10 +116,12 @@ impl Scenario {
             open: 1,
             senders: 1,
             parts: None,
+            coupons: 3,
         };
         let chat = Shape { shares: 10, senders: 10_000, ..hot };
         match self {
             Self::Hot | Self::Quiet | Self::Sale => hot,
+            Self::Redeem => Shape { seconds: None, users: 50_000, senders: 100, ..hot },
             Self::Lapse => Shape { seconds: None, ..hot },
             Self::Groups => Shape { open: 10_000, users: 1_000_000, ..chat },
             Self::SoldOut => Shape { shares: 10, open: 1_000, ..hot },

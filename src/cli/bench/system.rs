@@ -4,7 +4,7 @@ use std::io;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncReadExt, AsyncWrite};
 use tokio::net::TcpStream;
@@ -21,6 +21,11 @@ pub trait System {
 
     /// Reads back every stored fact about these items.
     fn stored(&self, items: &[u64]) -> impl Future<Output = Result<Tally>>;
+
+    /// Ends once the coupons that were won are in the table that checkouts read.
+    fn post_coupons(&self) -> impl Future<Output = Result<()>> {
+        async { bail!("this system has no coupons") }
+    }
 }
 
 /// One connection. A slot names a request for as long as it is in flight.

@@ -28,6 +28,10 @@ impl Tally {
         self.add((envelope, position, user, amount));
     }
 
+    pub fn redemption(&mut self, id: u64, user: User, covered: u64, coupons: u64) {
+        self.add((id, user, covered, coupons));
+    }
+
     fn add(&mut self, fact: impl Hash) {
         self.facts += 1;
         self.digest = self.digest.wrapping_add(HASHER.hash_one(fact));
@@ -51,6 +55,7 @@ impl Balances {
 /// All that a system has acknowledged.
 #[derive(Clone, Debug, Default)]
 pub struct Told {
+    /// The ids of envelopes, sales and redemptions.
     pub items: Vec<u64>,
     pub tally: Tally,
     pub balances: Balances,
@@ -74,6 +79,10 @@ impl Told {
             }
             (Op::Order { item, user, .. }, Answer::Share { position, amount, .. }) => {
                 self.tally.share(item.id, *position, *user, *amount);
+            }
+            (Op::Redeem { user, .. }, &Answer::Redeemed { id, covered, coupons }) => {
+                self.items.push(id);
+                self.tally.redemption(id, *user, covered, coupons);
             }
             _ => {}
         }

@@ -4,6 +4,7 @@ mod campaign;
 mod crowd;
 mod overload;
 mod quiet;
+mod redeem;
 mod sale;
 mod send;
 mod settle;
@@ -54,6 +55,7 @@ impl Scenario {
             Self::Rain => campaign::rain(trial).await,
             Self::Overload => overload::run(trial).await,
             Self::Quiet => quiet::run(trial).await,
+            Self::Redeem => redeem::run(trial).await,
             Self::Sale => sale::run(trial).await,
             Self::Settle | Self::Lapse => bail!("{self:?} times hongbao's work in the background"),
         }
