@@ -7,6 +7,7 @@
 //! | `cli` | the subcommands |
 //! | `app` | wiring, lifecycle, the admin port |
 //! | `cores` | glommio: listeners, connections, routing, shards |
+//! | `audit` | proves the money rules from the databases |
 //! | `backend` | tokio: commits, permits, orders, settlement, expiry |
 //! | `store` | all SQL |
 //! | `bus`, `config`, `web`, `sandbox` | leaves: messages between threads, settings, hyper, private servers |
@@ -25,6 +26,8 @@ pub mod wire;
 
 #[cfg(feature = "server")]
 pub mod app;
+#[cfg(feature = "server")]
+pub mod audit;
 #[cfg(feature = "server")]
 pub mod backend;
 #[cfg(feature = "server")]

@@ -1,14 +1,15 @@
 //! One deployment inside the daemon: the real one, or the shadow that rehearsals run against.
 //! The two share code, cores and ports, and nothing that holds state.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use metrics_exporter_prometheus::PrometheusRecorder;
 
 use super::telemetry;
 use crate::{
-    backend::{Backend, Databases},
+    audit,
+    backend::{Backend, Databases, Receiver},
     bus::Bus,
     config::{Access, Config},
     store::schema,
@@ -17,6 +18,7 @@ use crate::{
 /// Verifies the databases and starts a backend on the current runtime.
 pub async fn start(config: &Config, cores: usize) -> Result<Arc<Backend>> {
     let (access, tls) = (Access::new(config)?, config.tls.client()?);
+    let receiver = Receiver::new(config)?;
     let databases = Databases::new(config)?;
     let identity = databases.verify().await?;
     schema::admit_keys(&databases.ledger, &access.keys).await?;
@@ -24,6 +26,10 @@ pub async fn start(config: &Config, cores: usize) -> Result<Arc<Backend>> {
     let backend = Backend::start(config, databases, identity, Arc::new(bus), inbox);
     backend.refresh_controls().await?;
     backend.adopt_peers(config, tls);
+    if let Some(receiver) = receiver {
+        tokio::spawn(backend.clone().deliver(receiver));
+    }
+    audit::start_rolling(backend.clone(), Duration::from_secs(config.audit_interval_secs.into()))?;
     Ok(backend)
 }
 

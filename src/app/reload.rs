@@ -93,6 +93,7 @@ fn keep_fixed(next: &mut Config, running: &Config) -> Result<Vec<&'static str>> 
     }
     keep!(mysql_url, memcached, http, binary, admin, tls.mysql_ca_file);
     keep!(shadow_mysql_url, shadow_sets);
+    keep!(audit_interval_secs, webhook_url, webhook_secret, webhook_events_per_sec);
     keep!(cache_mib, connections_max, backlog_entries_max);
     if next.tls.cert_file.is_some() != running.tls.cert_file.is_some() {
         next.tls.clone_from(&running.tls);

@@ -41,6 +41,8 @@ impl Backend {
             }
             AdminQuery::Settings => self.read(self.refresh_controls()).await.map(|()| settings()),
             AdminQuery::Daemon => Ok(Document::ok(&self.introduction)),
+            AdminQuery::Webhook => self.webhook().await,
+            AdminQuery::MoveWebhook(cursor) => self.move_webhook(cursor).await,
             AdminQuery::HotSpots => {
                 let spots = self.bus.cores.iter().flat_map(|core| Vec::clone(&core.hot.load()));
                 let items = HotSpot::rank(spots.collect());

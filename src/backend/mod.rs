@@ -13,6 +13,7 @@ mod campaign;
 mod commit;
 mod coupon;
 mod coupon_rush;
+mod feed;
 mod orders;
 mod peers;
 mod permits;
@@ -22,6 +23,7 @@ mod sets;
 mod settle;
 mod sweep;
 mod upkeep;
+mod webhook;
 
 use std::sync::{Arc, atomic::AtomicBool};
 
@@ -39,6 +41,7 @@ use self::{
 pub use self::{
     permits::probe as probe_memcached,
     sets::{Databases, Identity},
+    webhook::Receiver,
 };
 use crate::{
     bus::{Bus, ToBackend},

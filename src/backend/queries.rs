@@ -28,6 +28,8 @@ impl Backend {
             Query::SharesOf(id, user) => self.shares_of(id, user).await,
             Query::Coupon(query) => self.coupon_query(query).await,
             Query::Admin(query) => self.admin(query).await,
+            Query::Events(paging) => self.events(paging).await,
+            Query::Statement { from, to } => self.statement(from, to).await,
             Query::Currency => Ok(Document::ok(&self.currency)),
             Query::Wallet(user) => {
                 Ok(Document::ok(&self.read(reads::wallet(&self.ledger, &user)).await?))
@@ -94,7 +96,8 @@ impl Backend {
     }
 
     async fn shares_of(&self, id: Id, user: UserId) -> Result<Document, Refusal> {
-        let items = shares_in(self.ask(id.log_of(&user), Command::SharesOf(user)).await?);
+        let mut items = shares_in(self.ask(id.log_of(&user), Command::SharesOf(user)).await?);
+        self.add_payouts(id, &mut items).await?;
         Ok(Document::ok(&List { items, next: None }))
     }
 

@@ -71,6 +71,13 @@ impl Pace {
 }
 
 impl Backend {
+    /// Whether commits came at a peak's rate while `wait` ran.
+    pub fn is_peak_during(&self, wait: impl FnOnce()) -> bool {
+        let (since, before) = (Instant::now(), self.pace.committed_events.load(Relaxed));
+        wait();
+        self.pace.is_peak(since, before)
+    }
+
     pub(super) async fn settle(self: Arc<Self>, set: Arc<Set>) {
         loop {
             let (start, before) = (Instant::now(), self.pace.committed_events.load(Relaxed));

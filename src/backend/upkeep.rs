@@ -8,7 +8,10 @@ use std::{
 use tokio::time::sleep;
 
 use super::{Backend, sets::Set, warn_sparingly};
-use crate::store::{Failure, outbox, partitions, schema};
+use crate::{
+    domain::Record,
+    store::{Failure, outbox, partitions, schema},
+};
 
 const SECOND: Duration = Duration::from_secs(1);
 const SET_ASIDE_EVERY: Duration = Duration::from_secs(10);
@@ -74,8 +77,10 @@ impl Backend {
         metrics::gauge!("hongbao_pages_set_aside", "set" => set.number.to_string())
             .set(count as f64);
         let access = self.bus.access.load_full();
-        for page in pages.iter().filter(|page| access.keys.open(page).is_ok()) {
-            outbox::restore(&set.database, page, self.bus.clock.now().at).await?;
+        for page in &pages {
+            let Ok(records) = access.keys.open(page) else { continue };
+            let decided_at = Record::earliest(&records).unwrap_or(self.bus.clock.now().at);
+            outbox::restore(&set.database, page, decided_at).await?;
         }
         Ok(())
     }

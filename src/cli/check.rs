@@ -17,6 +17,7 @@ pub async fn run(config: &Config) -> Result<ExitCode> {
     let mut checks = vec![
         ("keys", Access::new(config).map(drop)),
         ("addresses", config.addresses().map(drop)),
+        ("webhook", backend::Receiver::new(config).map(drop)),
         ("io_uring", cores::probe_io_uring()),
         ("mysql", check_databases(config).await),
         ("memcached", backend::probe_memcached(&config.memcached).await),

@@ -1,6 +1,7 @@
 //! The subcommands.
 
 mod api;
+mod audit;
 pub mod bench;
 mod check;
 mod dev;
@@ -34,6 +35,8 @@ enum Command {
     Serve,
     /// Check the settings, io_uring, the databases and memcached
     Check,
+    /// Prove the money rules from the databases
+    Audit(audit::Args),
     /// Load a running daemon, then read back and check what it answered
     Bench(bench::Args),
     #[command(flatten)]
@@ -64,6 +67,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         })?,
         Command::Api(command) => block_on(api::run(command, &config))?,
         Command::Bench(args) => bench::run(&args, &config)?,
+        Command::Audit(args) => return block_on(audit::run(&args, &config.of_api_key())),
         Command::Check => return block_on(check::run(&config)),
     }
     Ok(ExitCode::SUCCESS)

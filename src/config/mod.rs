@@ -42,6 +42,10 @@ pub struct Config {
     pub cache_mib: usize,
     pub connections_max: usize,
     pub backlog_entries_max: u64,
+    pub audit_interval_secs: u32,
+    pub webhook_url: Option<Secret>,
+    pub webhook_secret: Option<Secret>,
+    pub webhook_events_per_sec: Option<u32>,
     pub tls: TlsConfig,
     pub limits: LimitsConfig,
 }
@@ -96,6 +100,10 @@ impl Default for Config {
             cache_mib: 1_024,
             connections_max: 16_384,
             backlog_entries_max: 50_000_000,
+            audit_interval_secs: 3_600,
+            webhook_url: None,
+            webhook_secret: None,
+            webhook_events_per_sec: None,
             tls: TlsConfig::default(),
             limits: LimitsConfig::default(),
         }
@@ -144,6 +152,8 @@ impl Config {
             ("HONGBAO_SHADOW_MYSQL_URL", &mut self.shadow_mysql_url),
             ("HONGBAO_API_KEY", &mut self.api_key),
             ("HONGBAO_SECRET", &mut self.secret),
+            ("HONGBAO_WEBHOOK_URL", &mut self.webhook_url),
+            ("HONGBAO_WEBHOOK_SECRET", &mut self.webhook_secret),
         ] {
             *setting = secret_variable(name)?.map(Secret::from).or(setting.take());
         }

@@ -6,7 +6,8 @@ use super::{Config, Secret};
 const CACHE_DIVISOR: usize = 4;
 
 impl Config {
-    /// The same daemon with other databases, other secrets, only the shadow keys, and no webhook.
+    /// The same daemon with other databases, other secrets, only the shadow keys, and neither a
+    /// webhook nor a rolling audit.
     pub fn shadow(&self) -> Option<Self> {
         let derive = |secret: &Secret| Secret(format!("shadow of {}", secret.0));
         Some(Self {
@@ -16,6 +17,8 @@ impl Config {
             shadow_mysql_url: None,
             shadow_sets: Vec::new(),
             api_key: None,
+            webhook_url: None,
+            audit_interval_secs: 0,
             secret: self.secret.as_ref().map(derive),
             other_secrets: self.other_secrets.iter().map(derive).collect(),
             cache_mib: self.cache_mib.div_ceil(CACHE_DIVISOR),

@@ -21,6 +21,8 @@ pub enum AdminQuery {
     HotSpots,
     /// Which daemon this is; peers ask it as their heartbeat.
     Daemon,
+    Webhook,
+    MoveWebhook(u64),
 }
 
 /// Calls that are paused together, in the order in which they are shed.
@@ -165,9 +167,10 @@ impl Request {
                 matches!(order.action, Action::Send(_) | Action::Sale(_)).then_some(Class::Sends)
             }
             Self::Query(query) => match **query {
-                Query::Shares(..) | Query::Entries(..) | Query::Coupon(CouponQuery::HeldBy(..)) => {
-                    Some(Class::Lists)
-                }
+                Query::Statement { .. }
+                | Query::Shares(..)
+                | Query::Entries(..)
+                | Query::Coupon(CouponQuery::HeldBy(..)) => Some(Class::Lists),
                 _ => None,
             },
         }

@@ -48,7 +48,7 @@ pub struct EntryKey {
 }
 
 /// One movement of money to or from a user. Its JSON is the stored form; callers get [`EntryView`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Entry {
     #[serde(rename = "k")]
     pub kind: EntryKind,

@@ -77,6 +77,13 @@ impl Id {
         [Kind::Envelope, Kind::Sale, Kind::Campaign, Kind::Ledger][(self.0 >> 40) as usize % 4]
     }
 
+    /// Whether a counter at `serial`, the one for this kind of id, has given it out. They wrap.
+    pub fn is_within(self, serial: u64) -> bool {
+        let modulus = if self.kind() == Kind::Campaign { 1 << 25 } else { 1 << 34 };
+        let ahead = (self.0 >> 6).wrapping_sub(serial) % modulus;
+        ahead == 0 || ahead > modulus / 16
+    }
+
     pub fn is_envelope(self) -> bool {
         matches!(self.kind(), Kind::Envelope | Kind::Campaign)
     }

@@ -38,6 +38,8 @@ pub struct Change {
     pub after: Row,
     /// How many events settlement will find in it.
     pub events: usize,
+    /// No later than any time in its records.
+    pub decided_at: Time,
 }
 
 /// Asks for a log's row, and up to `pages_max` of its pages from version `from` on.

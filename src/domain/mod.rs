@@ -5,6 +5,7 @@ mod control;
 mod coupon;
 mod entry;
 mod envelope;
+mod feed;
 mod homes;
 mod id;
 mod job;
@@ -31,6 +32,7 @@ pub use entry::{Entry, EntryKey, EntryKind, EntryView, Event, Receipt, Total, Wa
 pub use envelope::{
     Ending, EnvelopeState, EnvelopeView, PartStatus, Payout, Share, ShareId, ShareView,
 };
+pub use feed::{EventView, Flow, Statement, WebhookStatus};
 pub use homes::{Homes, Liveness, Peer};
 pub use id::{Id, Kind, LogId, SetId};
 pub use job::{Change, Fetch, Job, Lane, Now, Outcome, Report, Stored, Ticket};

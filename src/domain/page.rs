@@ -147,6 +147,18 @@ pub struct Genesis {
 }
 
 impl Record {
+    /// When the earliest of the events that these records stand for took place.
+    pub fn earliest(records: &[Self]) -> Option<Time> {
+        let at = |record: &Self| match record {
+            Self::Claims(Claims { at, .. })
+            | Self::Holds(Holds { at, .. })
+            | Self::Steps(Steps { at, .. }) => Some(*at),
+            Self::Refund(refund) => Some(refund.at),
+            _ => None,
+        };
+        records.iter().filter_map(at).min()
+    }
+
     /// The row of the log that this record opens, if it is one that opens a log.
     pub fn first_row(&self) -> Option<Row> {
         match self {

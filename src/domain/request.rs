@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     AdminQuery, Amount, CouponAction, CouponQuery, Ending, EntryKind, Id, IdempotencyKey, LogId,
-    NewEnvelope, NewSale, Pool, Purchase, SaleCommand, ShareId, Text, Token, UserId, to_json,
+    NewEnvelope, NewSale, Pool, Purchase, SaleCommand, ShareId, Text, Time, Token, UserId, to_json,
 };
 
 /// A request, sorted by who answers it.
@@ -154,6 +154,8 @@ pub enum Query {
     Coupon(CouponQuery),
     Admin(AdminQuery),
     Currency,
+    Events(Paging<u64>),
+    Statement { from: Option<Time>, to: Option<Time> },
     Wallet(UserId),
     Entries(UserId, Option<EntryKind>, Paging<u64>),
 }

@@ -147,7 +147,7 @@ impl Envelope {
         state.pool.remove(*amount, self.terms.prizes())?;
         self.terms.total.checked_sub(state.claimed_amount)?.checked_sub(*amount)?;
         self.shares.push(user, *amount, at, *attempt);
-        state.claimed_count = self.shares.len();
+        state.claimed_count += 1;
         state.claimed_amount = state.claimed_amount + *amount;
         state.latest = at;
         if *amount > state.largest.1 {
@@ -321,6 +321,10 @@ impl Machine for Envelope {
     fn roll_back(&mut self) {
         self.state = self.committed.clone();
         self.shares.truncate(self.state.claimed_count);
+    }
+
+    fn forget(&mut self) {
+        self.shares = Shares::new(1);
     }
 
     fn row(&self) -> Row {

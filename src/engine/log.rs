@@ -17,7 +17,7 @@ use super::{
 };
 use crate::domain::{
     BadPage, Change, Code, Command, Fetch, Genesis, Job, Keyring, Kind, Lane, LogId, Mac, Now,
-    Outcome, Refusal, Reply, Row, Stored, Ticket, Time, Version,
+    Outcome, Record, Refusal, Reply, Row, Stored, Ticket, Time, Version,
 };
 
 /// Bounds a page, and with it a transaction and the wait of the requests behind it.
@@ -306,7 +306,8 @@ impl Log {
         let Draft { records, events, .. } = mem::take(&mut self.draft);
         let page = cx.keys.seal(self.id, self.replay.next, self.replay.head, &records);
         self.phase = Phase::Committing { since_ms: cx.now.tick_ms, head: page.mac };
-        Change { page, before, after: machine.row(), events }
+        let decided_at = Record::earliest(&records).unwrap_or(cx.now.at);
+        Change { page, before, after: machine.row(), events, decided_at }
     }
 
     pub fn handle_commit(&mut self, outcome: Outcome, cx: &mut Context) {

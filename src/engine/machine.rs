@@ -25,6 +25,9 @@ pub trait Machine: Send {
     /// Undoes everything applied since the last `commit`.
     fn roll_back(&mut self);
 
+    /// Drops what only answers need. After this it can apply records and give its row, no more.
+    fn forget(&mut self) {}
+
     fn row(&self) -> Row;
 
     /// Roughly the memory that it holds.

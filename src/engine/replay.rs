@@ -11,9 +11,15 @@ pub struct Replay {
     /// The version of the next page.
     pub next: Version,
     pub head: Mac,
+    forgets: bool,
 }
 
 impl Replay {
+    /// For checking a log of any length in little memory. Its machine can decide nothing.
+    pub fn forgetful() -> Self {
+        Self { forgets: true, ..Self::default() }
+    }
+
     /// Checks and applies the next page, and returns its records. After an error the state is
     /// that of the page before.
     pub fn read(&mut self, page: &Page, keys: &Keyring) -> Result<Vec<Record>, BadPage> {
@@ -29,6 +35,9 @@ impl Replay {
             }
         }
         self.advance(page.mac);
+        if let Some(machine) = self.machine.as_mut().filter(|_| self.forgets) {
+            machine.forget();
+        }
         Ok(records)
     }
 

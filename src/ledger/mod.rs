@@ -16,4 +16,5 @@ pub use coupon::{CouponPostings, CouponRows, CouponsWanted, Unposted, expire};
 pub use orders::{Decided, Policy, decide};
 pub use rows::{Books, Postings, Rows, StoredOrder, Wanted};
 pub use sale::Published;
+pub use send::funding;
 pub use settle::{events_of, settle};

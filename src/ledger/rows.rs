@@ -10,7 +10,7 @@ use super::{
     sale::Published,
 };
 use crate::domain::{
-    Action, Caps, Document, Entry, EntryKey, Event, Genesis, Id, IdempotencyKey, Order, Text,
+    Action, Caps, Document, Entry, EntryKey, Event, Genesis, Id, IdempotencyKey, Kind, Order, Text,
     UserId, Wallet,
 };
 
@@ -77,6 +77,12 @@ pub struct Postings {
     pub published: Published,
     pub coupons: CouponPostings,
     pub daily: BTreeMap<UserId, DailySends>,
+}
+
+impl Books {
+    pub fn has_issued(self, id: Id) -> bool {
+        id.is_within(if id.kind() == Kind::Campaign { self.campaign_serial } else { self.serial })
+    }
 }
 
 impl Wanted {

@@ -8,6 +8,16 @@ use crate::domain::{
     Pool, Problem, Record, Refusal, SetId, Terms, to_json,
 };
 
+/// The entry that pays for an envelope.
+pub fn funding(id: Id, terms: &Terms) -> Entry {
+    Entry {
+        external: terms.is_external(),
+        reference: terms.reference.clone(),
+        payment_id: terms.payment_id.clone(),
+        ..Entry::new(EntryKind::Send, id, terms.sender, -terms.total.signed(), terms.created_at)
+    }
+}
+
 impl Batch<'_> {
     pub(super) fn send(&mut self, send: &NewEnvelope, is_dry_run: bool) -> Result<Made, NotMade> {
         let now = self.policy.now;
@@ -32,12 +42,7 @@ impl Batch<'_> {
                 Id::campaign(now, set, span, parts, self.postings.books.campaign_serial)
             }
         };
-        self.post(Entry {
-            external: terms.is_external(),
-            reference: terms.reference.clone(),
-            payment_id: terms.payment_id.clone(),
-            ..Entry::new(EntryKind::Send, id, terms.sender, -terms.total.signed(), now)
-        });
+        self.post(funding(id, &terms));
         self.rows.payments.extend(terms.payment_id.clone().map(|payment_id| (payment_id, id)));
         self.record_sponsor(id, &terms);
         self.count_send(&terms);

@@ -3,6 +3,7 @@
 use super::{
     Database, Failure, Sql,
     sql::{Quoted, sql},
+    statement,
 };
 use crate::domain::{Change, Page, Time};
 
@@ -16,13 +17,17 @@ fn script(changes: &[Change], now: Time) -> Sql {
     insert_pages(&mut sql, changes.iter().map(|change| &change.page));
 
     let events: usize = changes.iter().map(|change| change.events).sum();
-    sql!(sql, ";INSERT INTO outbox (at,entries,pages) VALUES (", now, ",", events, ",'[");
+    let oldest = changes.iter().map(|change| change.decided_at).fold(now, Time::min);
+    sql!(sql, ";INSERT INTO outbox (at,entries,pages) VALUES (", oldest, ",", events, ",'[");
     sql.join(",", changes, |sql, Change { page, .. }| {
         sql!(*sql, "[", page.log, ",", page.version, "]")
     });
 
+    sql!(sql, "]');");
+    statement::guard_seal(&mut sql, oldest);
+
     // The hot rows are updated last, so they are locked for no longer than the commit takes.
-    sql!(sql, "]');UPDATE (");
+    sql!(sql, "UPDATE (");
     sql.join(" UNION ALL ", changes, |sql, Change { page, before, after, .. }| {
         let spent = before.amount.signed() - after.amount.signed();
         let taken = before.count.cast_signed() - after.count.cast_signed();

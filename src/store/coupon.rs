@@ -235,7 +235,7 @@ fn coupon(columns: CouponColumns) -> Option<Coupon> {
     })
 }
 
-fn redemption(columns: RedemptionColumns) -> Option<(Id, Redemption)> {
+pub(super) fn redemption(columns: RedemptionColumns) -> Option<(Id, Redemption)> {
     let (id, user, merchant, amount, covered, refunded, coupons, reference, at) = columns;
     let (id, amount, covered) = (Id::from_bits(id)?, Amount::new(amount)?, Amount::new(covered)?);
     let paid = Quote {

@@ -72,8 +72,17 @@ pub struct Tables(std::vec::IntoIter<Vec<Row>>);
 
 impl Database {
     pub fn new(url: &str) -> anyhow::Result<Self> {
-        let (hosts, slots) = (Hosts::new(url)?, Semaphore::new(CONNECTIONS_MAX));
-        Ok(Self { hosts, idle: Mutex::default(), slots, has_binlog: false.into() })
+        Hosts::new(url).map(Self::at)
+    }
+
+    /// The same database over connections of its own, which another runtime needs.
+    pub fn twin(&self) -> Self {
+        Self::at(self.hosts.twin())
+    }
+
+    fn at(hosts: Hosts) -> Self {
+        let slots = Semaphore::new(CONNECTIONS_MAX);
+        Self { hosts, idle: Mutex::default(), slots, has_binlog: false.into() }
     }
 
     /// If there are any roots, insists on TLS, and on a certificate for each host from one of them.

@@ -23,6 +23,10 @@ impl Hosts {
         Ok(Self { members: members.collect::<Result<_>>()?, preferred: 0.into() })
     }
 
+    pub fn twin(&self) -> Self {
+        Self { members: self.members.clone(), preferred: self.preferred.load(Relaxed).into() }
+    }
+
     pub fn trust(&mut self, roots: &[CertificateDer]) {
         for member in self.members.iter_mut().filter(|_| !roots.is_empty()) {
             let roots = roots.iter().map(|root| root.to_vec().into()).collect();

@@ -5,6 +5,7 @@ use super::{
     coupon::{self, Templates},
     placement,
     sql::{Quoted, sql},
+    statement,
 };
 use crate::{
     domain::{Document, EntryKey, EntryKind, Id, IdempotencyKey, Time, Total, UserId, to_json},
@@ -163,6 +164,7 @@ fn write_script(postings: &Postings, now: Time) -> Sql {
         placement::record(&mut sql, version, now, &postings.placement);
     }
     write_entries(&mut sql, postings);
+    statement::record(&mut sql, postings.entries().map(|(_, entry)| entry));
     coupon::write(&mut sql, &postings.coupons);
     if !postings.daily.is_empty() {
         sql!(sql, "REPLACE INTO daily_sends VALUES ");

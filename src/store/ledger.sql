@@ -95,6 +95,33 @@ CREATE TABLE IF NOT EXISTS daily_sends (
     total BIGINT UNSIGNED NOT NULL
 ) ENGINE = InnoDB;
 
+-- The statement's sums: the money that moved in the `size_ms` from `starts_at`.
+CREATE TABLE IF NOT EXISTS flows (
+    size_ms   BIGINT NOT NULL,
+    starts_at BIGINT NOT NULL,
+    funded    DECIMAL(36) NOT NULL,
+    claimed   DECIMAL(36) NOT NULL,
+    refunded  DECIMAL(36) NOT NULL,
+    PRIMARY KEY (size_ms, starts_at)
+) ENGINE = InnoDB;
+
+-- One row: how far the feed has been delivered, and the lease of the daemon that is sending it.
+-- Readers of the feed write `beats`, which puts what they have read on disk.
+CREATE TABLE IF NOT EXISTS webhook (
+    id           TINYINT UNSIGNED NOT NULL PRIMARY KEY,
+    delivered    BIGINT UNSIGNED NOT NULL DEFAULT 0,
+    moves        BIGINT UNSIGNED NOT NULL DEFAULT 0,
+    retry_events INT UNSIGNED NOT NULL DEFAULT 0,
+    failures     INT UNSIGNED NOT NULL DEFAULT 0,
+    last_error   VARBINARY(500) NULL,
+    next_at      BIGINT NOT NULL DEFAULT 0,
+    holder       BIGINT UNSIGNED NULL,
+    held_until   BIGINT NOT NULL DEFAULT 0,
+    beats        BIGINT UNSIGNED NOT NULL DEFAULT 0
+) ENGINE = InnoDB;
+
+INSERT IGNORE INTO webhook (id) VALUES (1);
+
 -- One row for each commit: the events numbered `first` to `last`, as a JSON array.
 CREATE TABLE IF NOT EXISTS events (
     last  BIGINT UNSIGNED NOT NULL PRIMARY KEY,

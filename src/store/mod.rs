@@ -1,11 +1,13 @@
 //! All the SQL, in the subset that MySQL 8 and MariaDB 10.6 share.
 
 pub mod archive;
+pub mod audit;
 pub mod commit;
 pub mod controls;
 pub mod coupon;
 mod database;
 pub mod durability;
+pub mod events;
 mod hosts;
 pub mod ledger;
 pub mod load;
@@ -15,6 +17,8 @@ pub mod placement;
 pub mod reads;
 pub mod schema;
 mod sql;
+pub mod statement;
+pub mod webhook;
 
 pub use database::{Database, Failure, Session, TIMEOUT, Tables};
 pub use sql::{Hex, Sql};

@@ -118,9 +118,9 @@ pub async fn set_aside(set: &Database) -> Result<(u64, Vec<Page>), Failure> {
 }
 
 /// Returns a page that was set aside to the outbox.
-pub async fn restore(set: &Database, page: &Page, now: Time) -> Result<(), Failure> {
+pub async fn restore(set: &Database, page: &Page, decided_at: Time) -> Result<(), Failure> {
     let mut sql = Sql::new("BEGIN; DELETE FROM set_aside WHERE (id, part, version) = (");
     sql!(sql, page.log, ",", page.version, ");INSERT INTO outbox (at,entries,pages) VALUES (");
-    sql!(sql, now, ",", ROUND_EVENTS, ",'[[", page.log, ",", page.version, "]]');COMMIT");
+    sql!(sql, decided_at, ",", ROUND_EVENTS, ",'[[", page.log, ",", page.version, "]]');COMMIT");
     set.run(sql).await.map(drop)
 }

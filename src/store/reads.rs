@@ -7,13 +7,19 @@ pub(super) const ENTRY_COLUMNS: &str = "source,user,kind,attempt,position,amount
 pub(super) type EntryColumns =
     (u64, String, u8, u32, u32, i64, bool, i64, u64, Option<String>, Option<String>, Option<u64>);
 
+pub(super) const WALLET_COLUMNS: &str =
+    "balance,sent_count,sent_amount,received_count,received_amount";
+
 pub async fn wallet(ledger: &Database, user: &UserId) -> Result<Wallet, Failure> {
-    let mut sql = Sql::new("SELECT balance,sent_count,sent_amount,received_count,received_amount");
-    sql!(sql, " FROM wallets WHERE user = ", user);
-    let (balance, sent_count, sent_amount, received_count, received_amount) =
-        ledger.read(sql).await?.first()?.unwrap_or_default();
+    let mut sql = Sql::default();
+    sql!(sql, "SELECT ", WALLET_COLUMNS, " FROM wallets WHERE user = ", user);
+    Ok(ledger.read(sql).await?.first()?.map(wallet_of).unwrap_or_default())
+}
+
+pub(super) fn wallet_of(columns: (i64, u64, u64, u64, u64)) -> Wallet {
+    let (balance, sent_count, sent_amount, received_count, received_amount) = columns;
     let sent = Total { count: sent_count, amount: sent_amount };
-    Ok(Wallet { balance, sent, received: Total { count: received_count, amount: received_amount } })
+    Wallet { balance, sent, received: Total { count: received_count, amount: received_amount } }
 }
 
 /// Up to `limit + 1` entries, newest first, each with its event's number. One index serves with

@@ -13,6 +13,8 @@ use crate::domain::{Currency, Keyring, SetId, Time};
 /// The format of the stored data.
 pub const FORMAT: u32 = 1;
 pub(super) const HEARTBEAT: &str = "UPDATE beacons SET beats = beats + 1 WHERE id = 1";
+pub(super) const NOW: &str =
+    "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)";
 pub(super) const DDL_TIMEOUT: Duration = Duration::from_secs(120);
 
 const META: &str = "CREATE TABLE IF NOT EXISTS meta (name VARBINARY(64) NOT NULL PRIMARY KEY, \
@@ -61,7 +63,8 @@ pub async fn migrate(
 
 /// The database's clock, which is the one that every daemon keeps.
 pub async fn now(database: &Database) -> Result<Time, Failure> {
-    let sql = "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000";
+    let mut sql = Sql::new("SELECT ");
+    sql!(sql, NOW);
     database.read(sql).await?.first()?.map(Time).ok_or_else(|| Failure::malformed("time"))
 }
 

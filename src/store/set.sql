@@ -28,6 +28,7 @@ CREATE TABLE IF NOT EXISTS pages (
 ) ENGINE = InnoDB PARTITION BY RANGE (id) (PARTITION future VALUES LESS THAN MAXVALUE);
 
 -- One row for each commit that has not been settled. `pages` is JSON: [[id, part, version], ...].
+-- `at` is the time of its oldest record.
 CREATE TABLE IF NOT EXISTS outbox (
     id      BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY,
     at      BIGINT NOT NULL,
@@ -45,12 +46,13 @@ CREATE TABLE IF NOT EXISTS set_aside (
 
 -- Row 1 is written to show that the database takes writes. Row 2 is locked by whoever is
 -- settling, and row 3 by whoever is archiving.
+-- Row 4 is the statement's seal: no page that was decided before that time may still commit.
 CREATE TABLE IF NOT EXISTS beacons (
     id    TINYINT UNSIGNED NOT NULL PRIMARY KEY,
     beats BIGINT UNSIGNED NOT NULL
 ) ENGINE = InnoDB;
 
-INSERT IGNORE INTO beacons VALUES (1, 0), (2, 0), (3, 0);
+INSERT IGNORE INTO beacons VALUES (1, 0), (2, 0), (3, 0), (4, 0);
 
 -- The days whose logs are in the tables `envelopes_dN` and `pages_dN`, or on their way there.
 CREATE TABLE IF NOT EXISTS archives (

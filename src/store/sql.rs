@@ -158,7 +158,7 @@ macro_rules! pieces {
 }
 
 pieces! {
-    u8, u16, u32, u64, usize, i64: |n, out| out.extend(itoa::Buffer::new().format(*n).as_bytes());
+    u8, u16, u32, u64, usize, i64, i128: |n, out| out.extend(itoa::Buffer::new().format(*n).as_bytes());
     bool: |flag, out| u8::from(*flag).write(out);
     Amount: |amount, out| amount.units().write(out);
     Id: |id, out| id.bits().write(out);

@@ -33,6 +33,8 @@ impl Call<'_> {
                 return Ok(Query::Admin(AdminQuery::SetCaps(json::body(self.body)?)).into());
             }
             ("GET", ["daemon"]) => AdminQuery::Daemon,
+            ("GET", ["webhook"]) => AdminQuery::Webhook,
+            ("POST", ["webhook"]) => return self.move_webhook(),
             ("GET", ["settings"]) => AdminQuery::Settings,
             ("GET", ["hot-spots"]) => AdminQuery::HotSpots,
             _ => return Err(no_such_call()),

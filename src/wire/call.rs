@@ -117,6 +117,8 @@ impl Call<'_> {
                 self.order(Action::Withdraw(user(name)?, self.transfer()?))?
             }
             (_, ["v1", "admin", rest @ ..]) => self.admin(rest)?,
+            ("GET", ["v1", "events"]) => Query::Events(self.paging()?).into(),
+            ("GET", ["v1", "statement"]) => self.statement()?,
             ("GET", ["v1", "currency"]) => self.plain(Query::Currency)?,
             ("GET", ["v1", "users", name]) => self.plain(Query::Wallet(user(name)?))?,
             ("GET", ["v1", "users", name, "entries"]) => {

@@ -7,6 +7,7 @@ mod admin;
 pub mod answer;
 pub mod call;
 mod coupon;
+mod feed;
 pub mod frame;
 pub mod json;
 pub mod sale;

@@ -4,6 +4,7 @@
 pub mod support;
 
 mod access;
+mod audit;
 mod bad_input;
 mod bench;
 mod campaigns;
@@ -13,6 +14,7 @@ mod controls;
 mod coupons;
 mod dev;
 mod envelopes;
+mod feed;
 mod habits;
 mod lifecycle;
 mod limits;
@@ -31,3 +33,4 @@ mod tls;
 mod traffic;
 mod traps;
 mod wallets;
+mod webhooks;

@@ -9,7 +9,7 @@ use super::{OrderId, OrderState};
 use crate::domain::{Id, Text, Time, UserId};
 
 /// What happened to an order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Step {
     #[serde(rename = "order_held")]
     Held,
@@ -57,7 +57,7 @@ pub struct Steps {
 }
 
 /// An order's number and, for its event, its user, quantity and reference.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Moved(
     pub u32,
     pub UserId,
@@ -66,7 +66,7 @@ pub struct Moved(
 );
 
 /// One step of one order. Its JSON is the stored form; callers get [`SaleEventView`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SaleEvent {
     #[serde(rename = "s")]
     pub sale: Id,

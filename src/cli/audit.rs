@@ -1,0 +1,104 @@
+//! `hongbao audit`.
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+
+use crate::{
+    audit::{Progress, Report, Sources, audit},
+    backend::Databases,
+    config::Config,
+    store::schema::{self, Meta},
+};
+
+/// Tells "could not look" from the 1 of "looked, and found something".
+const UNFINISHED: u8 = 2;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Verdict<'a> {
+    ok: bool,
+    #[serde(flatten)]
+    report: &'a Report,
+}
+
+pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
+    let report = match examine(config).await {
+        Ok(report) => report,
+        Err(error) => {
+            eprintln!("hongbao: the audit did not finish: {error:#}");
+            return Ok(UNFINISHED.into());
+        }
+    };
+    let (ok, mut out) = (report.discrepancy_count == 0, io::stdout().lock());
+    if args.json {
+        writeln!(out, "{}", serde_json::to_string(&Verdict { ok, report: &report })?)?;
+    } else {
+        print(&mut out, &report)?;
+    }
+    Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn examine(config: &Config) -> Result<Report> {
+    let (databases, keys) = (Databases::new(config)?, config.keyring()?);
+    let ledger = &*databases.ledger;
+    let sets: Vec<_> = databases.sets.iter().map(|set| &*set.database).collect();
+    // With a wrong secret or a SET left out, sound books would look broken.
+    let meta = Meta::read(ledger).await?;
+    meta.check_format()?;
+    let (known, listed) = (meta.sets(), sets.len());
+    ensure!(known <= listed, "the ledger has {known} SETs, and HONGBAO_SETS lists {listed}");
+    for (number, set) in (0..).zip(&sets) {
+        schema::check_pair(&meta, &Meta::read(set).await?, number, false)?;
+    }
+    schema::check_keys(ledger, &keys).await?;
+
+    let style = ProgressStyle::with_template("{msg:9} {wide_bar} {percent:>3}% {elapsed}")?;
+    let bar = ProgressBar::no_length().with_style(style);
+    let watch = |Progress { stage, done, total }, _: &Report| {
+        bar.set_length(total.max(1));
+        bar.set_position(done);
+        bar.set_message(stage);
+    };
+    let report = audit(&Sources { ledger, sets: &sets, keys: &keys }, &watch).await;
+    bar.finish_and_clear();
+    report.context("a database cannot be read")
+}
+
+fn print(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    for discrepancy in &report.discrepancies {
+        writeln!(out, "{discrepancy}")?;
+    }
+    let checked = &report.checked;
+    writeln!(
+        out,
+        "Checked envelopes {}, sales {}, claims {}, entries {}, orders {}, wallets {}, coupons {}. Not yet settled: {}.",
+        checked.envelopes,
+        checked.sales,
+        checked.claims,
+        checked.entries,
+        checked.orders,
+        checked.wallets,
+        checked.coupons,
+        checked.unsettled
+    )?;
+    match report.discrepancy_count {
+        0 => writeln!(out, "The money rules hold."),
+        count => writeln!(
+            out,
+            "Discrepancies: {count}, of which {} are listed.",
+            report.discrepancies.len()
+        ),
+    }
+}

@@ -1,0 +1,215 @@
+//! Delivery of the feed to a receiver on loopback.
+
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    net::{TcpListener, TcpStream},
+    sync::{Arc, Mutex},
+    thread,
+    time::{Duration, Instant},
+};
+
+use http::{HeaderMap, HeaderName};
+use standardwebhooks::Webhook;
+
+use crate::support::*;
+
+const WEBHOOK_SECRET: &str = "whsec_C2FVsBQIhrscChlQIMV+b5sSYspob7oD";
+const ADMIN: &str = "/v1/admin/webhook";
+
+#[derive(Clone)]
+struct Post {
+    path: String,
+    headers: HeaderMap,
+    body: Vec<u8>,
+    at: Instant,
+    /// Zero for a POST that got no answer.
+    status: u16,
+}
+
+/// Answers each POST with the status that its `policy` gives for the items.
+struct Receiver {
+    url: String,
+    posts: Arc<Mutex<Vec<Post>>>,
+    policy: Arc<Mutex<fn(&[Value]) -> u16>>,
+}
+
+impl Post {
+    fn read(stream: &TcpStream) -> Option<Self> {
+        let mut reader = BufReader::new(stream);
+        let mut lines = reader.by_ref().lines().map_while(Result::ok);
+        let path = lines.next()?.split(' ').nth(1)?.into();
+        let header = |line: String| {
+            let (name, value) = line.split_once(": ")?;
+            Some((name.parse::<HeaderName>().ok()?, value.parse().ok()?))
+        };
+        let headers: HeaderMap = lines.map_while(header).collect();
+        let mut body = vec![0; headers.get("content-length")?.to_str().ok()?.parse().ok()?];
+        reader.read_exact(&mut body).ok()?;
+        Some(Self { path, headers, body, at: Instant::now(), status: 0 })
+    }
+
+    fn items(&self) -> Vec<Value> {
+        serde_json::from_slice::<Value>(&self.body).unwrap().array("items").to_vec()
+    }
+}
+
+impl Receiver {
+    fn start(policy: fn(&[Value]) -> u16) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/hook?key=hidden", listener.local_addr().unwrap());
+        let receiver = Self { url, posts: Arc::default(), policy: Arc::new(Mutex::new(policy)) };
+        let (posts, policy) = (receiver.posts.clone(), receiver.policy.clone());
+        thread::spawn(move || {
+            let mut unanswered = Vec::new();
+            for mut stream in listener.incoming().flatten() {
+                let Some(post) = Post::read(&stream) else { continue };
+                let status = policy.lock().unwrap()(&post.items());
+                posts.lock().unwrap().push(Post { status, ..post });
+                if status == 0 {
+                    unanswered.push(stream);
+                    continue;
+                }
+                let rest = "Location: /elsewhere\r\nContent-Length: 0\r\nConnection: close";
+                write!(stream, "HTTP/1.1 {status} Test\r\n{rest}\r\n\r\n").ok();
+            }
+        });
+        receiver
+    }
+
+    fn setup(&self) -> Setup {
+        let setup = Setup::fresh().env("HONGBAO_WEBHOOK_URL", &self.url);
+        setup.env("HONGBAO_WEBHOOK_SECRET", WEBHOOK_SECRET)
+    }
+
+    fn answer(&self, policy: fn(&[Value]) -> u16) {
+        *self.policy.lock().unwrap() = policy;
+    }
+
+    fn posts(&self) -> Vec<Post> {
+        self.posts.lock().unwrap().clone()
+    }
+
+    /// The events that it accepted, in order, without the repeats that "at least once" allows.
+    fn accepted(&self) -> Vec<Value> {
+        let mut seen = std::collections::HashSet::new();
+        let posts = self.posts().into_iter().filter(|post| post.status == 200);
+        let items = posts.flat_map(|post| post.items());
+        items.filter(|item| seen.insert(item.text("id").to_owned())).collect()
+    }
+}
+
+fn await_cursor(daemon: &Daemon, cursor: &str) {
+    eventually_eq(|| daemon.get(ADMIN).expect(200)["cursor"].clone(), cursor);
+}
+
+#[test]
+fn two_daemons_deliver_the_feed_in_order_and_signed() {
+    let (receiver, bystander) = (Receiver::start(|_| 200), Receiver::start(|_| 200));
+    let setup = receiver.setup().env("http_proxy", &bystander.url).env("no_proxy", "");
+    let daemon = setup.start();
+    let _sibling = daemon.sibling();
+    let envelope = daemon.fund_and_send(json!({"total": 9_000, "count": 2_500}));
+    daemon.claim_many(&envelope, 0..2_500);
+    await_cursor(&daemon, "2502");
+    assert_eq!(receiver.accepted(), daemon.list("/v1/events?limit=1000"));
+    assert!(bystander.posts().is_empty());
+
+    let library = Webhook::new(WEBHOOK_SECRET).unwrap();
+    for post in receiver.posts() {
+        library.verify(&post.body, &post.headers).unwrap();
+        assert!(library.verify(&post.body[1..], &post.headers).is_err());
+        assert!(post.items().len() <= 1_000);
+    }
+}
+
+#[test]
+fn a_failing_receiver_delays_only_its_own_deliveries_and_the_cause_shows() {
+    let receiver = Receiver::start(|_| 307);
+    let daemon = receiver.setup().start();
+    let envelope = daemon.fund_and_send(json!({"total": 10, "count": 1}));
+    daemon.claim(&envelope, "bob").ok();
+    daemon.await_balance("bob", 10);
+    eventually("a retry", || receiver.posts().len() >= 3);
+    eventually_eq(|| daemon.metric("hongbao_webhook_lag_events"), 3.0);
+
+    let path = format!("/v1/envelopes/{}/claims/bob", envelope.text("id"));
+    let share = || daemon.get(&path).expect(200)["items"][0].clone();
+    assert_eq!(share()["payout"], "posted");
+    assert!(share().text("last_error").contains("307"));
+    let status = daemon.get(ADMIN).expect(200);
+    assert_eq!((status.text("cursor"), status.int("lag_events")), ("0", 3));
+    let posts = receiver.posts();
+    assert!(posts.iter().all(|post| post.path == "/hook?key=hidden"));
+    assert_eq!(posts[1].headers["webhook-id"], posts[2].headers["webhook-id"]);
+    assert!(posts[2].at - posts[1].at >= Duration::from_millis(200));
+
+    receiver.answer(|_| 200);
+    eventually_eq(|| share()["payout"].clone(), "delivered");
+    assert!(share()["last_error"].is_null());
+    assert!(!daemon.log().contains("hidden"));
+}
+
+#[test]
+fn an_operator_skips_a_rejected_event_and_replays_from_the_start() {
+    let receiver = Receiver::start(|_| 503);
+    let reader =
+        "[[api_keys]]\nname = 'r'\nkey = 'read-only-key-0123456789abcdef'\nscopes = ['read']";
+    let daemon = receiver.setup().config(reader).start();
+    for user in ["a", "b", "poison", "c", "d"] {
+        daemon.deposit(user, 1);
+    }
+    receiver.answer(|items| if items.iter().any(|it| it["user"] == "poison") { 422 } else { 200 });
+    eventually("the rejected event alone", || {
+        let status = daemon.get(ADMIN).expect(200);
+        status["last_error"].as_str().is_some_and(|error| error.starts_with("events 3 to 3"))
+    });
+
+    let reader = daemon.with_key("read-only-key-0123456789abcdef");
+    reader.get(ADMIN).refused(403, "forbidden");
+    reader.post(ADMIN, json!({"cursor": "3"})).refused(403, "forbidden");
+    daemon.post(ADMIN, json!({"cursor": "6"})).invalid("cursor");
+    daemon.post(ADMIN, json!({"cursor": "3"})).expect(200);
+    await_cursor(&daemon, "5");
+    let users = || receiver.accepted().iter().map(|it| it["user"].clone()).collect::<Vec<_>>();
+    assert_eq!(users(), ["a", "b", "c", "d"]);
+
+    receiver.answer(|_| 200);
+    daemon.post(ADMIN, json!({"cursor": "0"})).expect(200);
+    eventually_eq(users, ["a", "b", "c", "d", "poison"]);
+}
+
+#[test]
+fn another_daemon_takes_over_from_one_that_dies_while_sending() {
+    let receiver = Receiver::start(|_| 0);
+    let mut daemon = receiver.setup().start();
+    daemon.deposit("alice", 1);
+    eventually("a POST", || !receiver.posts().is_empty());
+    let sibling = daemon.sibling();
+    daemon.kill();
+    receiver.answer(|_| 200);
+    await_cursor(&sibling, "1");
+    assert_eq!(receiver.accepted().len(), 1);
+}
+
+#[test]
+fn the_rate_can_be_capped() {
+    let receiver = Receiver::start(|_| 200);
+    let daemon = receiver.setup().config("webhook_events_per_sec = 10").start();
+    let start = Instant::now();
+    daemon.claim_many(&daemon.fund_and_send(json!({"total": 28, "count": 28})), 0..28);
+    await_cursor(&daemon, "30");
+    assert!(receiver.posts().iter().all(|post| post.items().len() <= 10));
+    assert!(start.elapsed() >= Duration::from_millis(1_900));
+}
+
+#[test]
+fn settings_that_cannot_work_are_refused_at_the_start() {
+    let setup = Receiver::start(|_| 200).setup();
+    for (name, value) in [
+        ("HONGBAO_WEBHOOK_SECRET", ""),
+        ("HONGBAO_WEBHOOK_SECRET", "whsec_not base64, however long"),
+        ("HONGBAO_WEBHOOK_URL", "127.0.0.1/hook"),
+    ] {
+        setup.clone().env(name, value).run(&["serve"]).failure(name);
+    }
+}
