@@ -1,10 +1,12 @@
 """The client for asyncio."""
 
+import asyncio
 import functools
 from collections.abc import Callable, Coroutine, Iterable
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from . import calls
+from ._connection import Link
 from ._errors import Error
 from ._retry import Deployment, Options
 from .calls import Call
@@ -36,7 +38,7 @@ class AsyncClient:
     def __init__(
         self, addresses: str | Iterable[str], api_key: str, options: Options | None = None
     ) -> None:
-        self._deployment = Deployment(addresses, api_key, options or Options())
+        self._deployment = Deployment(addresses, api_key, options or Options(), Link, asyncio.sleep)
 
     async def __aenter__(self) -> Self:
         return self

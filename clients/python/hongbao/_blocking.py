@@ -1,48 +1,31 @@
-"""The client for threads, which runs the asyncio machinery on one thread of its own."""
+"""The client for threads."""
 
-import asyncio
 import functools
-import os
-import threading
-import weakref
-from collections.abc import Callable, Iterable
-from typing import Concatenate, ParamSpec, Self, TypeVar
+import time
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from . import calls
 from ._errors import Error
 from ._retry import Deployment, Options
+from ._socket import Pool
 from .calls import Call
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class _Worker:
-    """An event loop on a thread, which ends when it is stopped or nothing refers to it."""
-
-    def __init__(self, deployment: Deployment) -> None:
-        self.deployment = deployment
-        self.pid = os.getpid()
-        self.loop = asyncio.new_event_loop()
-        stopping = asyncio.Event()
-        self.thread = threading.Thread(
-            target=_serve, args=(self.loop, deployment, stopping), name="hongbao", daemon=True
-        )
-        self.stop = weakref.finalize(self, _stop, self.pid, self.loop, stopping)
-        self.thread.start()
+def _finish(coroutine: Coroutine[Any, Any, T]) -> T:
+    """The retry logic is shared with asyncio. Over blocking sockets it ends without suspending."""
+    try:
+        coroutine.send(None)
+    except StopIteration as end:
+        return cast(T, end.value)
+    raise AssertionError("a blocking call suspended")
 
 
-def _serve(loop: asyncio.AbstractEventLoop, deployment: Deployment, stop: asyncio.Event) -> None:
-    loop.run_until_complete(stop.wait())
-    loop.run_until_complete(deployment.close())
-    while unfinished := asyncio.all_tasks(loop):
-        loop.run_until_complete(asyncio.wait(unfinished))
-    loop.close()
-
-
-def _stop(pid: int, loop: asyncio.AbstractEventLoop, stopping: asyncio.Event) -> None:
-    if pid == os.getpid():
-        loop.call_soon_threadsafe(stopping.set)
+async def _sleep(seconds: float) -> None:
+    time.sleep(seconds)  # noqa: ASYNC251
 
 
 def _method(build: Callable[P, Call[T]]) -> Callable[Concatenate["Client", P], T]:
@@ -57,7 +40,7 @@ def _method(build: Callable[P, Call[T]]) -> Callable[Concatenate["Client", P], T
 
 
 class Client:
-    """Safe to share between threads, whose concurrent calls share a connection, and across `fork`.
+    """Safe to share between threads, which borrow connections from its pool, and across `fork`.
 
     `addresses` are `host:port` of the binary protocol, in order of preference: a list, or one
     string with commas. Nothing connects until the first call. A refused call raises `Error`.
@@ -66,9 +49,7 @@ class Client:
     def __init__(
         self, addresses: str | Iterable[str], api_key: str, options: Options | None = None
     ) -> None:
-        listed = addresses if isinstance(addresses, str) else list(addresses)
-        self._deploy = functools.partial(Deployment, listed, api_key, options or Options())
-        self._workers = {os.getpid(): _Worker(self._deploy())}
+        self._deployment = Deployment(addresses, api_key, options or Options(), Pool, _sleep)
 
     def __enter__(self) -> Self:
         return self
@@ -77,21 +58,11 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        worker = self._worker()
-        worker.stop()
-        worker.thread.join()
+        _finish(self._deployment.close())
 
     def pipeline(self, calls: Iterable[Call[T]]) -> list[T | Error]:
         """Makes the calls at once, and returns the result or the refusal of each, in order."""
-        worker, listed = self._worker(), list(calls)
-        if not worker.stop.alive:
-            raise RuntimeError("the client is closed")
-        return asyncio.run_coroutine_threadsafe(worker.deployment.run(listed), worker.loop).result()
-
-    def _worker(self) -> _Worker:
-        # A forked child has no thread, and must leave its parent's sockets alone.
-        pid = os.getpid()
-        return self._workers.get(pid) or self._workers.setdefault(pid, _Worker(self._deploy()))
+        return _finish(self._deployment.run(list(calls)))
 
     call = _method(calls.call)
     claim = _method(calls.claim)

@@ -1,19 +1,61 @@
-"""One connection to one daemon. It tries nothing twice."""
+"""The asyncio connection to one daemon, which concurrent calls share. It tries nothing twice."""
 
 import asyncio
-import ssl
+import math
 from collections import deque
 from collections.abc import Sequence
+from time import monotonic
 from typing import Self, cast
 
 from . import _frames
 from ._errors import Code, Error
-from ._frames import HEADER, Frame
+from ._frames import Frame
+from ._retry import Endpoint, Replies
 
 #: How late a deadline may be noticed.
 _SWEEP_SECS = 0.05
 
-Replies = list[Frame | Error]
+
+class Link:
+    """A connection that is opened when it is needed, and again after it has closed."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._connection: Connection | None = None
+        self._dialing: asyncio.Task[Connection | Error] | None = None
+
+    async def exchange(self, frames: Sequence[Frame], deadline: float) -> Replies:
+        connection = self._connection
+        if connection is None or connection.is_closed:
+            connection = await self._connect(deadline)
+        return await connection.exchange(frames, self._endpoint.attempt_deadline(deadline))
+
+    async def close(self) -> None:
+        if self._dialing:
+            await self._dialing
+        if self._connection:
+            self._connection.close("the client was closed")
+        # A transport releases its socket in the loop's next turn.
+        await asyncio.sleep(0)
+
+    async def _connect(self, deadline: float) -> "Connection":
+        """A crowd of callers shares one try."""
+        if self._dialing is None or self._dialing.done():
+            self._dialing = asyncio.create_task(self._dial())
+        try:
+            opened = await asyncio.wait_for(asyncio.shield(self._dialing), deadline - monotonic())
+        except TimeoutError as error:
+            raise self._endpoint.unreachable(error) from error
+        if isinstance(opened, Error):
+            raise Error(*opened.args)
+        return opened
+
+    async def _dial(self) -> "Connection | Error":
+        try:
+            self._connection = await Connection.open(self._endpoint)
+        except Error as error:
+            return error
+        return self._connection
 
 
 class _Batch:
@@ -32,15 +74,8 @@ class _Batch:
         self.sent = 0
 
     def finish(self, cause: str = "") -> None:
-        def missing(index: int) -> Error:
-            if index < self.sent:
-                return Error(Code.UNKNOWN, f"no answer: {cause}")
-            return Error(Code.BUSY, f"not sent: {cause}")
-
         if not self.done.done():
-            self.done.set_result(
-                [self.replies.get(index) or missing(index) for index in range(len(self.frames))]
-            )
+            self.done.set_result(_frames.complete(self.replies, len(self.frames), self.sent, cause))
 
 
 class Connection(asyncio.Protocol):
@@ -59,24 +94,18 @@ class Connection(asyncio.Protocol):
         self._will_sweep = False
 
     @classmethod
-    async def open(
-        cls, host: str, port: int, api_key: str, tls: ssl.SSLContext | None, patience: float
-    ) -> Self:
-        loop = asyncio.get_running_loop()
-        deadline = loop.time() + patience
-        failed = f"cannot connect to {host}:{port}"
+    async def open(cls, endpoint: Endpoint) -> Self:
+        loop, deadline = asyncio.get_running_loop(), endpoint.connect_deadline(math.inf)
         try:
-            async with asyncio.timeout_at(deadline):
-                _, connection = await loop.create_connection(cls, host, port, ssl=tls)
-        except ssl.SSLCertVerificationError as error:
-            raise Error(Code.UNAUTHORIZED, f"{failed}: {error}") from error
+            async with asyncio.timeout(deadline - monotonic()):
+                _, connection = await loop.create_connection(
+                    cls, endpoint.host, endpoint.port, ssl=endpoint.options.tls
+                )
         except OSError as error:
-            raise Error(Code.BUSY, f"{failed}: {str(error) or 'timed out'}") from error
+            raise endpoint.unreachable(error) from error
         try:
-            (reply,) = await connection.exchange([_frames.hello(api_key)], deadline)
-            if isinstance(reply, Error):
-                raise Error(Code.BUSY, f"{failed}: {reply.detail}")
-            connection._window, connection._length_max = _frames.read_welcome(reply)
+            (reply,) = await connection.exchange([_frames.hello(endpoint.api_key)], deadline)
+            connection._window, connection._length_max = endpoint.welcome(reply)
         except BaseException:
             connection.close("it was not welcomed")
             raise
@@ -113,21 +142,16 @@ class Connection(asyncio.Protocol):
         self.close(str(exc or "the daemon closed the connection"))
 
     def data_received(self, data: bytes) -> None:
-        buffer, start = self._buffer, 0
-        buffer += data
-        while len(buffer) - start >= HEADER.size:
-            length, frame_id, kind = HEADER.unpack_from(buffer, start)
-            if length > _frames.REPLY_BYTES_MAX:
-                self.close("it is not hongbao's binary port, or it wants TLS")
-                return
-            end = start + HEADER.size + length
-            if end > len(buffer):
-                break
-            self._heard += 1
+        self._buffer += data
+        try:
+            replies = _frames.take_whole(self._buffer)
+        except ConnectionError as error:
+            self.close(str(error))
+            return
+        self._heard += len(replies)
+        for frame_id, reply in replies:
             if request := self._sent.pop(frame_id, None):
-                self._answer(*request, (kind, bytes(buffer[end - length : end])))
-            start = end
-        del buffer[:start]
+                self._answer(*request, reply)
         self._write()
 
     def _answer(self, batch: _Batch, index: int, reply: Frame | Error) -> None:
@@ -158,7 +182,7 @@ class Connection(asyncio.Protocol):
             self._transport.write(b"".join(out))
 
     def _sweep(self) -> None:
-        now = self._loop.time()
+        now = monotonic()
         for batch in [batch for batch in self._waiting if batch.deadline <= now]:
             self._waiting.discard(batch)
             batch.finish("the deadline passed")

@@ -38,6 +38,35 @@ def framed(frame_id: int, frame: Frame) -> bytes:
     return HEADER.pack(len(body), frame_id, kind) + body
 
 
+def take_whole(buffer: bytearray) -> list[tuple[int, Frame]]:
+    """Cuts every whole frame, with its id, off the front of the buffer."""
+    frames, start = [], 0
+    while len(buffer) - start >= HEADER.size:
+        length, frame_id, kind = HEADER.unpack_from(buffer, start)
+        if length > REPLY_BYTES_MAX:
+            raise ConnectionError("it is not hongbao's binary port, or it wants TLS")
+        end = start + HEADER.size + length
+        if end > len(buffer):
+            break
+        frames.append((frame_id, (kind, bytes(buffer[end - length : end]))))
+        start = end
+    del buffer[:start]
+    return frames
+
+
+def complete(
+    replies: dict[int, Frame | Error], count: int, sent: int, cause: str
+) -> list[Frame | Error]:
+    """An answer for each of `count` requests, of which the first `sent` may have taken effect."""
+
+    def missing(index: int) -> Error:
+        if index < sent:
+            return Error(Code.UNKNOWN, f"no answer: {cause}")
+        return Error(Code.BUSY, f"not sent: {cause}")
+
+    return [replies.get(index) or missing(index) for index in range(count)]
+
+
 def hello(api_key: str) -> Frame:
     return HELLO, b"HONG\x01\x00" + api_key.encode()
 

@@ -1,19 +1,19 @@
 """Chooses a daemon for each attempt, and decides whether to make another."""
 
-import asyncio
 import random
 import ssl
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from time import monotonic
+from typing import Protocol, TypeVar
 
-from ._connection import Connection, Replies
 from ._errors import Code, Error
-from ._frames import Frame
+from ._frames import Frame, read_welcome
 from .calls import Call
 
 T = TypeVar("T")
+Replies = list[Frame | Error]
 
 _PAUSE_FIRST_SECS = 0.01
 _PAUSE_MAX_SECS = 1.0
@@ -35,50 +35,57 @@ class Options:
     tls: ssl.SSLContext | None = None
 
 
-class _Daemon:
+class Endpoint:
+    """How to reach one daemon."""
+
     def __init__(self, address: str, api_key: str, options: Options) -> None:
         host, _, port = address.strip().rpartition(":")
         if not (host and port.isdecimal() and int(port) <= 0xFFFF):
             raise ValueError(f"an address is host:port, such as 127.0.0.1:8681, not {address!r}")
-        self._to = host.strip("[]"), int(port), api_key, options.tls, options.connect_timeout
-        self._connection: Connection | None = None
-        self._dialing: asyncio.Task[Connection | Error] | None = None
+        self.host, self.port = host.strip("[]"), int(port)
+        self.api_key, self.options = api_key, options
 
-    def current(self) -> Connection | None:
-        connection = self._connection
-        return None if connection is None or connection.is_closed else connection
+    def connect_deadline(self, deadline: float) -> float:
+        return min(deadline, monotonic() + self.options.connect_timeout)
 
-    async def connect(self) -> Connection | Error:
-        """A crowd of callers shares one try."""
-        if connection := self.current():
-            return connection
-        if self._dialing is None or self._dialing.done():
-            self._dialing = asyncio.create_task(self._dial())
-        return await asyncio.shield(self._dialing)
+    def attempt_deadline(self, deadline: float) -> float:
+        return min(deadline, monotonic() + self.options.attempt_timeout)
 
-    async def _dial(self) -> Connection | Error:
-        try:
-            self._connection = await Connection.open(*self._to)
-        except Error as error:
-            return error
-        return self._connection
+    def unreachable(self, cause: object) -> Error:
+        code = Code.UNAUTHORIZED if isinstance(cause, ssl.SSLCertVerificationError) else Code.BUSY
+        return Error(
+            code, f"cannot connect to {self.host}:{self.port}: {str(cause) or 'timed out'}"
+        )
 
-    async def close(self) -> None:
-        if self._dialing:
-            await self._dialing
-        if self._connection:
-            self._connection.close("the client was closed")
+    def welcome(self, reply: Frame | Error) -> tuple[int, int]:
+        if isinstance(reply, Error):
+            raise self.unreachable(reply.detail)
+        return read_welcome(reply)
+
+
+class Daemon(Protocol):
+    async def exchange(self, frames: Sequence[Frame], deadline: float) -> Replies:
+        """Sends each frame at most once. Raises `Error` if it cannot connect."""
+
+    async def close(self) -> None: ...
 
 
 class Deployment:
-    """The daemons behind one client."""
+    """The daemons behind one client, which brings its own ways to connect and to sleep."""
 
-    def __init__(self, addresses: str | Iterable[str], api_key: str, options: Options) -> None:
+    def __init__(
+        self,
+        addresses: str | Iterable[str],
+        api_key: str,
+        options: Options,
+        daemon: Callable[[Endpoint], Daemon],
+        sleep: Callable[[float], Awaitable[None]],
+    ) -> None:
         listed = addresses.split(",") if isinstance(addresses, str) else addresses
-        self._daemons = [_Daemon(address, api_key, options) for address in listed]
+        self._daemons = [daemon(Endpoint(address, api_key, options)) for address in listed]
         if not self._daemons:
             raise ValueError("a client needs at least one address")
-        self._options = options
+        self._options, self._sleep = options, sleep
         self._preferred = 0
         self._is_closed = False
 
@@ -86,8 +93,6 @@ class Deployment:
         self._is_closed = True
         for daemon in self._daemons:
             await daemon.close()
-        # Transports release their sockets in the loop's next turn.
-        await asyncio.sleep(0)
 
     async def run(self, calls: Sequence[Call[T]]) -> list[T | Error]:
         """Sends each call until it has a final answer or the time is up."""
@@ -95,8 +100,7 @@ class Deployment:
             raise RuntimeError("the client is closed")
         if not calls:
             return []
-        now, options = asyncio.get_running_loop().time, self._options
-        deadline = now() + options.timeout
+        deadline = monotonic() + self._options.timeout
         daemon, pause_max = self._preferred, _PAUSE_FIRST_SECS
         results: dict[int, T | Error] = {}
         unsettled: Sequence[int] = range(len(calls))
@@ -116,9 +120,9 @@ class Deployment:
                 self._preferred = daemon
                 break
             pause = least_pause + random.uniform(0, pause_max)
-            if not options.retries or now() + pause >= deadline:
+            if not self._options.retries or monotonic() + pause >= deadline:
                 break
-            await asyncio.sleep(pause)
+            await self._sleep(pause)
             if self._is_closed:
                 break
             unsettled, pause_max = again, min(pause_max * 2, _PAUSE_MAX_SECS)
@@ -126,30 +130,19 @@ class Deployment:
         return list(results.values())
 
     async def _attempt(
-        self, daemon: int, frames: Sequence[Frame], deadline: float
+        self, first: int, frames: Sequence[Frame], deadline: float
     ) -> tuple[int, Replies]:
-        connection = self._daemons[daemon].current()
-        if connection is None:
-            try:
-                async with asyncio.timeout_at(deadline):
-                    daemon, connection = await self._connect(daemon)
-            except TimeoutError:
-                return daemon, [Error(Code.BUSY, "no daemon was reached in time") for _ in frames]
-            except Error as error:
-                return daemon, [Error(*error.args) for _ in frames]
-        patience = asyncio.get_running_loop().time() + self._options.attempt_timeout
-        return daemon, await connection.exchange(frames, min(deadline, patience))
-
-    async def _connect(self, first: int) -> tuple[int, Connection]:
+        """Asks the first daemon from `first` on that can be reached."""
         failures = []
         for step in range(len(self._daemons)):
             daemon = (first + step) % len(self._daemons)
-            opened = await self._daemons[daemon].connect()
-            if isinstance(opened, Connection):
-                return daemon, opened
-            failures.append(opened)
+            try:
+                return daemon, await self._daemons[daemon].exchange(frames, deadline)
+            except Error as error:
+                failures.append(error)
         # While any daemon may come back, the call is worth another attempt.
-        raise max(failures, key=lambda failure: failure.is_transient)
+        failure = max(failures, key=lambda failure: failure.is_transient)
+        return first, [Error(*failure.args) for _ in frames]
 
 
 def _read(call: Call[T], reply: Frame | Error) -> T | Error:

@@ -7,7 +7,7 @@ import socket
 import struct
 import unittest
 
-from hongbao import AsyncClient, Code, Error, Options, _frames, calls
+from hongbao import AsyncClient, Client, Code, Error, Options, _frames, calls
 
 HANG_UP, SILENCE = "hang up", "silence"
 RECEIPT = _frames.DOCUMENT, struct.pack("<HBHI", 201, 0, 0, 0) + b'{"id":"64","balance":5}'
@@ -104,3 +104,18 @@ class Retries(unittest.IsolatedAsyncioTestCase):
         )
         self.assertEqual((first.balance, second.code, third.code), (5, "blocked", "too_large"))
         self.assertEqual(requests[2:], requests[:1])
+
+
+class InThread:
+    """Makes the blocking client's calls on another thread, while the stand-ins serve on this."""
+
+    def __init__(self, client):
+        self.client = client
+
+    def __getattr__(self, name):
+        return lambda *args: asyncio.to_thread(getattr(self.client, name), *args)
+
+
+class BlockingRetries(Retries):
+    async def client(self, *addresses, **options):
+        return InThread(self.enterContext(Client(addresses, "key", Options(**PATIENT | options))))

@@ -30,7 +30,8 @@ impl Session {
         };
         // Asked once, so that nobody waits for retries to learn that the daemon is not there.
         let currency = client(false).currency().await.map_err(|error| match error.code {
-            Code::Unknown => Error { code: Code::Busy, ..error },
+            // The command itself has not been sent, and the fault is not in its arguments.
+            Code::Unknown | Code::InvalidRequest => Error { code: Code::Busy, ..error },
             _ => error,
         })?;
         Ok(Self { client: client(true), money: Money(currency), json })
@@ -79,7 +80,7 @@ fn remedy(error: &Error) -> String {
         Code::Blocked | Code::Frozen => "An operator can lift this.",
         Code::NotFound => "Check the id, and that HONGBAO_BINARY names the right deployment.",
         Code::Missed => "If the campaign allows more attempts, try the next with --attempt.",
-        Code::InsufficientFunds => "See `hongbao balance`, and add money with `hongbao deposit`.",
+        Code::InsufficientFunds => "Those are minor units. Add money with `hongbao deposit`.",
         Code::IdempotencyConflict => "Give this request a --key of its own.",
         Code::SoldOut
         | Code::Expired
