@@ -54,18 +54,22 @@ impl Door {
             }
             self.verified = Some((id, token));
         }
+        let class = request.class();
         if self.is_peer() {
-            return Ok(());
+            // The daemon that its caller reached knew everything but the queues here.
+            return self.shed(class);
         }
-        request.class().map_or(Ok(()), |class| self.check_class(class))?;
+        if class.is_some_and(|class| self.controls.settings.paused.has(class)) {
+            return Err(Code::Paused.into());
+        }
+        self.shed(class)?;
         self.check_user(request)?;
         if request.is_admin() { Ok(()) } else { self.caller.limit.check((), self.now_ns) }
     }
 
-    fn check_class(&self, class: Class) -> Result<(), Refusal> {
+    fn shed(&self, class: Option<Class>) -> Result<(), Refusal> {
         match (class, self.delay_ms) {
-            _ if self.controls.settings.paused.has(class) => Err(Code::Paused.into()),
-            (Class::Lists, LISTS_DELAY_MS..) | (Class::Sends, SENDS_DELAY_MS..) => {
+            (Some(Class::Lists), LISTS_DELAY_MS..) | (Some(Class::Sends), SENDS_DELAY_MS..) => {
                 Err(Code::Busy.into())
             }
             _ => Ok(()),

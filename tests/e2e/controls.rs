@@ -173,3 +173,28 @@ fn the_admin_port_lets_only_an_admin_key_act_and_read() {
         );
     }
 }
+
+#[test]
+fn the_commands_do_what_the_calls_do() {
+    let daemon = Daemon::start();
+    let admin = |args: &[&str]| daemon.run(&[&["admin"], args].concat());
+    let envelope = daemon.fund_and_send(json!({"total": 5, "count": 1}));
+    assert!(admin(&["freeze", envelope.text("id")]).success().contains("frozen"));
+    assert_eq!(admin(&["thaw", envelope.text("id"), "--json"]).json()["state"], "open");
+    admin(&["block", "a/b c"]).success();
+    daemon.claim(&envelope, "a/b c").refused(403, "blocked");
+    assert!(admin(&["blocks"]).success().contains("a/b c"));
+    admin(&["unblock", "a/b c"]).success();
+    admin(&["pause", "claims"]).success();
+    daemon.claim(&envelope, "a/b c").refused(503, "paused");
+    admin(&["resume", "claims"]).success();
+    daemon.claim(&envelope, "a/b c").ok();
+    admin(&["pause", "all"]).failure("lists, sends and claims");
+
+    admin(&["caps", "--envelope-total", "200"]).failure("ambiguous");
+    admin(&["caps", "--envelope-total", "200.00", "--daily-count", "3"]).success();
+    assert!(admin(&["caps", "--daily-count", "none"]).success().contains("200.00 CNY"));
+    let caps = json!({"envelope_total": 20_000, "daily_total": null, "daily_count": null});
+    assert_eq!(admin(&["settings", "--json"]).json()["caps"], caps);
+    assert!(admin(&["hot-spots", "--json"]).json()["items"].is_array());
+}

@@ -77,7 +77,7 @@ fn serve(authority: &Authority) -> (Process, Setup, [String; 3]) {
 #[tokio::test]
 async fn every_port_speaks_tls_and_tells_a_plain_client_so() {
     let authority = Authority::new();
-    let (_daemon, _setup, [http, binary, _]) = serve(&authority);
+    let (_daemon, setup, [http, binary, _]) = serve(&authority);
     let tls = Some(Tls::from_ca_file(authority.file("ca.pem")).unwrap());
     let options = Options { tls, timeout: PATIENCE, ..Options::default() };
     let client = Client::with_options([&binary], API_KEY, options);
@@ -91,6 +91,11 @@ async fn every_port_speaks_tls_and_tells_a_plain_client_so() {
     assert_eq!(shares.iter().map(|share| share.value.amount.units()).sum::<u64>(), 35_000);
     let list = format!("/v1/envelopes/{}/claims?limit=1000", envelope.id);
     authority.await_answer(&http, &list, "\"position\":1000");
+
+    setup.run(&["admin", "settings"]).failure("HONGBAO_TLS_CA_FILE");
+    let trusting = |ca: &Authority| setup.clone().env("HONGBAO_TLS_CA_FILE", ca.file("ca.pem"));
+    trusting(&authority).run(&["admin", "settings"]).success();
+    trusting(&Authority::new()).run(&["admin", "settings"]).failure("certificate");
 
     Api::new(&http, API_KEY).get("/v1/currency").invalid("use https");
     let error = Client::new([&binary], API_KEY).currency().await.unwrap_err().to_string();

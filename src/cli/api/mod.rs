@@ -1,5 +1,6 @@
 //! The API from a terminal. `docs/cli.md` is its manual.
 
+mod admin;
 mod coupons;
 mod envelopes;
 mod money;
@@ -38,6 +39,8 @@ pub enum Command {
     Order(Formatted<Nested<sales::Order>>),
     /// Make a coupon template, or list, redeem or refund coupons
     Coupon(Formatted<Nested<coupons::Coupon>>),
+    /// Freeze, block, pause and cap, and see the hot spots
+    Admin(Formatted<Nested<admin::Admin>>),
 }
 
 /// What a command does once the daemon has been reached.
@@ -91,6 +94,7 @@ pub async fn run(command: Command, config: &Config) -> Result<()> {
         Command::Cancel(args) => start(args, |args| args, config).await,
         Command::Balance(args) => start(args, |args| args, config).await,
         Command::History(args) => start(args, |args| args, config).await,
+        Command::Admin(args) => start(args, |nested| nested.command, config).await,
         Command::Sale(args) => start(args, |nested| nested.command, config).await,
         Command::Coupon(args) => start(args, |nested| nested.command, config).await,
         Command::Order(args) => start(args, |nested| nested.command, config).await,

@@ -21,6 +21,10 @@ use serde::Deserialize;
 use self::table::Table;
 use crate::domain::{Code, Refusal};
 
+/// Well over what a daemon serves. A request puts its user in debt for `1 / per_sec`, so this bounds
+/// how many users a limit has reason to remember.
+const REQUESTS_PER_SEC_MAX: f64 = 4e6;
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct LimitsConfig {
@@ -113,7 +117,9 @@ impl Limits {
         let limit = |setting: &str, rate: Rate, name| {
             let quota = rate.quota(Table::PER_SEC_MAX);
             let quota = quota.with_context(|| format!("limits.{setting}"))?;
-            anyhow::Ok(Limit { name, rule: quota.map(|quota| (quota, Table::new(tracked))) })
+            // A table that stays in the processor's cache is several times as quick.
+            let subjects = tracked.min((REQUESTS_PER_SEC_MAX / rate.per_sec) as usize);
+            anyhow::Ok(Limit { name, rule: quota.map(|quota| (quota, Table::new(subjects))) })
         };
         let LimitsConfig { user, user_item, sends, transfers, .. } = *config;
         Ok(Self {
