@@ -7,7 +7,7 @@ use arc_swap::Guard;
 use crate::{
     bus::Bus,
     config::{Access, Caller, KeyDigest},
-    domain::{Action, Class, Code, Controls, Id, Refusal, Request, Token},
+    domain::{Action, Class, Code, Controls, Id, Query, Refusal, Request, Token},
 };
 
 /// The queue delays from which lists, and then sends, give way. A shard sheds its own claims, later.
@@ -64,7 +64,11 @@ impl Door {
         }
         self.shed(class)?;
         self.check_user(request)?;
-        if request.is_admin() { Ok(()) } else { self.caller.limit.check((), self.now_ns) }
+        match request {
+            // An operator must get through, and the commands begin by asking for the currency.
+            Request::Query(query) if matches!(**query, Query::Admin(_) | Query::Currency) => Ok(()),
+            _ => self.caller.limit.check((), self.now_ns),
+        }
     }
 
     fn shed(&self, class: Option<Class>) -> Result<(), Refusal> {
@@ -105,7 +109,7 @@ mod tests {
     use super::*;
     use crate::{
         config::Config,
-        domain::{Claim, Kind, NewEnvelope, Order, Paging, Query, Time},
+        domain::{Claim, Kind, NewEnvelope, Order, Paging, Time},
     };
 
     #[test]

@@ -65,9 +65,9 @@ fn each_key_has_its_own_limit_and_an_operator_has_none() {
         burst_of(6)
     );
     let daemon = Setup::fresh().config(&toml).start();
-    let passed = |api: Api| (0..10).filter(|_| api.get("/v1/currency").status == 200).count();
+    let passed = |api: Api| (0..10).filter(|_| api.get("/v1/users/bob").status == 200).count();
     assert_eq!((passed(daemon.api.clone()), passed(daemon.with_key("big"))), (3, 6));
-    daemon.get("/v1/admin/settings").expect(200);
+    daemon.run(&["admin", "pause", "claims"]).success();
 }
 
 #[test]
