@@ -1,8 +1,6 @@
 //! The calls that tests of sales make. A sale or an order is the JSON that making it returned.
 
-use hongbao::domain::Event;
-
-use super::{Api, Daemon, Fields, Reply, Value, fresh_key, json};
+use super::{Api, Fields, Reply, Value, fresh_key, json};
 
 impl Api {
     #[track_caller]
@@ -35,16 +33,11 @@ impl Api {
     pub fn amend(&self, order: &Value, action: &str) -> Reply {
         self.post(&order_path(order, &format!("/{action}")), Value::Null)
     }
-}
 
-impl Daemon {
     /// The sale's events that have reached the feed.
     #[track_caller]
     pub fn sale_events(&self, sale: &Value) -> Vec<Value> {
-        let rows = self.db().rows::<Vec<u8>>("SELECT body FROM events ORDER BY last");
-        let events =
-            rows.iter().flat_map(|body| serde_json::from_slice::<Vec<Event>>(body).unwrap());
-        let events = events.filter_map(|event| Some(json!(event.sale()?.view())));
+        let events = self.list("/v1/events?limit=1000").into_iter();
         events.filter(|event| event["sale"] == sale["id"]).collect()
     }
 }
