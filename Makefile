@@ -6,8 +6,9 @@ export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 SECONDS ?= 60
 FAULTS ?= 200
 CLAIMS ?= 5000000
+MYSQLD = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hongbao/mysql/bin/mysqld
 
-.PHONY: help run test lint faults simulate bench
+.PHONY: help run test test-cluster cluster lint faults simulate bench
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 16
@@ -19,6 +20,14 @@ run: ## start a private database and the daemon; ARGS go to `hongbao dev`
 test: ## run every test, on MariaDB or the server that HONGBAO_MYSQLD names
 	@scripts/install test
 	cargo test --locked --no-fail-fast $(ARGS)
+
+cluster: ## start two daemons on a private MySQL Group Replication cluster
+	@scripts/install run mysql
+	HONGBAO_MYSQLD=$(MYSQLD) cargo run --locked --release -- dev --cluster $(ARGS)
+
+test-cluster: ## kill the primary of such a cluster under load
+	@scripts/install test mysql
+	HONGBAO_MYSQLD=$(MYSQLD) cargo test --locked --test cluster -- --nocapture
 
 lint: ## check formatting, lints and types
 	@scripts/install lint

@@ -26,6 +26,9 @@ use crate::{
 /// The `origin` of a ticket whose reply goes to the backend. Any other is a core's index.
 pub const BACKEND: u16 = u16::MAX;
 
+/// A core that has not run its timer for this long is stuck.
+const STUCK_MS: u64 = 10_000;
+
 pub enum ToCore {
     Requests(Vec<(Ticket, LogRequest)>),
     Replies(Vec<(Ticket, Reply)>),
@@ -106,6 +109,11 @@ impl Bus {
     /// The longest queue delay of any core.
     pub fn delay_ms(&self) -> u64 {
         self.cores.iter().map(|core| core.delay_ms.load(Relaxed)).max().unwrap_or(0)
+    }
+
+    pub fn are_cores_live(&self) -> bool {
+        let now_ms = self.clock.now().tick_ms;
+        self.cores.iter().all(|core| now_ms < core.alive_ms.load(Relaxed) + STUCK_MS)
     }
 
     pub fn to_backend(&self, message: ToBackend) {

@@ -31,8 +31,6 @@ use crate::{
 const CONNECTIONS_MAX: usize = 64;
 /// For a TLS handshake, and for a body.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
-/// A core that has not run its timer for this long is stuck.
-const STUCK_MS: u64 = 10_000;
 
 struct Admin {
     backend: Arc<Backend>,
@@ -90,11 +88,11 @@ impl Admin {
 
     async fn answer(&self, request: Request<Incoming>) -> Response<Full<Bytes>> {
         let bus = &self.backend.bus;
-        let now_ms = bus.clock.now().tick_ms;
-        let is_live = bus.cores.iter().all(|core| now_ms < core.alive_ms.load(Relaxed) + STUCK_MS);
         let problem = |refusal: Refusal| web::response(refusal.into());
         match request.uri().path() {
-            "/livez" | "/readyz" if !is_live => problem(Code::Busy.because("a core is stuck")),
+            "/livez" | "/readyz" if !bus.are_cores_live() => {
+                problem(Code::Busy.because("a core is stuck"))
+            }
             "/readyz" if bus.is_draining.load(Relaxed) => {
                 problem(Code::Busy.because("the daemon is stopping"))
             }

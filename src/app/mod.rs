@@ -3,6 +3,7 @@
 mod admin;
 mod realm;
 mod reload;
+mod systemd;
 mod telemetry;
 
 use std::{
@@ -52,6 +53,7 @@ pub async fn serve(config: Config, path: Option<PathBuf>) -> Result<()> {
     let daemon = Daemon::start(&config).await?;
     let (backend, shadow) = (daemon.backend.clone(), daemon.shadow.clone());
     tokio::spawn(Reloader { path, running: config, backend, shadow }.run(hangups));
+    systemd::notify_ready(daemon.backend.bus.clone());
     daemon.run().await;
     Ok(())
 }
@@ -117,6 +119,7 @@ impl Daemon {
         let [terminate, interrupt] = &mut self.signals;
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
         tracing::info!("draining");
+        systemd::notify_stopping();
         for Backend { bus, .. } in self.shadow.as_deref().into_iter().chain([&*self.backend]) {
             bus.is_draining.store(true, std::sync::atomic::Ordering::Relaxed);
             bus.cores.iter().for_each(|core| core.send(ToCore::Drain));

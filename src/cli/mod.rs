@@ -1,6 +1,7 @@
 //! The subcommands.
 
 mod api;
+mod archive;
 mod audit;
 pub mod bench;
 mod check;
@@ -37,6 +38,8 @@ enum Command {
     Check,
     /// Prove the money rules from the databases
     Audit(audit::Args),
+    /// Move closed, settled days out of the hot tables
+    Archive(archive::Args),
     /// Load a running daemon, then read back and check what it answered
     Bench(bench::Args),
     #[command(flatten)]
@@ -66,7 +69,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
             app::serve(config, cli.config).await
         })?,
         Command::Api(command) => block_on(api::run(command, &config))?,
-        Command::Bench(args) => bench::run(&args, &config)?,
+        Command::Archive(args) => block_on(archive::run(&args, &config.of_api_key()))?,
+        Command::Bench(args) => bench::run(&args, &config.of_api_key())?,
         Command::Audit(args) => return block_on(audit::run(&args, &config.of_api_key())),
         Command::Check => return block_on(check::run(&config)),
     }

@@ -4,6 +4,7 @@
 //! Every call blocks, and may be made from any thread.
 
 mod flavor;
+mod group;
 mod memcached;
 mod mysql;
 mod port;
@@ -11,6 +12,7 @@ mod process;
 mod secret;
 
 pub use flavor::{Flavor, Size};
+pub use group::Group;
 pub use memcached::Memcached;
 pub use mysql::Mysql;
 pub use port::free_port;

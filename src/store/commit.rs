@@ -26,24 +26,27 @@ fn script(changes: &[Change], now: Time) -> Sql {
     sql!(sql, "]');");
     statement::guard_seal(&mut sql, oldest);
 
-    // The hot rows are updated last, so they are locked for no longer than the commit takes.
-    sql!(sql, "UPDATE (");
-    sql.join(" UNION ALL ", changes, |sql, Change { page, before, after, .. }| {
+    // The hot rows are updated last, so they are locked for no longer than the commit takes. This
+    // form of bulk update costs a third less than a join, and carries what was spent, not what is
+    // left. A stale or overdrawn row stops it with a NULL version.
+    sql!(sql, "INSERT INTO envelopes VALUES ");
+    sql.join(",", changes, |sql, Change { page, before, after, .. }| {
         let spent = before.amount.signed() - after.amount.signed();
         let taken = before.count.cast_signed() - after.count.cast_signed();
-        sql!(*sql, "SELECT ", page.log.id(), " i,", page.log.part(), " p,", page.version, " v,");
-        sql!(*sql, page.previous, " o,", page.mac, " h,", spent, " a,", taken, " c,");
-        sql!(*sql, after.state as u8, " s,", after.due_at, " d");
+        sql!(*sql, "(", page.log, ",", page.version, ",", page.previous, ",", page.mac, ",");
+        sql!(*sql, spent, ",", taken, ",", after.state as u8, ",", after.due_at, ")");
     });
     sql!(
         sql,
-        ") b STRAIGHT_JOIN envelopes e FORCE INDEX (PRIMARY) ON e.id = b.i AND e.part = b.p \
-         SET e.version = b.v, e.head = b.h, e.state = b.s, e.due_at = b.d, \
-         e.remaining_amount = e.remaining_amount - b.a, e.remaining_count = e.remaining_count - b.c \
-         WHERE e.version + 1 = b.v AND e.head = b.o \
-         AND e.remaining_amount >= b.a AND e.remaining_count >= b.c;"
+        " ON DUPLICATE KEY UPDATE version = IF(version + 1 = VALUES(version) AND head = VALUES(previous) \
+         AND remaining_amount >= VALUES(remaining_amount) \
+         AND remaining_count >= VALUES(remaining_count), VALUES(version), NULL), \
+         previous = VALUES(previous), head = VALUES(head), state = VALUES(state), due_at = VALUES(due_at), \
+         remaining_amount = remaining_amount - VALUES(remaining_amount), \
+         remaining_count = remaining_count - VALUES(remaining_count);"
     );
-    sql.guard(changes.len());
+    // An updated row counts twice, and a missing one, which this would create, only once.
+    sql.guard(2 * changes.len());
     sql!(sql, "COMMIT");
     sql
 }

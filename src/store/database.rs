@@ -225,6 +225,7 @@ async fn script(conn: &mut Conn, sql: Sql) -> mysql_async::Result<Tables> {
 /// Only errors that are known to come before the commit say that it did not happen.
 fn classify(error: &mysql_async::Error) -> Failure {
     const DUPLICATE_KEY: u16 = 1062;
+    const GUARD_NULL: u16 = 1048;
     const LOCK_WAIT_TIMEOUT: u16 = 1205;
     const DEADLOCK: u16 = 1213;
     const GUARD_OVERFLOW: u16 = 1690;
@@ -233,7 +234,7 @@ fn classify(error: &mysql_async::Error) -> Failure {
     let message = describe(error);
     let mysql_async::Error::Server(server) = error else { return Failure::InDoubt(message) };
     match server.code {
-        DUPLICATE_KEY | LOCK_WAIT_TIMEOUT | DEADLOCK | GUARD_OVERFLOW => {
+        DUPLICATE_KEY | LOCK_WAIT_TIMEOUT | DEADLOCK | GUARD_NULL | GUARD_OVERFLOW => {
             Failure::Rejected { is_duplicate: server.code == DUPLICATE_KEY, message }
         }
         code if READ_ONLY.contains(&code) => Failure::Unavailable(message),

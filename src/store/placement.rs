@@ -65,7 +65,20 @@ pub async fn place(set: &Database, logs: &[&Genesis]) -> Result<(), Failure> {
     commit::insert_pages(&mut sql, logs.iter().map(|genesis| &genesis.page));
     sql!(sql, " ON DUPLICATE KEY UPDATE id = id;INSERT INTO envelopes VALUES ");
     sql.join(",", logs, |sql, Genesis { page, row }| {
-        sql!(*sql, "(", page.log, ",0,", page.mac, ",", row.amount, ",", row.count, ",");
+        sql!(
+            *sql,
+            "(",
+            page.log,
+            ",0,",
+            page.previous,
+            ",",
+            page.mac,
+            ",",
+            row.amount,
+            ",",
+            row.count,
+            ","
+        );
         sql!(*sql, row.state as u8, ",", row.due_at, ")");
     });
     sql!(sql, " ON DUPLICATE KEY UPDATE id = id;");

@@ -6,6 +6,7 @@ CREATE TABLE IF NOT EXISTS envelopes (
     id               BIGINT UNSIGNED NOT NULL,
     part             TINYINT UNSIGNED NOT NULL,
     version          BIGINT UNSIGNED NOT NULL,
+    previous         BINARY(16) NOT NULL COMMENT 'the head before the last commit',
     head             BINARY(16) NOT NULL,
     remaining_amount BIGINT NOT NULL,
     remaining_count  BIGINT NOT NULL,

@@ -4,6 +4,7 @@
 pub mod support;
 
 mod access;
+mod archive;
 mod audit;
 mod bad_input;
 mod bench;
@@ -18,6 +19,7 @@ mod feed;
 mod habits;
 mod lifecycle;
 mod limits;
+mod peers;
 mod permits;
 mod python_client;
 mod races;
@@ -29,6 +31,9 @@ mod sale_recovery;
 mod sale_start;
 mod sales;
 mod sandbox;
+mod sets;
+mod shadow;
+mod systemd;
 mod tls;
 mod traffic;
 mod traps;

@@ -1,0 +1,47 @@
+//! `hongbao archive`.
+
+use anyhow::{Context, Result};
+use indicatif::ProgressBar;
+
+use crate::{
+    backend::Databases,
+    config::Config,
+    domain::Time,
+    store::{archive::Archiver, schema},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Archive the UTC days before this one
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    before: jiff::civil::Date,
+}
+
+pub async fn run(args: &Args, config: &Config) -> Result<()> {
+    let before = Time(jiff::tz::Offset::UTC.to_timestamp(args.before.into())?.as_millisecond());
+    let databases = Databases::new(config)?;
+    databases.verify().await?;
+    for set in &databases.sets {
+        let archiver = Archiver::new(&set.database, &databases.ledger).await?;
+        let mut archiver = archiver
+            .with_context(|| format!("SET {} is being archived by another process", set.number))?;
+        let mut days = archiver.hot_days().await?;
+        days.retain(|day| *day < before.day());
+        if days.is_empty() {
+            println!("SET {}: nothing to archive before {}", set.number, args.before);
+        }
+        let progress = ProgressBar::new(days.len() as u64);
+        for day in progress.wrap_iter(days.into_iter()) {
+            let date = &Time(day * Time::DAY_MS).to_string()[.."YYYY-MM-DD".len()];
+            let outcome = archiver.archive(day, schema::now(&databases.ledger).await?).await;
+            let outcome = outcome
+                .with_context(|| format!("{date} was interrupted; run this again to finish it"))?;
+            progress.suspend(|| match outcome {
+                Ok(()) => println!("SET {}: {date} archived", set.number),
+                Err(stays) => println!("SET {}: {date} stays, because {stays}", set.number),
+            });
+        }
+        progress.finish_and_clear();
+    }
+    Ok(())
+}

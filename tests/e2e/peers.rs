@@ -1,0 +1,82 @@
+//! Daemons that forward each request to its envelope's home.
+
+use hongbao::sandbox::free_port;
+
+use crate::support::*;
+
+/// Each daemon lists the peers that `lists` gives for it, by their place in the group.
+fn group(setup: &Setup, lists: &[&[usize]]) -> Vec<Daemon> {
+    let addresses: Vec<_> =
+        lists.iter().map(|_| format!("127.0.0.1:{}", free_port().unwrap())).collect();
+    setup.run(&["migrate"]).success();
+    let serve = |(own, list): (&String, &&[usize])| {
+        let peers: Vec<&str> = list.iter().map(|&peer| addresses[peer].as_str()).collect();
+        setup.clone().env("HONGBAO_BINARY", own).env("HONGBAO_PEERS", peers.join(",")).serve()
+    };
+    let daemons: Vec<Daemon> = addresses.iter().zip(lists).map(serve).collect();
+    daemons.iter().for_each(|daemon| eventually_eq(|| daemon.metric("hongbao_peers_down"), 0.0));
+    daemons
+}
+
+/// An envelope that the first daemon forwards.
+fn foreign_envelope(daemon: &Daemon) -> Value {
+    eventually_some("an envelope whose home is elsewhere", || {
+        let envelope = daemon.fund_and_send(json!({"total": 1_000, "count": 100}));
+        let before = daemon.metric("hongbao_forwarded_total");
+        daemon.peek(&envelope, "nobody");
+        (daemon.metric("hongbao_forwarded_total") > before).then_some(envelope)
+    })
+}
+
+#[test]
+fn any_daemon_takes_any_request_and_reads_are_exact() {
+    let daemons = group(&Setup::fresh(), &[&[0, 1, 2], &[2, 1, 0], &[1, 0, 2]]);
+    let envelope = foreign_envelope(&daemons[0]);
+    for (n, daemon) in daemons.iter().cycle().take(9).enumerate() {
+        let share = daemon.claim(&envelope, &format!("user{n}")).ok();
+        assert_eq!(share.int("position"), n as i64 + 1);
+        for reader in &daemons {
+            assert_eq!(reader.show(&envelope).int("claimed_count"), n as i64 + 1);
+        }
+    }
+    assert_eq!(daemons[0].claim_many(&envelope, 0..20).len(), 20);
+    daemons[0]
+        .claim_with(&envelope, json!({"user": "x", "token": "A".repeat(22)}))
+        .refused(403, "bad_token");
+    let refunded = daemons[0].cancel(&envelope).expect(200).int("refunded");
+    assert_eq!(refunded + amounts(&daemons[1].shares(&envelope)).iter().sum::<i64>(), 1_000);
+
+    let sale = daemons[0].open_sale(json!({"stock": 3}));
+    for (n, daemon) in daemons.iter().enumerate() {
+        let order = daemon.order(&sale, &format!("user{n}")).ok();
+        daemons[(n + 1) % 3].amend(&order, "confirm").expect(200);
+    }
+    daemons.iter().for_each(|daemon| assert_eq!(daemon.stock(&sale), [0, 0, 3]));
+}
+
+#[test]
+fn the_next_daemon_takes_over_from_a_frozen_home_and_from_a_dead_one() {
+    let mut daemons = group(&Setup::fresh(), &[&[0, 1], &[0, 1]]);
+    let envelope = foreign_envelope(&daemons[0]);
+    let first = daemons[0].claim(&envelope, "first").ok();
+
+    daemons[1].signal(Signal::STOP);
+    let frozen = daemons[0].claim(&envelope, "while-frozen").ok();
+    daemons[1].signal(Signal::CONT);
+    eventually_eq(|| daemons[0].metric("hongbao_peers_down"), 0.0);
+    assert_eq!(daemons[0].claim(&envelope, "while-frozen").expect(200), frozen);
+
+    daemons[1].kill();
+    assert_eq!(daemons[0].claim(&envelope, "first").expect(200), first);
+    assert_eq!(daemons[0].claim(&envelope, "while-dead").ok().int("position"), 3);
+}
+
+#[test]
+fn daemons_that_each_think_the_other_is_home_forward_once_and_stay_right() {
+    let daemons = group(&Setup::fresh(), &[&[1], &[0]]);
+    let envelope = daemons[0].fund_and_send(json!({"total": 100, "count": 10}));
+    let replies = at_once(24, |n| daemons[n % 2].claim(&envelope, &format!("user{n}")));
+    let (won, lost): (Vec<_>, Vec<_>) = replies.into_iter().partition(|reply| reply.status < 300);
+    assert_eq!(won.into_iter().map(|reply| reply.ok().int("amount")).sum::<i64>(), 100);
+    assert_eq!(lost.iter().map(Reply::code).collect::<Vec<_>>(), ["sold_out"; 14]);
+}
