@@ -16,6 +16,8 @@ use crate::support::*;
 const WEBHOOK_SECRET: &str = "whsec_C2FVsBQIhrscChlQIMV+b5sSYspob7oD";
 const ADMIN: &str = "/v1/admin/webhook";
 
+type Policy = fn(&[Value]) -> u16;
+
 #[derive(Clone)]
 struct Post {
     path: String,
@@ -30,7 +32,7 @@ struct Post {
 struct Receiver {
     url: String,
     posts: Arc<Mutex<Vec<Post>>>,
-    policy: Arc<Mutex<fn(&[Value]) -> u16>>,
+    policy: Arc<Mutex<Policy>>,
 }
 
 impl Post {
@@ -54,7 +56,7 @@ impl Post {
 }
 
 impl Receiver {
-    fn start(policy: fn(&[Value]) -> u16) -> Self {
+    fn start(policy: Policy) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/hook?key=hidden", listener.local_addr().unwrap());
         let receiver = Self { url, posts: Arc::default(), policy: Arc::new(Mutex::new(policy)) };
@@ -81,7 +83,7 @@ impl Receiver {
         setup.env("HONGBAO_WEBHOOK_SECRET", WEBHOOK_SECRET)
     }
 
-    fn answer(&self, policy: fn(&[Value]) -> u16) {
+    fn answer(&self, policy: Policy) {
         *self.policy.lock().unwrap() = policy;
     }
 
