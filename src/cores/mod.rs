@@ -27,7 +27,6 @@ use std::{
         Arc,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
-    thread::JoinHandle,
     time::Duration,
 };
 
@@ -70,7 +69,7 @@ pub struct Shadow {
 }
 
 /// Returns once the core's executor is running.
-pub fn start(setup: Setup) -> Result<JoinHandle<()>> {
+pub fn start(setup: Setup) -> Result<()> {
     runtime::spawn_pinned(format!("core-{}", setup.index), setup.cpu, async move || {
         let Setup { index, bus, shadow, binary, http, cache_bytes, room, serving, .. } = setup;
         let core = Rc::new(RefCell::new(Core::new(index, bus.clone(), cache_bytes, Some(serving))));

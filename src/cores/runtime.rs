@@ -5,9 +5,12 @@ use std::{
     io,
     net::TcpListener,
     os::fd::{FromRawFd, IntoRawFd},
-    sync::mpsc,
+    sync::{
+        Arc, Mutex,
+        mpsc::{self, Sender},
+    },
     task::{Poll, Waker},
-    thread::{self, JoinHandle},
+    thread,
     time::Duration,
 };
 
@@ -22,6 +25,8 @@ const IO_MEMORY_BYTES: usize = 64 << 10;
 const PREEMPT: Duration = Duration::from_millis(2);
 /// The longest that a core can sleep on work that is ready. See [`keep_nudging`].
 const NUDGE: Duration = Duration::from_millis(10);
+const START_PATIENCE: Duration = Duration::from_secs(1);
+const STARTS_MAX: usize = 30;
 
 pub struct Listener(glommio::net::TcpListener);
 
@@ -63,30 +68,40 @@ pub fn probe() -> Result<()> {
     Ok(())
 }
 
+/// An executor can oversleep (see [`keep_nudging`]) even before its first task, when there is no
+/// waker to nudge it with. One that does is abandoned for another.
 pub fn spawn_pinned(
     name: String,
     cpu: usize,
     main: impl AsyncFnOnce() + Send + 'static,
-) -> Result<JoinHandle<()>> {
+) -> Result<()> {
+    let main = Arc::new(Mutex::new(Some(main)));
     let (started, outcome) = mpsc::channel();
-    let thread = thread::Builder::new().name(name).spawn(move || {
-        let builder = LocalExecutorBuilder::new(Placement::Fixed(cpu));
-        match builder.io_memory(IO_MEMORY_BYTES).preempt_timer(PREEMPT).make() {
-            Ok(executor) => {
-                drop(started);
-                executor.run(async {
-                    keep_nudging(poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
-                    main().await;
-                });
-            }
-            Err(error) => _ = started.send(error.to_string()),
+    for _ in 0..STARTS_MAX {
+        let (main, started) = (main.clone(), started.clone());
+        let builder = thread::Builder::new().name(name.clone());
+        builder.spawn(move || execute(cpu, &main, &started))?;
+        if let Ok(outcome) = outcome.recv_timeout(START_PATIENCE) {
+            return outcome;
         }
-    })?;
-    match outcome.recv() {
-        Ok(error) => {
-            Err(anyhow!("cannot start io_uring on CPU {cpu}: {error}; try a higher `ulimit -l`"))
+    }
+    Err(anyhow!("the executor on CPU {cpu} did not start"))
+}
+
+/// Runs `main`, unless another executor has taken it.
+fn execute(cpu: usize, main: &Mutex<Option<impl AsyncFnOnce()>>, started: &Sender<Result<()>>) {
+    let builder = LocalExecutorBuilder::new(Placement::Fixed(cpu));
+    match builder.io_memory(IO_MEMORY_BYTES).preempt_timer(PREEMPT).make() {
+        Ok(executor) => executor.run(async {
+            let Some(main) = main.lock().expect("no holder panics").take() else { return };
+            keep_nudging(poll_fn(|cx| Poll::Ready(cx.waker().clone())).await);
+            _ = started.send(Ok(()));
+            main().await;
+        }),
+        Err(error) => {
+            let remedy = "try a higher `ulimit -l`";
+            _ = started.send(Err(anyhow!("cannot start io_uring on CPU {cpu}: {error}; {remedy}")));
         }
-        Err(_) => Ok(thread),
     }
 }
 
