@@ -1,0 +1,176 @@
+//! Runs the clients in the background, paces them, and counts what they hear.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use hongbao::client::{Answer, Client, Error, Options};
+use hongbao::domain::Code;
+use tokio::runtime::Runtime;
+use tokio::task::JoinHandle;
+
+use crate::cluster::{Cluster, DAEMONS};
+use crate::crowd::{self, CROWDS, Round};
+use crate::shop::{self, Sale};
+use crate::support::{API_KEY, PATIENCE, Value, eventually};
+
+pub struct Load {
+    pub meter: Arc<Meter>,
+    crowds: Vec<JoinHandle<Vec<Round>>>,
+    shop: JoinHandle<Vec<Sale>>,
+    runtime: Runtime,
+}
+
+/// All that the clients were told.
+pub struct Heard {
+    pub rounds: Vec<Round>,
+    pub sales: Vec<Sale>,
+}
+
+#[derive(Clone)]
+pub struct Clients {
+    /// One for each daemon. They try nothing twice, so that every answer is seen.
+    pub direct: [Client; DAEMONS],
+    /// Repeats a call, at either daemon, until it has a final answer.
+    pub persistent: Client,
+    pub meter: Arc<Meter>,
+}
+
+#[derive(Default)]
+pub struct Meter {
+    shares: AtomicU64,
+    busy: AtomicU64,
+    unknown: AtomicU64,
+    sent: [AtomicU64; DAEMONS],
+    answered: [AtomicU64; DAEMONS],
+    /// Past this many shares the crowds slow to a trickle, so that the claims spread over all the faults.
+    shares_allowed: AtomicU64,
+    /// Counts recoveries.
+    epoch: AtomicU64,
+    /// For each crowd and daemon, the epoch in which its latest successful claim was sent.
+    served_in: [[AtomicU64; DAEMONS]; CROWDS.len()],
+    is_over: AtomicBool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub shares: u64,
+    pub busy: u64,
+    pub unknown: u64,
+}
+
+impl Load {
+    pub fn start(cluster: &Cluster) -> Self {
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
+        let addresses = cluster.daemons.each_ref().map(|daemon| daemon.binary_address());
+        let once = Options { retries: false, ..Options::default() };
+        let clients = Clients {
+            direct: addresses.map(|address| Client::with_options([address], API_KEY, once.clone())),
+            persistent: Client::with_options(
+                addresses,
+                API_KEY,
+                Options { timeout: PATIENCE, ..Options::default() },
+            ),
+            meter: Arc::default(),
+        };
+        let crowds = (0..CROWDS.len())
+            .map(|crowd| runtime.spawn(crowd::run(crowd, clients.clone())))
+            .collect();
+        let shop = runtime.spawn(shop::run(clients.clone()));
+        Self { meter: clients.meter, crowds, shop, runtime }
+    }
+
+    pub fn stop(self) -> Heard {
+        self.meter.is_over.store(true, SeqCst);
+        let rounds = self
+            .crowds
+            .into_iter()
+            .flat_map(|crowd| self.runtime.block_on(crowd).unwrap())
+            .collect();
+        Heard { rounds, sales: self.runtime.block_on(self.shop).unwrap() }
+    }
+}
+
+impl Clients {
+    /// A keyed call that must succeed in the end.
+    pub async fn create(&self, path: &str, body: Value) -> Value {
+        self.persistent
+            .post(path, &body, None)
+            .await
+            .unwrap_or_else(|error| panic!("{path} {body}: {error}"))
+            .value
+    }
+}
+
+impl Meter {
+    /// Counts one claim and its answer.
+    pub async fn watch<T>(
+        &self,
+        (crowd, daemon): (usize, usize),
+        claim: impl Future<Output = Result<Answer<T>, Error>>,
+    ) -> Result<Answer<T>, Error> {
+        let epoch = self.epoch.load(SeqCst);
+        self.sent[daemon].fetch_add(1, SeqCst);
+        let answer = claim.await;
+        self.answered[daemon].fetch_add(1, SeqCst);
+        match &answer {
+            Ok(Answer { replayed: false, .. }) => {
+                self.shares.fetch_add(1, SeqCst);
+                self.served_in[crowd][daemon].fetch_max(epoch, SeqCst);
+            }
+            Err(Error { code: Code::Busy, .. }) => _ = self.busy.fetch_add(1, SeqCst),
+            Err(Error { code: Code::Unknown, .. }) => _ = self.unknown.fetch_add(1, SeqCst),
+            _ => {}
+        }
+        answer
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.is_over.load(SeqCst)
+    }
+
+    pub fn is_ahead(&self) -> bool {
+        self.shares.load(SeqCst) >= self.shares_allowed.load(SeqCst)
+    }
+
+    pub fn allow_until(&self, shares: u64) {
+        self.shares_allowed.store(shares, SeqCst);
+    }
+
+    pub fn tally(&self) -> Tally {
+        Tally {
+            shares: self.shares.load(SeqCst),
+            busy: self.busy.load(SeqCst),
+            unknown: self.unknown.load(SeqCst),
+        }
+    }
+
+    pub fn await_shares(&self, shares: u64) {
+        eventually("more shares", || self.shares.load(SeqCst) >= shares);
+    }
+
+    /// Waits until every crowd has had a new share from every daemon, for a claim sent from now on.
+    pub fn await_resumption(&self) {
+        let epoch = self.epoch.fetch_add(1, SeqCst) + 1;
+        eventually("claims to resume", || {
+            self.served_in.iter().flatten().all(|served| served.load(SeqCst) == epoch)
+        });
+    }
+
+    /// Strikes once claims are in flight at `daemon`. True if some were still unanswered when it had struck.
+    pub fn amid_claims(&self, daemon: usize, strike: impl FnOnce()) -> bool {
+        let (sent, answered) = (&self.sent[daemon], &self.answered[daemon]);
+        let deadline = Instant::now() + PATIENCE;
+        while sent.load(SeqCst) <= answered.load(SeqCst) {
+            assert!(Instant::now() < deadline, "the clients have stopped");
+            std::thread::sleep(Duration::from_micros(200));
+        }
+        let sent_before = sent.load(SeqCst);
+        strike();
+        answered.load(SeqCst) < sent_before
+    }
+}

@@ -1,0 +1,74 @@
+//! Two daemons under load, while they and their servers are killed, frozen and cut off.
+//!
+//! Clients record every answer, and at the end the database must agree with all of them. `cargo test` makes one
+//! fault of each kind; `make faults` sets `HONGBAO_FAULTS` and `HONGBAO_FAULT_CLAIMS` for the full run.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod cluster;
+mod crowd;
+mod load;
+mod report;
+mod shop;
+mod verify;
+
+use std::time::{Duration, Instant};
+
+use rand::seq::SliceRandom;
+
+use cluster::{Cluster, FAULTS};
+use load::Load;
+use report::Report;
+
+const RESUME_MAX: Duration = Duration::from_secs(5);
+const OUTAGE_BRIEF: Duration = Duration::from_millis(250);
+/// Longer than the daemon's time-outs and its permits' leases.
+const OUTAGE_LONG: Duration = Duration::from_secs(7);
+
+fn setting(name: &str) -> Option<u64> {
+    std::env::var(name)
+        .ok()
+        .map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a whole number")))
+}
+
+#[test]
+fn nothing_is_lost_or_doubled() {
+    let is_full_run = setting("HONGBAO_FAULTS").is_some();
+    let faults = setting("HONGBAO_FAULTS").unwrap_or(FAULTS.len() as u64);
+    let claims = setting("HONGBAO_FAULT_CLAIMS").unwrap_or(2_000 * faults);
+
+    let mut cluster = Cluster::start(is_full_run);
+    let load = Load::start(&cluster);
+    let mut report = Report::new(cluster.db().flavor);
+    let mut order = FAULTS;
+    for number in 0..faults {
+        let (round, place) = (number / FAULTS.len() as u64, number as usize % FAULTS.len());
+        if place == 0 {
+            order.shuffle(&mut rand::rng());
+        }
+        let outage = if round % 10 == 3 { OUTAGE_LONG } else { OUTAGE_BRIEF };
+        let fault = order[place];
+
+        let (before, share) = (load.meter.tally(), claims.div_ceil(faults));
+        load.meter.allow_until(share * (number + 1));
+        load.meter.await_shares(share * number + rand::random_range(0..=share / 2));
+        while !cluster.inflict(fault, outage, &load.meter) {}
+        let recovered = Instant::now();
+        load.meter.await_resumption();
+        let resumed_after = recovered.elapsed();
+        load.meter.await_shares(share * (number + 1));
+        report.add(fault, before, load.meter.tally(), resumed_after);
+    }
+
+    let heard = load.stop();
+    print!("{report}");
+    let checked = verify::everything(&mut cluster, &heard);
+    println!("{checked}");
+    assert!(checked.acknowledged >= claims);
+    // A short run shares the machine with other tests, so its timing means nothing.
+    assert!(
+        !is_full_run || report.slowest_resumption() <= RESUME_MAX,
+        "claims were slow to resume"
+    );
+}

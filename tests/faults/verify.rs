@@ -1,0 +1,151 @@
+//! Compares what the clients were told with what the database holds, by SQL and not through the daemon.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use hongbao::domain::{Code, EntryKind};
+
+use crate::cluster::Cluster;
+use crate::crowd::{MERCHANT, Round, Told};
+use crate::load::Heard;
+use crate::support::{Daemon, Session, eventually};
+
+#[derive(Default)]
+pub struct Checked {
+    envelopes: usize,
+    orders: usize,
+    redeemed: u64,
+    pub acknowledged: u64,
+    only_busy: u64,
+    unknown: u64,
+    unknown_but_stored: u64,
+}
+
+/// What one user must have been credited.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Due {
+    entries: u64,
+    amount: u64,
+    /// Without coupons.
+    balance: u64,
+}
+
+type Dues = HashMap<String, Due>;
+
+pub fn everything(cluster: &mut Cluster, heard: &Heard) -> Checked {
+    cluster.daemons.iter_mut().for_each(Daemon::restart);
+    let orders = heard.sales.iter().map(|sale| sale.check(&cluster.daemons[0])).sum();
+    let sql = &mut cluster.db().session();
+    await_settlement(sql);
+
+    let mut checked = Checked { envelopes: heard.rounds.len(), orders, ..Checked::default() };
+    let mut dues = Dues::new();
+    for round in &heard.rounds {
+        check_round(sql, round, &mut dues, &mut checked);
+    }
+    let made: usize = sql.one("SELECT COUNT(DISTINCT id) FROM envelopes");
+    assert_eq!(made, heard.rounds.len() + heard.sales.len(), "one envelope or sale for each key");
+    check_payouts(sql, &dues);
+    cluster.daemons[0].run(&["audit"]).success();
+    checked
+}
+
+/// The backlog may be long, so only a lack of progress is a failure.
+fn await_settlement(sql: &mut Session) {
+    let mut backlog = || sql.one::<u64>("SELECT COUNT(*) FROM outbox");
+    while let left @ 1.. = backlog() {
+        eventually("settlement to move", || backlog() < left);
+    }
+}
+
+fn check_round(sql: &mut Session, round: &Round, dues: &mut Dues, checked: &mut Checked) {
+    let (id, terms) = (round.envelope.id, &round.envelope.terms);
+    let rows: Vec<(String, u32, u64)> =
+        sql.rows(&format!("SELECT user, position, amount FROM claims WHERE envelope = {id}"));
+    let mut stored: HashMap<_, _> =
+        rows.iter().map(|(user, position, amount)| (&**user, (*position, *amount))).collect();
+    assert_eq!(stored.len(), rows.len(), "a user has two shares of {id}");
+    let is_sold_out = rows.len() as u64 == terms.count;
+
+    for (user, told) in round.users.iter().enumerate() {
+        let found = stored.remove(&*format!("u{user}"));
+        let is_right = match told {
+            Told::Share(share) => found == Some((share.id.position, share.amount.units())),
+            Told::Refused(Code::SoldOut) => found.is_none() && is_sold_out,
+            Told::Refused(_) | Told::OnlyBusy => found.is_none(),
+            Told::Unknown => true,
+        };
+        assert!(is_right, "u{user} was told {told:?} of {id}, but the database has {found:?}");
+        checked.acknowledged += u64::from(matches!(told, Told::Share(_)));
+        checked.only_busy += u64::from(*told == Told::OnlyBusy);
+        checked.unknown += u64::from(*told == Told::Unknown);
+        checked.unknown_but_stored += u64::from(*told == Told::Unknown && found.is_some());
+    }
+    assert!(stored.is_empty(), "{id} has shares that nobody asked for: {stored:?}");
+
+    let claimed: u64 = rows.iter().map(|(_, _, amount)| amount).sum();
+    let refund = terms
+        .total
+        .units()
+        .checked_sub(claimed)
+        .unwrap_or_else(|| panic!("{id} gave more than its total"));
+    assert_eq!(refund == 0, is_sold_out, "{id} has {refund} left after {} shares", rows.len());
+    let mut credit = |user: String, amount: u64, is_cash: bool| {
+        let due = dues.entry(user).or_default();
+        due.entries += 1;
+        due.amount += amount;
+        due.balance += if is_cash { amount } else { 0 };
+    };
+    rows.into_iter()
+        .for_each(|(user, _, amount)| credit(user, amount, terms.coupon_template.is_none()));
+    if refund > 0 {
+        credit(terms.sender.to_string(), refund, true);
+    }
+    dues.entry(MERCHANT.into()).or_default().balance += round.redeemed;
+    checked.redeemed += round.redeemed;
+}
+
+/// Each sender deposited just what it sent, so every balance is the sum of its credits.
+fn check_payouts(sql: &mut Session, dues: &Dues) {
+    let (claim, refund) = (EntryKind::Claim as u8, EntryKind::Refund as u8);
+    let mut paid = Dues::new();
+    for (user, entries, amount) in sql.rows(&format!(
+        "SELECT user, COUNT(*), SUM(amount) FROM entries IGNORE INDEX (history) \
+         WHERE kind IN ({claim}, {refund}) GROUP BY user"
+    )) {
+        paid.insert(user, Due { entries, amount, balance: 0 });
+    }
+    for (user, balance) in sql.rows("SELECT user, balance FROM wallets") {
+        paid.entry(user).or_default().balance = balance;
+    }
+    for user in dues.keys().chain(paid.keys()) {
+        let of = |users: &Dues| users.get(user).copied().unwrap_or_default();
+        assert_eq!(of(&paid), of(dues), "what {user} was paid, and was due");
+    }
+}
+
+impl fmt::Display for Checked {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self {
+            envelopes,
+            orders,
+            redeemed,
+            acknowledged,
+            only_busy,
+            unknown,
+            unknown_but_stored,
+        } = self;
+        writeln!(
+            f,
+            "{acknowledged} acknowledged shares of {envelopes} envelopes: each is stored and paid once"
+        )?;
+        writeln!(f, "{only_busy} users gave up after hearing only busy: none has a share")?;
+        writeln!(
+            f,
+            "{unknown} users gave up after unknown: {unknown_but_stored} have a share, paid once"
+        )?;
+        writeln!(f, "{orders} sale orders: each ended as its shopper was told")?;
+        writeln!(f, "{redeemed} spent from coupons: the merchant has exactly that")?;
+        write!(f, "the audit passes")
+    }
+}
