@@ -23,6 +23,7 @@ mod peers;
 mod permits;
 mod python_client;
 mod races;
+mod readme;
 mod recovery;
 mod resettling;
 mod rust_client;
