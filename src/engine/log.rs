@@ -107,6 +107,10 @@ impl Waiting {
         Self { ticket, command, arrived_ms: now.tick_ms, asked_at: now.at, doubt: None }
     }
 
+    fn is_late(&self, now: Now) -> bool {
+        now.tick_ms >= self.arrived_ms + WAIT_MS_MAX
+    }
+
     /// A refusal promises that the request had no effect, so one in doubt hears `unknown`.
     fn give_up(&self, refusal: &Refusal, out: &mut Output) {
         let refusal = if self.doubt.is_some() { Code::Unknown.into() } else { refusal.clone() };
@@ -226,7 +230,7 @@ impl Log {
             && self.decide(request, cx)
         {}
         if self.waiting() == 0 {
-            (self.queue, self.held, self.failures) = Default::default();
+            (self.queue, self.held) = Default::default();
         }
     }
 
@@ -326,7 +330,12 @@ impl Log {
         self.phase = Phase::Stale;
         match outcome {
             Outcome::Unavailable => self.refuse(|request| request.doubt.is_none(), cx),
-            _ => self.failures = self.failures.saturating_add(1),
+            _ => {
+                self.failures = self.failures.saturating_add(1);
+                // A log that fails slowly is nearly always in flight, where no tick can reach it.
+                let now = cx.now;
+                self.refuse(|request| request.is_late(now), cx);
+            }
         }
     }
 
@@ -391,8 +400,8 @@ impl Log {
 
     /// Answers the requests that have waited too long. Those in flight wait for their outcome.
     pub fn handle_tick(&mut self, cx: &mut Context) {
-        let now_ms = cx.now.tick_ms;
-        let is_late = |request: &Waiting| now_ms >= request.arrived_ms + WAIT_MS_MAX;
+        let now = cx.now;
+        let is_late = |request: &Waiting| request.is_late(now);
         if matches!(self.phase, Phase::Drafted { .. })
             && self.held.first().is_none_or(|held| is_late(&held.request))
         {

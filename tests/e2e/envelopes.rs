@@ -237,7 +237,7 @@ fn shares_are_paged_by_position_and_match_the_sql_view() {
         assert_eq!(format!("{at}Z").parse::<Timestamp>().unwrap(), time(&share["claimed_at"]));
     }
     eventually_eq(
-        || daemon.db().int("SELECT SUM(balance) FROM wallets WHERE user LIKE 'u%'"),
+        || daemon.db().int("SELECT COALESCE(SUM(balance), 0) FROM wallets WHERE user LIKE 'u%'"),
         1_000_000,
     );
 }

@@ -30,6 +30,19 @@ fn a_log_that_keeps_failing_is_split_off_so_that_the_rest_commit() {
 }
 
 #[test]
+fn a_claim_whose_commits_keep_failing_slowly_is_answered_in_time() {
+    let (mut rig, id) = Rig::with_envelope(json!({}));
+    let ticket = rig.begin(id, "claim ann");
+    for _ in 0..3 {
+        let commit = rig.only_job();
+        rig.wait(1_500);
+        rig.conclude(commit, Outcome::Rejected);
+        rig.poll().into_iter().for_each(|load| rig.run(load));
+    }
+    assert_eq!(rig.outcome(ticket), "busy");
+}
+
+#[test]
 fn a_small_cache_stays_small_and_forgets_no_claim() {
     const CACHE_BYTES: usize = 20_000;
     let mut rig = Rig::new();
