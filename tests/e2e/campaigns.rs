@@ -24,8 +24,9 @@ fn assert_paid_out(daemon: &Daemon, envelope: &Value, results: &[Value]) {
     let ids: BTreeSet<_> = results.iter().map(|share| share.text("id")).collect();
     assert_eq!((ids.len() as i64, amounts(results).iter().sum::<i64>()), (count, total));
     daemon.claim(envelope, "latecomer").refused(409, "sold_out");
-    let shown = daemon.show(envelope);
-    assert_eq!((shown.text("state"), shown.int("claimed_amount")), ("finished", total));
+    // What another daemon gave out may take a second to show here.
+    eventually_eq(|| daemon.show(envelope).int("claimed_amount"), total);
+    assert_eq!(daemon.show(envelope)["state"], "finished");
     let credits = "SELECT COUNT(*), COALESCE(SUM(amount), 0) FROM entries WHERE kind IN (4, 5)";
     eventually_eq(|| daemon.db().one::<(i64, i64)>(credits), (count, total));
 }

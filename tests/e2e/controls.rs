@@ -110,7 +110,7 @@ fn each_switch_pauses_its_own_class_everywhere_and_with_no_effect() {
         eventually_eq(|| second.metric(&gauge), 0.0);
     }
     assert_eq!(first.balance("alice"), 100 - sends);
-    assert_eq!(first.show(&envelope)["claimed_count"], claims);
+    eventually_eq(|| first.show(&envelope).int("claimed_count"), claims);
     first.post("/v1/admin/classes/all/pause", Value::Null).refused(404, "not_found");
 }
 
