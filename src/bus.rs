@@ -21,6 +21,7 @@ use crate::{
     domain::{
         Controls, Homes, HotSpot, Job, LogRequest, Now, Order, Query, Reply, Report, Ticket, Time,
     },
+    latency::Latencies,
 };
 
 /// The `origin` of a ticket whose reply goes to the backend. Any other is a core's index.
@@ -61,6 +62,8 @@ pub struct Bus {
     pub controls: ArcSwap<Controls>,
     pub homes: ArcSwap<Homes>,
     pub is_draining: AtomicBool,
+    /// Each core adds its own at every tick.
+    pub latencies: Mutex<Latencies>,
 }
 
 /// One core's inbox, and what it publishes about itself.
@@ -101,6 +104,7 @@ impl Bus {
                 controls: ArcSwap::default(),
                 is_draining: false.into(),
                 homes: ArcSwap::default(),
+                latencies: Mutex::default(),
             },
             inbox,
         )
@@ -163,6 +167,11 @@ impl Clock {
     pub fn now(&self) -> Now {
         let tick_ms = self.origin.elapsed().as_millis() as u64;
         Now { at: Time(self.origin_ms.load(Relaxed) + tick_ms.cast_signed()), tick_ms }
+    }
+
+    /// For timing requests. It wraps around.
+    pub fn micros(&self, at: Instant) -> u32 {
+        at.duration_since(self.origin).as_micros() as u32
     }
 
     /// Takes in a reading that was asked for at `asked`. It moves the clock only as far as it must.

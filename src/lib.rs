@@ -11,6 +11,7 @@
 //! | `backend` | tokio: commits, permits, orders, settlement, expiry |
 //! | `store` | all SQL |
 //! | `bus`, `config`, `web`, `sandbox` | leaves: messages between threads, settings, hyper, private servers |
+//! | `latency`, `trace` | leaves: the histogram of request times, request ids and their log lines |
 //! | [`client`] | the Rust client |
 //! | [`wire`] | binary frames and JSON, both to the same requests and replies |
 //! | `ledger` | the rules for wallets and orders |
@@ -39,10 +40,14 @@ pub mod config;
 #[cfg(feature = "server")]
 pub mod cores;
 #[cfg(feature = "server")]
+pub mod latency;
+#[cfg(feature = "server")]
 pub mod ledger;
 #[cfg(feature = "server")]
 pub mod sandbox;
 #[cfg(feature = "server")]
 pub mod store;
+#[cfg(feature = "server")]
+pub mod trace;
 #[cfg(feature = "server")]
 pub mod web;

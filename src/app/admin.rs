@@ -13,7 +13,6 @@ use http::{HeaderValue, Method, Request, Response, header};
 use http_body_util::Full;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use metrics_exporter_prometheus::PrometheusHandle;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     sync::Semaphore,
@@ -21,6 +20,7 @@ use tokio::{
 };
 use tokio_rustls::TlsAcceptor;
 
+use super::telemetry::Metrics;
 use crate::{
     backend::Backend,
     domain::{self, Code, Document, LogRequest, Refusal, Reply, Scope},
@@ -34,15 +34,15 @@ const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
 
 struct Admin {
     backend: Arc<Backend>,
-    metrics: PrometheusHandle,
-    shadow_metrics: Option<PrometheusHandle>,
+    metrics: Metrics,
+    shadow_metrics: Option<Metrics>,
 }
 
 pub fn start(
     listener: TcpListener,
     backend: Arc<Backend>,
-    metrics: PrometheusHandle,
-    shadow_metrics: Option<PrometheusHandle>,
+    metrics: Metrics,
+    shadow_metrics: Option<Metrics>,
 ) -> Result<()> {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?;

@@ -20,8 +20,8 @@ use tokio::{
     sync::mpsc,
 };
 
-use self::reload::Reloader;
 pub use self::telemetry::start_logging;
+use self::{reload::Reloader, telemetry::Metrics};
 use crate::{
     backend::{self, Backend},
     bus::ToCore,
@@ -63,7 +63,7 @@ impl Daemon {
         let [http, binary, admin] = config.addresses()?;
         let connections_max = raise_limits().min(config.connections_max);
         cores::probe_io_uring()?;
-        let (cpus, metrics) = (cores::allowed_cpus()?, telemetry::start_metrics()?);
+        let (cpus, recorder) = (cores::allowed_cpus()?, telemetry::start_metrics()?);
         let backend = realm::start(config, cpus.len()).await?;
         let mut shadow = None;
         if let Some(config) = config.shadow() {
@@ -104,7 +104,9 @@ impl Daemon {
                 serving,
             })?;
         }
-        let shadow_metrics = shadow.as_ref().map(|(_, recorder, _)| recorder.handle());
+        let metrics = Metrics { recorder, backend: backend.clone() };
+        let shadow_metrics =
+            shadow.clone().map(|(backend, recorder, _)| Metrics { recorder, backend });
         admin::start(admin, backend.clone(), metrics, shadow_metrics)?;
 
         let (http, binary, admin) = addresses;

@@ -34,7 +34,8 @@ impl Backend {
             let mut waiting = self.asks.0.lock().expect("no holder panics");
             let register = |request| {
                 let (sender, receiver) = oneshot::channel();
-                let ticket = Ticket { origin: BACKEND, slot: waiting.insert(sender) as u32, id: 0 };
+                let slot = waiting.insert(sender) as u32;
+                let ticket = Ticket { origin: BACKEND, slot, ..Ticket::default() };
                 ((ticket, request), receiver)
             };
             requests.into_iter().map(register).unzip()

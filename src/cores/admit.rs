@@ -1,13 +1,13 @@
 //! The checks that a request passes on the core that received it, before it costs anything more.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use arc_swap::Guard;
 
 use crate::{
     bus::Bus,
     config::{Access, Caller, KeyDigest},
-    domain::{Action, Class, Code, Controls, Id, Query, Refusal, Request, Token},
+    domain::{Action, Class, Code, Controls, Id, Operation, Query, Refusal, Request, Stamp, Token},
 };
 
 /// The queue delays from which lists, and then sends, give way. A shard sheds its own claims, later.
@@ -22,18 +22,20 @@ pub struct Door {
     controls: Guard<Arc<Controls>>,
     delay_ms: u64,
     now_ns: u64,
+    arrived_us: u32,
     /// A crowd shows the same token again and again, so it is verified once.
     verified: Option<(Id, Token)>,
 }
 
 impl Door {
     pub fn open(bus: &Bus, key: Option<KeyDigest>) -> Result<Self, Refusal> {
-        let access = bus.access.load();
+        let (access, now) = (bus.access.load(), Instant::now());
         Ok(Self {
             caller: access.caller(key)?.clone(),
             controls: bus.controls.load(),
             delay_ms: bus.delay_ms(),
-            now_ns: access.since.elapsed().as_nanos() as u64,
+            now_ns: now.duration_since(access.since).as_nanos() as u64,
+            arrived_us: bus.clock.micros(now),
             verified: None,
             access,
         })
@@ -41,6 +43,19 @@ impl Door {
 
     pub fn is_peer(&self) -> bool {
         self.caller.is_peer
+    }
+
+    pub fn key_name(&self) -> &str {
+        &self.caller.name
+    }
+
+    pub fn stamp(&self, request: &Result<Request, Refusal>) -> Stamp {
+        let operation = match request {
+            _ if self.is_peer() => Operation::Peer,
+            Ok(request) => request.operation(),
+            Err(_) => Operation::Other,
+        };
+        Stamp { operation, arrived_us: self.arrived_us }
     }
 
     /// The limits come last, so that a request that is turned away uses up none of them.

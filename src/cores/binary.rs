@@ -3,6 +3,7 @@
 use std::{
     future::poll_fn,
     io,
+    net::SocketAddr,
     pin::Pin,
     task::{Context, Poll},
 };
@@ -20,6 +21,7 @@ use super::{
 use crate::{
     config::KeyDigest,
     domain::{Code, Refusal, Request},
+    trace::RequestId,
     wire::{
         REQUEST_BYTES_MAX,
         call::Plan,
@@ -37,6 +39,7 @@ const QUERY_WEIGHT: usize = 32;
 struct Connection<'a, S> {
     stream: &'a mut S,
     watch: &'a Watch,
+    client: SocketAddr,
     slot: u32,
     /// `None` until the hello.
     key: Option<KeyDigest>,
@@ -53,13 +56,23 @@ pub async fn serve(
     core: &Local,
     stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
     watch: &Watch,
+    client: SocketAddr,
 ) {
     let (slot, frames, partial, shadow) = Default::default();
-    let mut connection =
-        Connection { stream, watch, slot, key: None, frames, partial, is_reading: true, shadow };
+    let mut connection = Connection {
+        stream,
+        watch,
+        client,
+        slot,
+        key: None,
+        frames,
+        partial,
+        is_reading: true,
+        shadow,
+    };
     let mut next = Some(core.clone());
     while let Some(core) = next {
-        connection.slot = core.borrow_mut().sinks.open_stream();
+        connection.slot = core.borrow_mut().sinks.open_stream(client);
         // A broken connection is the client's affair.
         let _ = poll_fn(|cx| connection.poll(&mut core.borrow_mut(), cx)).await;
         core.borrow_mut().sinks.close_stream(connection.slot);
@@ -156,6 +169,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
 
     /// Answers with a refusal after which the stream cannot go on.
     fn refuse(&mut self, core: &mut Core, id: u32, refusal: Refusal) {
+        core.sinks.tally.count_unread(refusal.code, RequestId::Frame(self.client, id));
         frame::put_reply(&mut core.sinks.stream(self.slot).out, id, &refusal.into());
         (self.is_reading, self.frames, self.partial) = Default::default();
     }

@@ -4,6 +4,7 @@ use std::{
     mem,
     sync::{Arc, atomic::Ordering::Relaxed},
     task::Waker,
+    time::Instant,
 };
 
 use tokio::sync::mpsc;
@@ -18,8 +19,9 @@ use super::{
 use crate::{
     bus::{BACKEND, Bus, ToBackend, ToCore},
     config::KeyDigest,
-    domain::{Code, Keyring, LogRequest, Now, Order, Refusal, Reply, Request, Ticket},
+    domain::{Code, Keyring, LogRequest, Now, Operation, Order, Refusal, Reply, Request, Ticket},
     engine::Shard,
+    trace::Change,
     wire::{
         call::{Call, Plan},
         frame,
@@ -89,7 +91,7 @@ impl Core {
         request: Result<Request, Refusal>,
         call: Option<&Call>,
     ) {
-        let ticket = Ticket { origin: self.index, slot, id };
+        let ticket = Ticket { origin: self.index, slot, id, stamp: door.stamp(&request) };
         match request.and_then(|request| door.admit(&request).map(|()| request)) {
             Err(refusal) => return self.sinks.deliver(ticket, refusal.into()),
             Ok(request) if self.is_yielding && !request.is_admin() => {
@@ -111,7 +113,10 @@ impl Core {
 
     pub fn submit_call(&mut self, door: &mut Door, call: &Call, plan: Plan, then: Then) {
         let whole = (plan.requests.len() == 1).then_some(call);
-        let slot = self.sinks.open_call(plan.shape, plan.requests.len(), then);
+        let operation = plan.requests.first().map(|request| door.stamp(request).operation);
+        let change = (operation == Some(Operation::Admin))
+            .then(|| Change::new(door.key_name(), call).into());
+        let slot = self.sinks.open_call(plan.shape, plan.requests.len(), then, change);
         for (id, request) in (0..).zip(plan.requests) {
             self.submit(door, slot, id, request, whole);
         }
@@ -160,6 +165,7 @@ impl Core {
                     }
                 }
                 ToCore::Replies(replies) => {
+                    self.sinks.tally.now_us = bus.clock.micros(Instant::now());
                     replies
                         .into_iter()
                         .for_each(|(ticket, reply)| self.sinks.deliver(ticket, reply));
@@ -179,6 +185,7 @@ impl Core {
 
     fn flush(&mut self, now: Now, keys: &Keyring) {
         let output = self.shard.poll(now, keys);
+        self.sinks.tally.now_us = self.bus.clock.micros(Instant::now());
         for job in output.jobs.drain(..) {
             self.bus.to_backend(ToBackend::Job { core: self.index.into(), job });
         }
@@ -206,7 +213,7 @@ impl Core {
         mailbox.alive_ms.store(now.tick_ms, Relaxed);
         self.flush(now, &access.keys);
         self.forwards.flush(&self.bus);
-        self.sinks.tally.flush();
+        self.sinks.tally.flush(&self.bus);
 
         if self.is_draining && self.watches.is_empty() {
             self.serving = None;

@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     domain::{Code, Document, Refusal},
+    trace::RequestId,
     web,
     wire::call::{Call, Plan},
 };
@@ -33,12 +34,18 @@ pub async fn serve(
     watch: &Watch,
 ) {
     let is_answering = &Cell::new(false);
-    let service = service_fn(|request| async move {
+    let service = service_fn(|request: Request<Incoming>| async move {
+        let id = RequestId::of_http(request.headers());
         let document =
-            answer(core, request, watch, is_answering).await.unwrap_or_else(Document::from);
+            answer(core, request, &id, watch, is_answering).await.unwrap_or_else(|refusal| {
+                core.borrow_mut().sinks.tally.count_unread(refusal.code, id.clone());
+                refusal.into()
+            });
         is_answering.set(false);
         watch.allow(if document.status == 401 { Patience::Stalled } else { Patience::Idle });
-        Ok::<_, Infallible>(web::response(document))
+        let mut response = web::response(document);
+        id.echo(response.headers_mut());
+        Ok::<_, Infallible>(response)
     });
     let mut builder = http1::Builder::new();
     // hyper's own time-out needs a timer that this runtime does not give it: `watch` does that job.
@@ -62,6 +69,7 @@ pub async fn serve(
 async fn answer(
     core: &Local,
     request: Request<Incoming>,
+    id: &RequestId,
     watch: &Watch,
     is_answering: &Cell<bool>,
 ) -> Result<Document, Refusal> {
@@ -85,7 +93,7 @@ async fn answer(
         &mut door,
         &call,
         call.plan().unwrap_or_else(Plan::refused),
-        Then::Http(sender),
+        Then::Http(sender, id.clone()),
     );
     receiver.await.map_err(|_| Code::Unknown.into())
 }

@@ -91,6 +91,8 @@ pub async fn accept(
             runtime::sleep(Duration::from_millis(20)).await;
             continue;
         };
+        // It fails if the client has already gone.
+        let Ok(client) = stream.peer_addr() else { continue };
         if room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(1)).is_err() {
             metrics::counter!("hongbao_connections_refused_total").increment(1);
             continue;
@@ -100,11 +102,18 @@ pub async fn accept(
             let watch = Watch::new(&core, stream.as_raw_fd(), Role::Connection);
             let tls = core.borrow().bus.access.load().tls.clone();
             match tls {
-                None => protocol.serve(&core, &mut stream, &watch).await,
+                None => protocol.serve(&core, &mut stream, &watch, client).await,
                 // Boxed, so that a plain connection does not carry its buffers. A failed handshake
                 // is the client's affair.
                 Some(tls) => {
-                    _ = Box::pin(protocol.serve_tls(tls.into(), &core, &mut stream, &watch)).await;
+                    _ = Box::pin(protocol.serve_tls(
+                        tls.into(),
+                        &core,
+                        &mut stream,
+                        &watch,
+                        client,
+                    ))
+                    .await;
                 }
             }
             linger(&mut stream, &watch).await;
@@ -120,9 +129,10 @@ impl Protocol {
         core: &Local,
         stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
         watch: &Watch,
+        client: SocketAddr,
     ) {
         match self {
-            Self::Binary => binary::serve(core, stream, watch).await,
+            Self::Binary => binary::serve(core, stream, watch, client).await,
             Self::Http => http::serve(core, stream, watch).await,
         }
     }
@@ -133,6 +143,7 @@ impl Protocol {
         core: &Local,
         stream: &mut Stream,
         watch: &Watch,
+        client: SocketAddr,
     ) -> io::Result<()> {
         watch.allow(Patience::Receiving);
         let mut start = [0; TLS_START.len()];
@@ -142,7 +153,7 @@ impl Protocol {
         }
         let mut stream = acceptor.accept(stream).await?;
         watch.allow(Patience::Stalled);
-        self.serve(core, &mut stream, watch).await;
+        self.serve(core, &mut stream, watch, client).await;
         watch.allow(Patience::Closing);
         stream.close().await
     }

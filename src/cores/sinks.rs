@@ -3,7 +3,7 @@
 //! A ticket's slot names a sink. A sink outlives its connection until its last reply is in, so a
 //! slot is never reused while a ticket for it is out.
 
-use std::task::Waker;
+use std::{net::SocketAddr, task::Waker};
 
 use bytes::BytesMut;
 use slab::Slab;
@@ -11,6 +11,7 @@ use slab::Slab;
 use super::tally::Tally;
 use crate::{
     domain::{Document, Reply, Ticket},
+    trace::{Change, RequestId},
     wire::{answer::Shape, frame},
 };
 
@@ -22,12 +23,12 @@ pub struct Sinks {
 }
 
 /// A binary connection's replies, encoded and waiting to be written.
-#[derive(Default)]
 pub struct Stream {
     pub out: BytesMut,
     /// How much of the window is taken.
     pub in_flight: u32,
     pub waker: Option<Waker>,
+    client: SocketAddr,
     is_closed: bool,
 }
 
@@ -37,6 +38,7 @@ struct Gather {
     replies: Vec<Option<Reply>>,
     missing: usize,
     then: Then,
+    change: Option<Box<Change>>,
 }
 
 /// Who gets a call's answer.
@@ -47,15 +49,16 @@ pub enum Then {
         id: u32,
         weight: u32,
     },
-    Http(futures_channel::oneshot::Sender<Document>),
+    Http(futures_channel::oneshot::Sender<Document>, RequestId),
 }
 
 /// Set in the slot of a call; clear in that of a stream.
 const CALL: u32 = 1 << 31;
 
 impl Sinks {
-    pub fn open_stream(&mut self) -> u32 {
-        self.streams.insert(Stream::default()) as u32
+    pub fn open_stream(&mut self, client: SocketAddr) -> u32 {
+        let (out, in_flight, waker, is_closed) = Default::default();
+        self.streams.insert(Stream { out, in_flight, waker, client, is_closed }) as u32
     }
 
     pub fn stream(&mut self, slot: u32) -> &mut Stream {
@@ -64,29 +67,42 @@ impl Sinks {
 
     pub fn close_stream(&mut self, slot: u32) {
         let stream = self.stream(slot);
-        *stream = Stream { in_flight: stream.in_flight, is_closed: true, ..Stream::default() };
+        (stream.out, stream.waker, stream.is_closed) = (BytesMut::new(), None, true);
         if stream.in_flight == 0 {
             self.streams.remove(slot as usize);
         }
     }
 
     /// Returns the slot for the call's tickets, whose ids count its requests from zero.
-    pub fn open_call(&mut self, shape: Shape, requests: usize, then: Then) -> u32 {
+    pub fn open_call(
+        &mut self,
+        shape: Shape,
+        requests: usize,
+        then: Then,
+        change: Option<Box<Change>>,
+    ) -> u32 {
         if requests == 0 {
             self.answer(then, shape.answer(std::iter::empty()));
             return CALL;
         }
-        let gather = Gather { shape, replies: vec![None; requests], missing: requests, then };
+        let gather =
+            Gather { shape, replies: vec![None; requests], missing: requests, then, change };
         self.calls.insert(gather) as u32 | CALL
     }
 
     pub fn deliver(&mut self, ticket: Ticket, reply: Reply) {
-        self.tally.count(&reply);
+        let code = if let Reply::Refused(refusal) = &reply { Some(refusal.code) } else { None };
+        let frame = |stream: u32, id| RequestId::Frame(self.streams[stream as usize].client, id);
         if ticket.slot & CALL == 0 {
+            self.tally.count(ticket.stamp, code, || (frame(ticket.slot, ticket.id), None));
             return self.write(ticket.slot, ticket.id, 1, &reply);
         }
         let key = (ticket.slot & !CALL) as usize;
         let gather = &mut self.calls[key];
+        self.tally.count(ticket.stamp, code, || match &gather.then {
+            Then::Frame { stream, id, .. } => (frame(*stream, *id), gather.change.take()),
+            Then::Http(_, id) => (id.clone(), gather.change.take()),
+        });
         gather.replies[ticket.id as usize] = Some(reply);
         gather.missing -= 1;
         if gather.missing == 0 {
@@ -99,7 +115,7 @@ impl Sinks {
         match then {
             Then::Frame { stream, id, weight } => self.write(stream, id, weight, &document.into()),
             // The client may have hung up.
-            Then::Http(sender) => _ = sender.send(document),
+            Then::Http(sender, _) => _ = sender.send(document),
         }
     }
 

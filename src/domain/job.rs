@@ -1,6 +1,6 @@
 //! The plain messages between a shard and whatever does its I/O.
 
-use super::{BadPage, Genesis, LogId, Mac, Page, Row, SetId, Time, Version};
+use super::{BadPage, Genesis, LogId, Mac, Operation, Page, Row, SetId, Time, Version};
 
 /// One reading of both clocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,11 +12,28 @@ pub struct Now {
 }
 
 /// Where a reply goes. A shard only hands it back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Ticket {
     pub origin: u16,
     pub slot: u32,
     pub id: u32,
+    pub stamp: Stamp,
+}
+
+/// What the metrics need to know of a request. Packed, so that a ticket is 16 bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(Rust, packed)]
+pub struct Stamp {
+    pub operation: Operation,
+    /// It wraps around, far less often than any request takes.
+    pub arrived_us: u32,
+}
+
+impl Stamp {
+    /// Zero if `now_us` was read before the request arrived.
+    pub fn age_us(self, now_us: u32) -> u32 {
+        now_us.wrapping_sub(self.arrived_us).cast_signed().max(0).cast_unsigned()
+    }
 }
 
 /// Each kind of batch has its own connections, so that none waits behind another.

@@ -10,6 +10,7 @@ mod homes;
 mod id;
 mod job;
 mod keys;
+mod operation;
 mod page;
 mod pool;
 mod refusal;
@@ -35,8 +36,9 @@ pub use envelope::{
 pub use feed::{EventView, Flow, Statement, WebhookStatus};
 pub use homes::{Homes, Liveness, Peer};
 pub use id::{Id, Kind, LogId, SetId};
-pub use job::{Change, Fetch, Job, Lane, Now, Outcome, Report, Stored, Ticket};
+pub use job::{Change, Fetch, Job, Lane, Now, Outcome, Report, Stamp, Stored, Ticket};
 pub use keys::{Keyring, Luck, Mac, Token};
+pub use operation::Operation;
 pub use page::{BadPage, Claims, Genesis, Page, Record, Refund, Row, RowState, Version, Won};
 pub use pool::Pool;
 pub use refusal::{Code, Problem, Refusal};

@@ -137,7 +137,7 @@ impl Rig {
 
     fn hand_in(&mut self, request: LogRequest) -> u32 {
         self.asked += 1;
-        let ticket = Ticket { origin: 0, slot: 0, id: self.asked };
+        let ticket = Ticket { id: self.asked, ..Ticket::default() };
         self.shard.handle_request(ticket, request, self.now, &self.keys);
         self.asked
     }

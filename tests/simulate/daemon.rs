@@ -107,7 +107,7 @@ impl Daemon {
                 let asked = Asked { request: request.clone(), life, turn, at: world.now() };
                 world.model.borrow_mut().asked(&asked);
                 daemon.unanswered.borrow_mut().insert(turn, (asked, answer));
-                shard.handle_request(Ticket { origin: 0, slot: 0, id: turn }, request, now, keys);
+                shard.handle_request(Ticket { id: turn, ..Ticket::default() }, request, now, keys);
             };
             daemon.feed(hand_in).await;
         });
