@@ -9,10 +9,11 @@ use std::{
 
 use anyhow::Result;
 use bytes::Bytes;
-use http::{HeaderValue, Method, Request, Response, header};
+use http::{HeaderValue, Method, Request, Response, header, request::Parts};
 use http_body_util::Full;
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
+use serde_json::json;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     sync::Semaphore,
@@ -20,7 +21,10 @@ use tokio::{
 };
 use tokio_rustls::TlsAcceptor;
 
-use super::telemetry::Metrics;
+use super::{
+    console::{self, Demo},
+    telemetry::Metrics,
+};
 use crate::{
     backend::Backend,
     domain::{self, Code, Document, LogRequest, Refusal, Reply, Scope},
@@ -31,11 +35,16 @@ use crate::{
 const CONNECTIONS_MAX: usize = 64;
 /// For a TLS handshake, and for a body.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Tells the console what to offer.
+const FEATURES: &str = "/console/features";
+/// Stands for the API's `/v1/` in the console's demo.
+const DEMO: &str = "/demo/";
 
 struct Admin {
     backend: Arc<Backend>,
     metrics: Metrics,
     shadow_metrics: Option<Metrics>,
+    demo: Option<Demo>,
 }
 
 pub fn start(
@@ -43,11 +52,12 @@ pub fn start(
     backend: Arc<Backend>,
     metrics: Metrics,
     shadow_metrics: Option<Metrics>,
+    demo: Option<Demo>,
 ) -> Result<()> {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?;
     let (admin, room) = (
-        Arc::new(Admin { backend, metrics, shadow_metrics }),
+        Arc::new(Admin { backend, metrics, shadow_metrics, demo }),
         Arc::new(Semaphore::new(CONNECTIONS_MAX)),
     );
     tokio::spawn(async move {
@@ -102,26 +112,40 @@ impl Admin {
             "/livez" | "/readyz" => text("ok\n".into()),
             "/metrics/shadow" if let Some(metrics) = &self.shadow_metrics => text(metrics.render()),
             "/metrics" => text(self.metrics.render()),
-            path if path.starts_with("/v1/") => {
+            path if path.starts_with("/v1/") || path.starts_with(DEMO) || path == FEATURES => {
                 web::response(self.call(request).await.unwrap_or_else(Document::from))
             }
-            _ => problem(Code::NotFound.because("the admin port has no such path")),
+            path => console::file(path).unwrap_or_else(|| problem(no_such_path())),
         }
     }
 
-    /// The operator's calls, and the API's GET calls. No switch, limit or shedding applies to them.
+    /// All that needs a key.
     async fn call(&self, request: Request<Incoming>) -> Result<Document, Refusal> {
         let (head, body) = request.into_parts();
         let key = web::key_digest(&head.headers);
         if !self.backend.bus.access.load().caller(key)?.has(Scope::Admin) {
             return Err(Code::Forbidden.because("the admin port needs a key with the admin scope"));
         }
+        let body = timeout(CLIENT_TIMEOUT, web::read_body(body)).await;
+        let body = body.map_err(|_| Refusal::invalid("the body did not arrive in time"))??;
+        match (head.uri.path().strip_prefix(DEMO), &self.demo) {
+            (Some(path), Some(demo)) if head.method == Method::POST => {
+                demo.relay(path, &head.headers, body).await
+            }
+            (Some(_), _) => Err(no_such_path()),
+            (None, demo) if head.uri.path() == FEATURES => {
+                Ok(Document::ok(&json!({"has_demo": demo.is_some()})))
+            }
+            (None, _) => self.operate(&head, &body).await,
+        }
+    }
+
+    /// The operator's calls, and the API's GET calls. No switch, limit or shedding applies to them.
+    async fn operate(&self, head: &Parts, body: &[u8]) -> Result<Document, Refusal> {
         let elsewhere = || Code::NotFound.because("this call belongs on the API's port");
         if head.method != Method::GET && !head.uri.path().starts_with("/v1/admin/") {
             return Err(elsewhere());
         }
-        let body = timeout(CLIENT_TIMEOUT, web::read_body(body)).await;
-        let body = &body.map_err(|_| Refusal::invalid("the body did not arrive in time"))??;
         let target = head.uri.path_and_query().map_or("", |target| target.as_str());
         let call = Call { method: head.method.clone(), target, idempotency_key: b"", body };
         let Plan { requests, shape } = call.plan()?;
@@ -137,6 +161,10 @@ impl Admin {
         }
         Ok(shape.answer(replies.into_iter()))
     }
+}
+
+fn no_such_path() -> Refusal {
+    Code::NotFound.because("the admin port has no such path")
 }
 
 fn text(body: String) -> Response<Full<Bytes>> {

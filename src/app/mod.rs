@@ -1,6 +1,7 @@
 //! Wires the cores to the backend, and runs the daemon from start to stop.
 
 mod admin;
+mod console;
 mod realm;
 mod reload;
 mod systemd;
@@ -21,7 +22,7 @@ use tokio::{
 };
 
 pub use self::telemetry::start_logging;
-use self::{reload::Reloader, telemetry::Metrics};
+use self::{console::Demo, reload::Reloader, telemetry::Metrics};
 use crate::{
     backend::{self, Backend},
     bus::ToCore,
@@ -33,6 +34,14 @@ use crate::{
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(15);
 /// Descriptors that clients may not take: the databases', memcached's, the rings' and the logs'.
 const RESERVED_FILES: u64 = 192;
+
+/// Which command runs the daemon.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Serve,
+    /// The console also offers its demo, which makes money from nothing.
+    Dev,
+}
 
 /// A daemon that is serving.
 pub struct Daemon {
@@ -50,7 +59,7 @@ pub struct Daemon {
 pub async fn serve(config: Config, path: Option<PathBuf>) -> Result<()> {
     // First, since a signal that nothing listens for ends the process.
     let hangups = signal(SignalKind::hangup())?;
-    let daemon = Daemon::start(&config).await?;
+    let daemon = Daemon::start(&config, Mode::Serve).await?;
     let (backend, shadow) = (daemon.backend.clone(), daemon.shadow.clone());
     tokio::spawn(Reloader { path, running: config, backend, shadow }.run(hangups));
     systemd::notify_ready(daemon.backend.bus.clone());
@@ -59,7 +68,7 @@ pub async fn serve(config: Config, path: Option<PathBuf>) -> Result<()> {
 }
 
 impl Daemon {
-    pub async fn start(config: &Config) -> Result<Self> {
+    pub async fn start(config: &Config, mode: Mode) -> Result<Self> {
         let [http, binary, admin] = config.addresses()?;
         let connections_max = raise_limits().min(config.connections_max);
         cores::probe_io_uring()?;
@@ -107,7 +116,9 @@ impl Daemon {
         let metrics = Metrics { recorder, backend: backend.clone() };
         let shadow_metrics =
             shadow.clone().map(|(backend, recorder, _)| Metrics { recorder, backend });
-        admin::start(admin, backend.clone(), metrics, shadow_metrics)?;
+        let has_demo = mode == Mode::Dev && backend.bus.access.load().tls.is_none();
+        let demo = has_demo.then(|| Demo::new(addresses.0)).transpose()?;
+        admin::start(admin, backend.clone(), metrics, shadow_metrics, demo)?;
 
         let (http, binary, admin) = addresses;
         tracing::info!(%http, %binary, %admin, cores = cpus.len(), "serving");

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::{block_on, migrate};
 use crate::{
-    app::{self, Daemon},
+    app::{self, Daemon, Mode},
     config::{Config, Secret},
     sandbox::{self, Group, Memcached, Mysql, Process, Size},
     store::schema,
@@ -53,7 +53,7 @@ pub fn run(args: &Args, config: Config) -> Result<()> {
     block_on(async {
         let (databases, _) = migrate::migrate(&migrate::Args::default(), &config).await?;
         schema::record(&databases.ledger, &[("dev", "")]).await?;
-        let daemon = Daemon::start(&config).await?;
+        let daemon = Daemon::start(&config, Mode::Dev).await?;
         let _second = config.peers.get(1).map(|binary| start_peer(&config, binary)).transpose()?;
         greet(&daemon, &config, &args.dir)?;
         daemon.run().await;
@@ -102,6 +102,7 @@ impl Drop for Scratch {
 
 fn greet(daemon: &Daemon, config: &Config, dir: &Path) -> Result<()> {
     let (Daemon { http, binary, admin, .. }, key) = (daemon, config.api_key()?.expose());
+    let linked_key: String = form_urlencoded::byte_serialize(key.as_bytes()).collect();
     let settings = dir.join("env");
     let variables = variables(config, [http, binary, admin].map(ToString::to_string))?;
     let data = if config.peers.is_empty() { "stays" } else { "goes with it" };
@@ -116,6 +117,10 @@ hongbao is ready. Ctrl-C stops it, and the data {data}.
   binary   {binary}
   admin    http://{admin}
   API key  {key}
+
+Send an envelope and watch a crowd grab it:
+
+  http://{admin}/#key={linked_key}
 
 Give Alice 100.00:
 
