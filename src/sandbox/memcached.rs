@@ -1,6 +1,6 @@
 //! A private memcached.
 
-use std::net::TcpStream;
+use std::net::{Ipv4Addr, SocketAddrV4, TcpStream};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -12,22 +12,26 @@ use super::{Process, free_port};
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// A memcached on a free loopback port. It holds nothing worth a clean stop, so dropping it kills it.
+/// A memcached on a free port. It holds nothing worth a clean stop, so dropping it kills it.
 #[derive(Debug)]
 pub struct Memcached {
     process: Process,
-    port: u16,
+    address: SocketAddrV4,
 }
 
 impl Memcached {
     pub fn start() -> Result<Self> {
-        let port = free_port()?;
-        Ok(Self { process: launch(port)?, port })
+        Self::start_at(Ipv4Addr::LOCALHOST)
+    }
+
+    pub fn start_at(ip: Ipv4Addr) -> Result<Self> {
+        let address = SocketAddrV4::new(ip, free_port()?);
+        Ok(Self { process: launch(address)?, address })
     }
 
     /// As `host:port`.
     pub fn address(&self) -> String {
-        format!("127.0.0.1:{}", self.port)
+        self.address.to_string()
     }
 
     pub fn pid(&self) -> u32 {
@@ -45,7 +49,7 @@ impl Memcached {
     /// Kills the server if it is running, and starts an empty one on the same port.
     pub fn restart(&mut self) -> Result<()> {
         self.kill();
-        self.process = launch(self.port)?;
+        self.process = launch(self.address)?;
         Ok(())
     }
 }
@@ -56,16 +60,17 @@ impl Drop for Memcached {
     }
 }
 
-fn launch(port: u16) -> Result<Process> {
+fn launch(address: SocketAddrV4) -> Result<Process> {
     let program = find_program("memcached")
         .context("memcached is not installed: install the package memcached")?;
+    let (ip, port) = (address.ip(), address.port());
     let mut command = Command::new(program);
     command
-        .args(["--listen=127.0.0.1", "--threads=1", &format!("--port={port}")])
+        .args([&format!("--listen={ip}"), "--threads=1", &format!("--port={port}")])
         .args(stay_root());
     command.stdin(Stdio::null()).stdout(Stdio::null());
     let mut process = Process::spawn(command)?;
-    let accepts = || Ok(TcpStream::connect(("127.0.0.1", port)).map(drop)?);
+    let accepts = || Ok(TcpStream::connect(address).map(drop)?);
     process.wait_until(START_TIMEOUT, accepts).context("memcached did not start")?;
     Ok(process)
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::{LazyLock, mpsc};
+use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -22,24 +22,14 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 #[derive(Debug)]
 pub struct Process {
     child: Child,
+    /// The kernel sends the death signal when the *thread* that forked ends. That thread waits for this.
+    _keeps_its_thread: mpsc::Sender<()>,
 }
-
-type SpawnRequest = (Command, mpsc::Sender<io::Result<Child>>);
-
-/// The kernel sends the death signal when the *thread* that forked ends, so one thread that never ends forks for all.
-static SPAWNER: LazyLock<mpsc::Sender<SpawnRequest>> = LazyLock::new(|| {
-    let (sender, requests) = mpsc::channel::<SpawnRequest>();
-    thread::spawn(move || {
-        for (mut command, reply) in requests {
-            reply.send(command.spawn()).expect("the caller waits for its child");
-        }
-    });
-    sender
-});
 
 impl Process {
     /// Starts `command` in a process group of its own, so that Ctrl-C reaches only the parent, which then stops
-    /// things in order. The program must not change its user, as that clears the death signal.
+    /// things in order. The program must not change its user, as that clears the death signal. It inherits
+    /// the calling thread's namespaces.
     pub fn spawn(mut command: Command) -> Result<Self> {
         let parent = getpid();
         let die_with_parent = move || {
@@ -51,9 +41,15 @@ impl Process {
 
         let program = command.get_program().to_owned();
         let (reply, child) = mpsc::channel();
-        SPAWNER.send((command, reply)).expect("the spawner never ends");
+        let (_keeps_its_thread, dropped) = mpsc::channel();
+        thread::spawn(move || {
+            reply.send(command.spawn()).expect("the caller waits for its child");
+            // It holds this process's copies of the child's files.
+            drop(command);
+            dropped.recv()
+        });
         let child = child.recv()?.with_context(|| format!("cannot run {}", program.display()))?;
-        Ok(Self { child })
+        Ok(Self { child, _keeps_its_thread })
     }
 
     pub fn pid(&self) -> u32 {

@@ -1,116 +1,119 @@
-//! The processes under test, and what is done to them.
+//! The processes under test, and where they run.
 
-use std::thread::sleep;
-use std::time::Duration;
+use std::sync::Arc;
 
-use hongbao::sandbox::Size;
+use hongbao::sandbox::{Memcached, Size, free_port};
 
-use crate::load::Meter;
-use crate::support::{CommitFault, Daemon, Database, PrivateMysql, Proxy, Setup, Signal};
+use crate::network::{Host, Network};
+use crate::support::{Daemon, Database, PrivateMysql, Proxy, Session, Setup};
 
-pub const DAEMONS: usize = 2;
 const PEERS: &str = "HONGBAO_PEERS";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fault {
-    KillDaemon,
-    StopDaemon,
-    KillMysql,
-    StopMysql,
-    KillMemcached,
-    StopMemcached,
-    CutBeforeCommit,
-    CutAfterCommit,
-    ReadOnly,
+pub struct Cluster {
+    pub nodes: Vec<Node>,
+    /// The ledger comes first, and is the one SET if it is alone.
+    pub stores: Vec<Store>,
+    pub network: Option<Arc<Network>>,
 }
 
-pub const FAULTS: [Fault; 9] = [
-    Fault::KillDaemon,
-    Fault::StopDaemon,
-    Fault::KillMysql,
-    Fault::StopMysql,
-    Fault::KillMemcached,
-    Fault::StopMemcached,
-    Fault::CutBeforeCommit,
-    Fault::CutAfterCommit,
-    Fault::ReadOnly,
-];
+/// A daemon and its host.
+pub struct Node {
+    pub daemon: Daemon,
+    pub host: Host,
+}
 
-/// A cut takes the next transaction of each kind: claims, settlement and keyed requests.
-const TRANSACTIONS: [&str; 3] = ["INTO outbox", "INTO entries", "INTO orders"];
-
-pub struct Cluster {
-    pub daemons: [Daemon; DAEMONS],
-    proxy: Proxy,
-    mysql: PrivateMysql,
+/// A database server, and the proxy on its host through which the daemons reach it.
+pub struct Store {
+    pub proxy: Proxy,
+    database: Arc<Database>,
+    pub mysql: PrivateMysql,
+    pub host: Host,
 }
 
 impl Cluster {
-    pub fn start(is_full_run: bool) -> Self {
-        let mysql =
-            PrivateMysql::start_sized(if is_full_run { Size::Standard } else { Size::Small }, &[]);
-        let (setup, proxy) = Setup::on(Database::on(&mysql)).proxied();
-        let mut cluster = Self { daemons: [setup.start(), setup.serve()], proxy, mysql };
-        cluster.restart_daemon(0);
-        cluster
+    /// Two daemons that share a memcached and a database, on loopback.
+    pub fn on_one_host(size: Size) -> Self {
+        let store = Store::start(Host::LOCAL, size);
+        let setup = store.as_ledger();
+        let node = |daemon| Node { daemon, host: Host::LOCAL };
+        let nodes = [setup.start(), setup.serve()].map(node).into();
+        Self { nodes, stores: vec![store], network: None }.partly_routed()
+    }
+
+    /// Three daemons with a memcached each, a ledger and two SETs, on six hosts. The caller is on a seventh.
+    pub fn on_a_network(size: Size) -> Self {
+        let network = Network::start();
+        let stores = [(); 3].map(|()| Store::start(network.add_host(), size));
+        let setup = (stores[0].as_ledger())
+            .env("HONGBAO_SETS", [stores[1].url(), stores[2].url()].join(","))
+            .env("HONGBAO_ALLOW_PLAINTEXT", true);
+        setup.run(&["migrate"]).success();
+        let nodes = [(); 3].map(|()| Node::start(network.add_host(), setup.clone()));
+        Self { nodes: nodes.into(), stores: stores.into(), network: Some(network) }.partly_routed()
+    }
+
+    fn partly_routed(mut self) -> Self {
+        (1..self.nodes.len()).for_each(|number| self.restart_daemon(number));
+        self
     }
 
     /// Each restart turns forwarding on or off, so the daemons go through agreeing on an envelope's
-    /// home, disagreeing, and both serving it.
-    fn restart_daemon(&mut self, number: usize) {
-        let peers = self.daemons.each_ref().map(Daemon::binary_address).join(",");
-        let daemon = &mut self.daemons[number];
+    /// home, disagreeing, and all serving it.
+    pub fn restart_daemon(&mut self, number: usize) {
+        let peers = self.addresses().join(",");
+        let Node { daemon, host } = &mut self.nodes[number];
         daemon.setup = match daemon.setup.variable(PEERS) {
             Some(_) => daemon.setup.clone().without_env(PEERS),
             None => daemon.setup.clone().env(PEERS, peers),
         };
-        daemon.restart();
+        host.enter(|| daemon.restart());
     }
 
-    pub fn db(&self) -> &Database {
-        self.daemons[0].db()
+    pub fn addresses(&self) -> Vec<&str> {
+        self.nodes.iter().map(|node| node.daemon.binary_address()).collect()
     }
 
-    /// Causes the fault and then mends it. False if it found no claim in flight, so that it does not count.
-    pub fn inflict(&mut self, fault: Fault, outage: Duration, meter: &Meter) -> bool {
-        let target = rand::random_range(0..DAEMONS);
-        let Self { daemons, mysql, .. } = self;
-        let daemon = &mut daemons[target];
-        let has_landed = match fault {
-            Fault::KillDaemon => meter.amid_claims(target, || daemon.signal(Signal::KILL)),
-            Fault::StopDaemon => meter.amid_claims(target, || daemon.signal(Signal::STOP)),
-            Fault::KillMysql => meter.amid_claims(target, || mysql.signal(Signal::KILL)),
-            Fault::StopMysql => meter.amid_claims(target, || mysql.signal(Signal::STOP)),
-            Fault::KillMemcached => {
-                meter.amid_claims(target, || daemon.setup.memcached().signal(Signal::KILL))
-            }
-            Fault::StopMemcached => {
-                meter.amid_claims(target, || daemon.setup.memcached().signal(Signal::STOP))
-            }
-            Fault::ReadOnly => meter.amid_claims(target, || mysql.set_read_only(true)),
-            Fault::CutBeforeCommit => return self.cut(CommitFault::CutBefore),
-            Fault::CutAfterCommit => return self.cut(CommitFault::CutAfter),
-        };
-        sleep(outage);
-        match fault {
-            Fault::KillDaemon => self.restart_daemon(target),
-            Fault::StopDaemon => daemon.signal(Signal::CONT),
-            Fault::KillMysql => mysql.restart().unwrap(),
-            Fault::StopMysql => mysql.signal(Signal::CONT),
-            Fault::KillMemcached => daemon.setup.memcached().restart().unwrap(),
-            Fault::StopMemcached => daemon.setup.memcached().signal(Signal::CONT),
-            Fault::ReadOnly => mysql.set_read_only(false),
-            Fault::CutBeforeCommit | Fault::CutAfterCommit => {
-                unreachable!("a cut needs no mending")
-            }
-        }
-        assert!(self.daemons.iter_mut().all(Daemon::is_running), "a daemon died of {fault:?}");
-        has_landed
+    pub fn ledger(&self) -> &Store {
+        &self.stores[0]
     }
 
-    fn cut(&self, fault: CommitFault) -> bool {
-        let traps = TRANSACTIONS.map(|needle| self.proxy.at_commit(needle, fault));
-        traps.iter().for_each(|trap| trap.await_sprung());
-        true
+    pub fn sets(&self) -> &[Store] {
+        &self.stores[usize::from(self.stores.len() > 1)..]
+    }
+}
+
+impl Node {
+    fn start(host: Host, setup: Setup) -> Self {
+        let daemon = host.enter(|| {
+            let listen = |setup: Setup, name| {
+                setup.env(name, format!("{}:{}", host.ip, free_port().unwrap()))
+            };
+            let setup = setup.with_memcached(Memcached::start_at(host.ip).unwrap());
+            ["HONGBAO_HTTP", "HONGBAO_BINARY"].into_iter().fold(setup, listen).serve()
+        });
+        Self { daemon, host }
+    }
+}
+
+impl Store {
+    fn start(host: Host, size: Size) -> Self {
+        let (proxy, database, mysql) = host.enter(|| {
+            let mysql = PrivateMysql::start_sized(size, &[]);
+            (Proxy::at(host.ip, mysql.port()), Database::on(&mysql).into(), mysql)
+        });
+        Self { proxy, database, mysql, host }
+    }
+
+    fn url(&self) -> String {
+        self.database.url_at(self.proxy.port()).replace("127.0.0.1", &self.host.ip.to_string())
+    }
+
+    fn as_ledger(&self) -> Setup {
+        Setup::on(self.database.clone()).env("HONGBAO_MYSQL_URL", self.url())
+    }
+
+    /// Past the proxy and the network.
+    pub fn session(&self) -> Session {
+        self.host.enter(|| self.database.session())
     }
 }

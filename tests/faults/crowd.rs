@@ -1,4 +1,4 @@
-//! Clients that send envelopes one after another, claim them at both daemons at once, and remember every answer.
+//! Clients that send envelopes one after another, claim them at every daemon at once, and remember every answer.
 
 use std::time::Duration;
 
@@ -7,7 +7,6 @@ use hongbao::client::{Answer, Error};
 use hongbao::domain::{Code, EnvelopeView, Share};
 use tokio::time::sleep;
 
-use crate::cluster::DAEMONS;
 use crate::load::Clients;
 use crate::support::{Fields, Value, json};
 
@@ -106,7 +105,7 @@ impl Round {
             let wave: Vec<usize> = newcomers.chain(again.drain(..)).collect();
 
             let claims = join_all(wave.iter().map(|user| async move {
-                let daemon = rand::random_range(0..DAEMONS);
+                let daemon = rand::random_range(0..clients.direct.len());
                 let claim = envelope.claim_by(format!("u{user}").parse().unwrap());
                 meter
                     .watch((number, daemon), clients.direct[daemon].claim(envelope.id, &claim))

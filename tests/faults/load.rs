@@ -9,10 +9,12 @@ use hongbao::domain::Code;
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 
-use crate::cluster::{Cluster, DAEMONS};
+use crate::cluster::Cluster;
 use crate::crowd::{self, CROWDS, Round};
 use crate::shop::{self, Sale};
 use crate::support::{API_KEY, PATIENCE, Value, eventually};
+
+const DAEMONS_MAX: usize = 3;
 
 pub struct Load {
     pub meter: Arc<Meter>,
@@ -30,25 +32,26 @@ pub struct Heard {
 #[derive(Clone)]
 pub struct Clients {
     /// One for each daemon. They try nothing twice, so that every answer is seen.
-    pub direct: [Client; DAEMONS],
-    /// Repeats a call, at either daemon, until it has a final answer.
+    pub direct: Vec<Client>,
+    /// Repeats a call, at any daemon, until it has a final answer.
     pub persistent: Client,
     pub meter: Arc<Meter>,
 }
 
 #[derive(Default)]
 pub struct Meter {
+    daemons: usize,
     shares: AtomicU64,
     busy: AtomicU64,
     unknown: AtomicU64,
-    sent: [AtomicU64; DAEMONS],
-    answered: [AtomicU64; DAEMONS],
+    sent: [AtomicU64; DAEMONS_MAX],
+    answered: [AtomicU64; DAEMONS_MAX],
     /// Past this many shares the crowds slow to a trickle, so that the claims spread over all the faults.
     shares_allowed: AtomicU64,
     /// Counts recoveries.
     epoch: AtomicU64,
     /// For each crowd and daemon, the epoch in which its latest successful claim was sent.
-    served_in: [[AtomicU64; DAEMONS]; CROWDS.len()],
+    served_in: [[AtomicU64; DAEMONS_MAX]; CROWDS.len()],
     is_over: AtomicBool,
 }
 
@@ -66,16 +69,17 @@ impl Load {
             .enable_all()
             .build()
             .unwrap();
-        let addresses = cluster.daemons.each_ref().map(|daemon| daemon.binary_address());
+        let addresses = cluster.addresses();
         let once = Options { retries: false, ..Options::default() };
+        let direct = |address: &&str| Client::with_options([*address], API_KEY, once.clone());
         let clients = Clients {
-            direct: addresses.map(|address| Client::with_options([address], API_KEY, once.clone())),
+            meter: Arc::new(Meter { daemons: addresses.len(), ..Meter::default() }),
+            direct: addresses.iter().map(direct).collect(),
             persistent: Client::with_options(
                 addresses,
                 API_KEY,
                 Options { timeout: PATIENCE, ..Options::default() },
             ),
-            meter: Arc::default(),
         };
         let crowds = (0..CROWDS.len())
             .map(|crowd| runtime.spawn(crowd::run(crowd, clients.clone())))
@@ -157,7 +161,8 @@ impl Meter {
     pub fn await_resumption(&self) {
         let epoch = self.epoch.fetch_add(1, SeqCst) + 1;
         eventually("claims to resume", || {
-            self.served_in.iter().flatten().all(|served| served.load(SeqCst) == epoch)
+            let mut served = self.served_in.iter().flat_map(|crowd| &crowd[..self.daemons]);
+            served.all(|served| served.load(SeqCst) == epoch)
         });
     }
 

@@ -1,30 +1,31 @@
-//! Two daemons under load, while they and their servers are killed, frozen and cut off.
+//! Daemons under load, while they and their servers are killed, frozen and cut off.
 //!
 //! Clients record every answer, and at the end the database must agree with all of them. `cargo test` makes one
-//! fault of each kind; `make faults` sets `HONGBAO_FAULTS` and `HONGBAO_FAULT_CLAIMS` for the full run.
+//! fault of each kind; `make faults` sets `HONGBAO_FAULTS` and `HONGBAO_FAULT_CLAIMS` for the full run, and
+//! `make faults-network` also sets `HONGBAO_FAULT_NETWORK`, which spreads the servers over network namespaces.
 
 #[path = "../support/mod.rs"]
 pub mod support;
 
 mod cluster;
 mod crowd;
+mod fault;
 mod load;
+mod network;
 mod report;
 mod shop;
 mod verify;
 
 use std::time::{Duration, Instant};
 
+use hongbao::sandbox::{Flavor, Size};
 use rand::seq::SliceRandom;
 
-use cluster::{Cluster, FAULTS};
+use cluster::Cluster;
 use load::Load;
 use report::Report;
 
 const RESUME_MAX: Duration = Duration::from_secs(5);
-const OUTAGE_BRIEF: Duration = Duration::from_millis(250);
-/// Longer than the daemon's time-outs and its permits' leases.
-const OUTAGE_LONG: Duration = Duration::from_secs(7);
 
 fn setting(name: &str) -> Option<u64> {
     std::env::var(name)
@@ -35,25 +36,28 @@ fn setting(name: &str) -> Option<u64> {
 #[test]
 fn nothing_is_lost_or_doubled() {
     let is_full_run = setting("HONGBAO_FAULTS").is_some();
-    let faults = setting("HONGBAO_FAULTS").unwrap_or(FAULTS.len() as u64);
+    let size = if is_full_run { Size::Standard } else { Size::Small };
+    let mut cluster = match setting("HONGBAO_FAULT_NETWORK") {
+        Some(1..) => Cluster::on_a_network(size),
+        _ => Cluster::on_one_host(size),
+    };
+    let mut order = cluster.faults();
+    let faults = setting("HONGBAO_FAULTS").unwrap_or(order.len() as u64);
     let claims = setting("HONGBAO_FAULT_CLAIMS").unwrap_or(2_000 * faults);
 
-    let mut cluster = Cluster::start(is_full_run);
     let load = Load::start(&cluster);
-    let mut report = Report::new(cluster.db().flavor);
-    let mut order = FAULTS;
+    let mut report = Report::new(Flavor::installed().unwrap());
     for number in 0..faults {
-        let (round, place) = (number / FAULTS.len() as u64, number as usize % FAULTS.len());
+        let (round, place) = (number / order.len() as u64, number as usize % order.len());
         if place == 0 {
             order.shuffle(&mut rand::rng());
         }
-        let outage = if round % 10 == 3 { OUTAGE_LONG } else { OUTAGE_BRIEF };
-        let fault = order[place];
+        let (fault, is_long) = (order[place], round % 10 == 3);
 
         let (before, share) = (load.meter.tally(), claims.div_ceil(faults));
         load.meter.allow_until(share * (number + 1));
         load.meter.await_shares(share * number + rand::random_range(0..=share / 2));
-        while !cluster.inflict(fault, outage, &load.meter) {}
+        while !cluster.inflict(fault, is_long, &load.meter) {}
         let recovered = Instant::now();
         load.meter.await_resumption();
         let resumed_after = recovered.elapsed();

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use hongbao::sandbox::Flavor;
 
-use crate::cluster::Fault;
+use crate::fault::Fault;
 use crate::load::Tally;
 
 pub struct Report {

@@ -7,7 +7,6 @@ use futures_util::future::join_all;
 use hongbao::domain::Code;
 use tokio::time::sleep;
 
-use crate::cluster::DAEMONS;
 use crate::load::Clients;
 use crate::support::{Daemon, Fields, Value, eventually_eq, json, order_path, sale_path};
 
@@ -52,7 +51,7 @@ pub async fn run(clients: Clients) -> Vec<Sale> {
 
 async fn shop(clients: &Clients, sale: &Value, shopper: usize) -> Expects {
     let body = json!({"user": format!("s{shopper}"), "token": sale["token"]});
-    let daemon = &clients.direct[rand::random_range(0..DAEMONS)];
+    let daemon = &clients.direct[rand::random_range(0..clients.direct.len())];
     let order: Value = match daemon
         .post(&sale_path(sale, "/orders"), &body, None)
         .await

@@ -1,14 +1,14 @@
 //! Compares what the clients were told with what the database holds, by SQL and not through the daemon.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use hongbao::domain::{Code, EntryKind};
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Node, Store};
 use crate::crowd::{MERCHANT, Round, Told};
 use crate::load::Heard;
-use crate::support::{Daemon, Session, eventually};
+use crate::support::{Session, eventually};
 
 #[derive(Default)]
 pub struct Checked {
@@ -33,35 +33,46 @@ struct Due {
 type Dues = HashMap<String, Due>;
 
 pub fn everything(cluster: &mut Cluster, heard: &Heard) -> Checked {
-    cluster.daemons.iter_mut().for_each(Daemon::restart);
-    let orders = heard.sales.iter().map(|sale| sale.check(&cluster.daemons[0])).sum();
-    let sql = &mut cluster.db().session();
-    await_settlement(sql);
+    for Node { daemon, host } in &mut cluster.nodes {
+        host.enter(|| daemon.restart());
+    }
+    let daemon = &cluster.nodes[0].daemon;
+    let orders = heard.sales.iter().map(|sale| sale.check(daemon)).sum();
+    let sets = &mut cluster.sets().iter().map(Store::session).collect::<Vec<_>>();
+    await_settlement(sets);
 
     let mut checked = Checked { envelopes: heard.rounds.len(), orders, ..Checked::default() };
     let mut dues = Dues::new();
     for round in &heard.rounds {
-        check_round(sql, round, &mut dues, &mut checked);
+        check_round(sets, round, &mut dues, &mut checked);
     }
-    let made: usize = sql.one("SELECT COUNT(DISTINCT id) FROM envelopes");
-    assert_eq!(made, heard.rounds.len() + heard.sales.len(), "one envelope or sale for each key");
-    check_payouts(sql, &dues);
-    cluster.daemons[0].run(&["audit"]).success();
+    let mut made: HashSet<u64> = HashSet::new();
+    for set in sets {
+        let ids = set.rows::<u64>("SELECT id FROM envelopes");
+        assert!(!ids.is_empty(), "a SET was never used");
+        made.extend(ids);
+    }
+    let keys = heard.rounds.len() + heard.sales.len();
+    assert_eq!(made.len(), keys, "one envelope or sale for each key");
+    check_payouts(&mut cluster.ledger().session(), &dues);
+    daemon.run(&["audit"]).success();
     checked
 }
 
 /// The backlog may be long, so only a lack of progress is a failure.
-fn await_settlement(sql: &mut Session) {
-    let mut backlog = || sql.one::<u64>("SELECT COUNT(*) FROM outbox");
+fn await_settlement(sets: &mut [Session]) {
+    let mut backlog = || -> u64 {
+        sets.iter_mut().map(|set| set.one::<u64>("SELECT COUNT(*) FROM outbox")).sum()
+    };
     while let left @ 1.. = backlog() {
         eventually("settlement to move", || backlog() < left);
     }
 }
 
-fn check_round(sql: &mut Session, round: &Round, dues: &mut Dues, checked: &mut Checked) {
+fn check_round(sets: &mut [Session], round: &Round, dues: &mut Dues, checked: &mut Checked) {
     let (id, terms) = (round.envelope.id, &round.envelope.terms);
-    let rows: Vec<(String, u32, u64)> =
-        sql.rows(&format!("SELECT user, position, amount FROM claims WHERE envelope = {id}"));
+    let select = format!("SELECT user, position, amount FROM claims WHERE envelope = {id}");
+    let rows: Vec<(String, u32, u64)> = sets.iter_mut().flat_map(|set| set.rows(&select)).collect();
     let mut stored: HashMap<_, _> =
         rows.iter().map(|(user, position, amount)| (&**user, (*position, *amount))).collect();
     assert_eq!(stored.len(), rows.len(), "a user has two shares of {id}");

@@ -1,7 +1,7 @@
 //! A TCP proxy in front of MySQL that delays, stalls and cuts connections, at a COMMIT if asked.
 
 use std::io::{self, Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, Weak};
 use std::thread;
@@ -24,7 +24,7 @@ pub enum CommitFault {
 
 /// Understands plain-text connections only.
 pub struct Proxy {
-    port: u16,
+    address: SocketAddr,
     shared: Arc<Shared>,
 }
 
@@ -65,8 +65,13 @@ struct Link {
 
 impl Proxy {
     pub fn to(server_port: u16) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let proxy = Self { port: listener.local_addr().unwrap().port(), shared: Arc::default() };
+        Self::at(Ipv4Addr::LOCALHOST, server_port)
+    }
+
+    /// Listens at `ip`, for a server on loopback.
+    pub fn at(ip: Ipv4Addr, server_port: u16) -> Self {
+        let listener = TcpListener::bind((ip, 0)).unwrap();
+        let proxy = Self { address: listener.local_addr().unwrap(), shared: Arc::default() };
         let shared = proxy.shared.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten().take_while(|_| !shared.state().is_dropped) {
@@ -78,7 +83,7 @@ impl Proxy {
     }
 
     pub fn port(&self) -> u16 {
-        self.port
+        self.address.port()
     }
 
     /// Adds this much to every round trip.
@@ -128,7 +133,7 @@ impl Drop for Proxy {
         self.set_stalled(false);
         self.cut_all();
         // Wakes the listening thread, so that it ends.
-        TcpStream::connect(("127.0.0.1", self.port)).ok();
+        TcpStream::connect(self.address).ok();
     }
 }
 

@@ -32,8 +32,8 @@ impl Setup {
         Self::on(Database::fresh())
     }
 
-    pub fn on(db: Database) -> Self {
-        let memcached = Memcached::start().unwrap();
+    pub fn on(db: impl Into<Arc<Database>>) -> Self {
+        let (db, memcached) = (db.into(), Memcached::start().unwrap());
         let variables = [
             ("HONGBAO_MYSQL_URL", db.url()),
             ("HONGBAO_MEMCACHED", memcached.address()),
@@ -41,7 +41,7 @@ impl Setup {
             ("HONGBAO_SECRET", SECRET.into()),
         ];
         Self {
-            db: Arc::new(db),
+            db,
             memcached: Arc::new(Mutex::new(memcached)),
             variables: variables.map(|(name, value)| (name.to_owned(), value)).into(),
             config_file: None,
@@ -57,6 +57,12 @@ impl Setup {
     pub fn without_env(mut self, name: &str) -> Self {
         self.variables.remove(name);
         self
+    }
+
+    /// In place of the one that its clones share.
+    pub fn with_memcached(self, memcached: Memcached) -> Self {
+        let setup = self.env("HONGBAO_MEMCACHED", memcached.address());
+        Self { memcached: Arc::new(Mutex::new(memcached)), ..setup }
     }
 
     /// Gives a free port to each address that is not set.
