@@ -8,10 +8,10 @@ FAULTS ?= 200
 CLAIMS ?= 5000000
 MYSQLD = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hongbao/mysql/bin/mysqld
 
-.PHONY: help run test test-cluster cluster lint faults simulate bench
+.PHONY: help run test test-cluster cluster lint faults faults-network simulate bench
 
 help: ## list these targets
-	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 16
+	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 22
 
 run: ## start a private database and the daemon; ARGS go to `hongbao dev`
 	@scripts/install run
@@ -26,7 +26,7 @@ cluster: ## start two daemons on a private MySQL Group Replication cluster
 	HONGBAO_MYSQLD=$(MYSQLD) cargo run --locked --release -- dev --cluster $(ARGS)
 
 test-cluster: ## kill the primary of such a cluster under load
-	@scripts/install test mysql
+	@scripts/install test mysql proxy
 	HONGBAO_MYSQLD=$(MYSQLD) cargo test --locked --test cluster -- --nocapture
 
 lint: ## check formatting, lints and types
@@ -36,6 +36,11 @@ lint: ## check formatting, lints and types
 faults: ## kill, freeze and cut real processes under load: FAULTS faults, CLAIMS claims
 	@scripts/install run
 	HONGBAO_FAULTS=$(FAULTS) HONGBAO_FAULT_CLAIMS=$(CLAIMS) cargo test --locked --release --test faults -- --nocapture
+
+faults-network: ## the same on seven hosts in network namespaces, with partitions, loss and delay
+	@scripts/install network
+	HONGBAO_FAULT_NETWORK=1 HONGBAO_FAULTS=$(FAULTS) HONGBAO_FAULT_CLAIMS=$(CLAIMS) cargo test --locked --release --test faults \
+		--config 'target."cfg(unix)".runner = "unshare --map-root-user --net"' -- --nocapture
 
 simulate: ## run the seeded simulator for SECONDS
 	@scripts/install build

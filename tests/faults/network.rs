@@ -68,6 +68,11 @@ impl Host {
 impl Network {
     /// Moves the calling thread, and all that it starts from now on, to the first host.
     pub fn start() -> Arc<Self> {
+        assert_eq!(
+            devices(),
+            ["lo"],
+            "run it under `unshare --net`, as `make faults-network` does"
+        );
         let network = Arc::new(Self::default());
         network.move_to_new_host();
         network
@@ -89,17 +94,13 @@ impl Network {
 
     fn move_to_new_host(self: &Arc<Self>) -> Host {
         // SAFETY: only unsharing the file descriptor table is unsafe.
-        unsafe { unshare_unsafe(UnshareFlags::NEWNET) }
-            .expect("making a network namespace needs root, or `make faults-network`");
+        unsafe { unshare_unsafe(UnshareFlags::NEWNET) }.unwrap();
         let link = Arc::new(open_tun());
-        let devices = fs::read_to_string("/proc/thread-self/net/dev").unwrap();
-        let devices: Vec<_> =
-            devices.lines().filter_map(|line| Some(line.split_once(':')?.0.trim())).collect();
-        assert_eq!(devices, ["lo", LINK], "a host must have no other way out");
+        assert_eq!(devices(), ["lo", LINK], "a host must have no other way out");
 
         let mut links = self.links.lock().unwrap();
-        // The range that is set aside for documentation.
-        let ip = Ipv4Addr::new(192, 0, 2, links.len() as u8 + 1);
+        // The range that is set aside for testing networks.
+        let ip = Ipv4Addr::new(198, 18, 0, links.len() as u8 + 1);
         for arguments in [
             "link set lo up".into(),
             format!("address add {ip}/24 dev {LINK}"),
@@ -146,6 +147,12 @@ impl Network {
             self.packets_harmed.fetch_add(1, SeqCst);
         }
     }
+}
+
+/// Those of the calling thread's namespace.
+fn devices() -> Vec<String> {
+    let table = fs::read_to_string("/proc/thread-self/net/dev").unwrap();
+    table.lines().filter_map(|line| Some(line.split_once(':')?.0.trim().into())).collect()
 }
 
 /// `None` unless it is IPv4.
