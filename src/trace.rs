@@ -11,10 +11,7 @@ use std::{
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 
-use crate::{
-    domain::{Code, Operation},
-    wire::call::Call,
-};
+use crate::domain::{Code, Operation};
 
 const HEADER: HeaderName = HeaderName::from_static("x-request-id");
 const ID_BYTES_MAX: usize = 128;
@@ -72,16 +69,15 @@ impl fmt::Display for RequestId {
 }
 
 /// What an operator asked to change, and with which key.
-#[derive(Clone)]
 pub struct Change {
     key_name: String,
     path: String,
 }
 
 impl Change {
-    /// The call has been read without fault, so its path is short and holds only names and ids.
-    pub fn new(key_name: &str, call: &Call) -> Self {
-        let path = call.target.split('?').next().unwrap_or_default().trim_end_matches('/');
+    /// Log it only for a call that was read without fault, whose path holds only names and ids.
+    pub fn new(key_name: &str, target: &str) -> Self {
+        let path = target.split('?').next().unwrap_or_default().trim_end_matches('/');
         Self { key_name: key_name.into(), path: path.into() }
     }
 }

@@ -3,7 +3,7 @@
 use std::{
     convert::Infallible,
     net::TcpListener,
-    sync::{Arc, atomic::Ordering::Relaxed},
+    sync::{Arc, Mutex, atomic::Ordering::Relaxed},
     time::Duration,
 };
 
@@ -28,6 +28,7 @@ use super::{
 use crate::{
     backend::Backend,
     domain::{self, Code, Document, LogRequest, Refusal, Reply, Scope},
+    trace::Tracer,
     web,
     wire::call::{Call, Plan},
 };
@@ -41,6 +42,7 @@ const FEATURES: &str = "/console/features";
 const DEMO: &str = "/demo/";
 
 struct Admin {
+    tracer: Mutex<Tracer>,
     backend: Arc<Backend>,
     metrics: Metrics,
     shadow_metrics: Option<Metrics>,
@@ -57,7 +59,7 @@ pub fn start(
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?;
     let (admin, room) = (
-        Arc::new(Admin { backend, metrics, shadow_metrics, demo }),
+        Arc::new(Admin { tracer: Mutex::default(), backend, metrics, shadow_metrics, demo }),
         Arc::new(Semaphore::new(CONNECTIONS_MAX)),
     );
     tokio::spawn(async move {
@@ -113,7 +115,8 @@ impl Admin {
             "/metrics/shadow" if let Some(metrics) = &self.shadow_metrics => text(metrics.render()),
             "/metrics" => text(self.metrics.render()),
             path if path.starts_with("/v1/") || path.starts_with(DEMO) || path == FEATURES => {
-                web::response(self.call(request).await.unwrap_or_else(Document::from))
+                super::traced::answer(bus, &self.tracer, request, |request| self.call(request))
+                    .await
             }
             path => console::file(path).unwrap_or_else(|| problem(no_such_path())),
         }

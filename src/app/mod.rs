@@ -6,6 +6,7 @@ mod realm;
 mod reload;
 mod systemd;
 mod telemetry;
+mod traced;
 
 use std::{
     net::SocketAddr,

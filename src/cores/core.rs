@@ -115,7 +115,7 @@ impl Core {
         let whole = (plan.requests.len() == 1).then_some(call);
         let operation = plan.requests.first().map(|request| door.stamp(request).operation);
         let change = (operation == Some(Operation::Admin))
-            .then(|| Change::new(door.key_name(), call).into());
+            .then(|| Change::new(door.key_name(), call.target).into());
         let slot = self.sinks.open_call(plan.shape, plan.requests.len(), then, change);
         for (id, request) in (0..).zip(plan.requests) {
             self.submit(door, slot, id, request, whole);
