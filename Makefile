@@ -4,11 +4,12 @@ SHELL := bash
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 
 SECONDS ?= 60
+PROFILE ?= release
 FAULTS ?= 200
 CLAIMS ?= 5000000
 MYSQLD = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hongbao/mysql/bin/mysqld
 
-.PHONY: help run test test-cluster cluster lint faults faults-network simulate bench
+.PHONY: help deb test-install run test test-cluster cluster lint faults faults-network simulate bench
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 22
@@ -28,6 +29,15 @@ cluster: ## start two daemons on a private MySQL Group Replication cluster
 test-cluster: ## kill the primary of such a cluster under load
 	@scripts/install test mysql proxy
 	HONGBAO_MYSQLD=$(MYSQLD) cargo test --locked --test cluster -- --nocapture
+
+deb: ## build a Debian package in target/deb
+	@scripts/install package
+	cargo build --locked --release
+	scripts/package $(or $(CARGO_TARGET_DIR),target)/release/hongbao target/deb
+
+test-install: ## serve a claim from `cargo install` and from the package, built with PROFILE
+	@scripts/install run package
+	scripts/test-install $(PROFILE)
 
 lint: ## check formatting, lints and types
 	@scripts/install lint

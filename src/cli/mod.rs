@@ -6,12 +6,13 @@ mod audit;
 pub mod bench;
 mod check;
 mod dev;
+mod manual;
 mod migrate;
 
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{app, config::Config};
 
@@ -44,6 +45,10 @@ enum Command {
     Bench(bench::Args),
     #[command(flatten)]
     Api(api::Command),
+    /// Print the script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command into a directory
+    Manual { dir: PathBuf },
 }
 
 pub fn main() -> ExitCode {
@@ -71,6 +76,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Api(command) => block_on(api::run(command, &config))?,
         Command::Archive(args) => block_on(archive::run(&args, &config.of_api_key()))?,
         Command::Bench(args) => bench::run(&args, &config.of_api_key())?,
+        Command::Completions { shell } => manual::print_completions(Cli::command(), shell)?,
+        Command::Manual { dir } => manual::write_pages(Cli::command(), &dir)?,
         Command::Audit(args) => return block_on(audit::run(&args, &config.of_api_key())),
         Command::Check => return block_on(check::run(&config)),
     }
