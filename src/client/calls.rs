@@ -5,6 +5,7 @@
 
 use std::fmt::Display;
 
+use futures_util::future::join_all;
 use http::Method;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Serialize, de::DeserializeOwned};
@@ -13,8 +14,8 @@ use super::{Client, Error};
 use crate::{
     domain::{
         Claim, Credentials, Currency, Document, EntryKind, EntryView, EnvelopeView, Id, List,
-        NewEnvelope, Receipt, Reply, Share, ShareView, Terms, Token, Transfer, UserId, Wallet,
-        to_json,
+        NewEnvelope, Receipt, Reply, Share, ShareView, Statement, Terms, Time, Token, Transfer,
+        UserId, Wallet, to_json,
     },
     wire::{
         call::Call,
@@ -100,6 +101,11 @@ impl Client {
         }
     }
 
+    /// Makes the claims at once, and returns the result of each, in order.
+    pub async fn claim_many(&self, claims: &[(Id, Claim)]) -> Vec<Result<Answer<Share>, Error>> {
+        join_all(claims.iter().map(|(envelope, claim)| self.claim(*envelope, claim))).await
+    }
+
     pub async fn peek(&self, envelope: Id, claim: &Claim) -> Result<Peek, Error> {
         match self.open(kind::PEEK, envelope, claim).await? {
             Reply::Share { share, .. } => Ok(Peek::Claimed(share)),
@@ -183,6 +189,15 @@ impl Client {
     /// The feed, oldest first. Its items are of several shapes, told apart by `kind`.
     pub async fn events(&self, stretch: &Stretch) -> Result<List<serde_json::Value>, Error> {
         self.get(&format!("/v1/events?{}", query(stretch))).await
+    }
+
+    /// The money held in envelopes. By default, from the beginning until now.
+    pub async fn statement(
+        &self,
+        from: Option<Time>,
+        to: Option<Time>,
+    ) -> Result<Statement, Error> {
+        self.get(&format!("/v1/statement?{}", query(&[("from", from), ("to", to)]))).await
     }
 
     pub async fn currency(&self) -> Result<Currency, Error> {

@@ -10,7 +10,9 @@ use std::{
 };
 
 use futures_lite::{AsyncRead, AsyncWrite};
-use hyper::{Request, body::Incoming, rt::ReadBufCursor, server::conn::http1, service::service_fn};
+use hyper::{
+    Method, Request, body::Incoming, rt::ReadBufCursor, server::conn::http1, service::service_fn,
+};
 
 use super::{
     Local,
@@ -22,7 +24,10 @@ use crate::{
     domain::{Code, Document, Refusal},
     trace::RequestId,
     web,
-    wire::call::{Call, Plan},
+    wire::{
+        call::{Call, Plan},
+        openapi,
+    },
 };
 
 /// Bounds a request's line and headers.
@@ -36,13 +41,19 @@ pub async fn serve(
     let is_answering = &Cell::new(false);
     let service = service_fn(|request: Request<Incoming>| async move {
         let id = RequestId::of_http(request.headers());
-        let document =
-            answer(core, request, &id, watch, is_answering).await.unwrap_or_else(|refusal| {
-                core.borrow_mut().sinks.tally.count_unread(refusal.code, id.clone());
-                refusal.into()
-            });
+        let is_public = request.uri().path() == openapi::PATH && request.method() == Method::GET;
+        let document = match is_public {
+            true => openapi::document(),
+            false => {
+                answer(core, request, &id, watch, is_answering).await.unwrap_or_else(|refusal| {
+                    core.borrow_mut().sinks.tally.count_unread(refusal.code, id.clone());
+                    refusal.into()
+                })
+            }
+        };
         is_answering.set(false);
-        watch.allow(if document.status == 401 { Patience::Stalled } else { Patience::Idle });
+        let is_stranger = is_public || document.status == 401;
+        watch.allow(if is_stranger { Patience::Stalled } else { Patience::Idle });
         let mut response = web::response(document);
         id.echo(response.headers_mut());
         Ok::<_, Infallible>(response)

@@ -92,6 +92,7 @@ impl<'de> Deserialize<'de> for Amount {
 
 /// One unit of the currency is ten to the `exponent` minor units.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Currency {
     pub code: String,
     pub exponent: u8,

@@ -35,6 +35,7 @@ pub enum Class {
 
 /// Which classes are paused.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Paused {
     pub lists: bool,
     pub sends: bool,
@@ -43,6 +44,7 @@ pub struct Paused {
 
 /// Bounds on what can be sent. A day is a UTC day.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Caps {
     pub envelope_total: Option<Amount>,
@@ -51,6 +53,7 @@ pub struct Caps {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Settings {
     pub paused: Paused,
     pub caps: Caps,
@@ -66,14 +69,16 @@ pub struct Controls {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = Block))]
 pub struct BlockView {
     pub user: UserId,
-    /// `None` unless the user is blocked.
+    /// Null unless the user is blocked.
     pub blocked_at: Option<Time>,
 }
 
 /// An envelope or sale that was busy in the last second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct HotSpot {
     pub id: Id,
     pub is_sale: bool,
@@ -84,6 +89,7 @@ pub struct HotSpot {
 
 /// One daemon's hot spots, the busiest first.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct HotSpots {
     pub items: Vec<HotSpot>,
     pub queue_delay_ms: u64,

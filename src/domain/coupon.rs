@@ -8,9 +8,6 @@ use super::{
     Amount, Id, LogId, Paging, Refusal, Scope, ShareId, Terms, Text, Time, Transfer, UserId,
 };
 
-const VALID_SECS_MAX: u32 = 3_650 * 86_400;
-const MERCHANTS_MAX: usize = 1_000;
-
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CouponAction {
@@ -30,17 +27,19 @@ pub enum CouponQuery {
 /// Where and for how long a campaign's coupons are good. It never changes.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = NewCouponTemplate))]
 #[serde(deny_unknown_fields)]
 pub struct Template {
     /// From the moment a coupon is won.
     pub valid_secs: u32,
     pub min_spend: Option<Amount>,
-    /// `None` for every merchant.
+    /// Absent for every merchant.
     pub merchants: Option<Vec<UserId>>,
     pub reference: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = CouponTemplate))]
 pub struct TemplateView {
     pub id: Id,
     #[serde(flatten)]
@@ -56,8 +55,9 @@ pub struct Sponsor {
     pub reference: Option<Text>,
 }
 
-/// What is not `remaining` or `returned` of its `amount` is spent.
+/// A share that is spent at checkouts, until none of its `amount` is `remaining`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Coupon {
     pub id: ShareId,
     pub user: UserId,
@@ -78,18 +78,20 @@ pub struct CouponRank(pub Time, pub ShareId);
 /// The body of a redemption.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Checkout {
     pub user: UserId,
     pub merchant: UserId,
     pub amount: Amount,
-    /// `None` for any of the user's that apply.
+    /// Absent for any of the user's that apply.
     pub coupons: Option<Vec<ShareId>>,
     pub reference: Option<Text>,
 }
 
 /// Some of one coupon's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct CouponPart {
     pub id: ShareId,
     pub amount: Amount,
@@ -97,6 +99,7 @@ pub struct CouponPart {
 
 /// How a checkout is paid.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Quote {
     pub user: UserId,
     pub merchant: UserId,
@@ -109,6 +112,7 @@ pub struct Quote {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Redemption {
     pub id: Id,
     #[serde(flatten)]
@@ -121,6 +125,7 @@ pub struct Redemption {
 
 /// The answer to a refund of a redemption.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct RedemptionRefund {
     pub id: Id,
     pub redemption: Id,
@@ -154,11 +159,16 @@ impl CouponAction {
 }
 
 impl Template {
+    pub const VALID_SECS_MAX: u32 = 3_650 * 86_400;
+    pub const MERCHANTS_MAX: usize = 1_000;
+
     pub fn check(&self) -> Result<(), Refusal> {
-        let lasts = (1..=VALID_SECS_MAX).contains(&self.valid_secs);
+        let lasts = (1..=Self::VALID_SECS_MAX).contains(&self.valid_secs);
         Refusal::unless(lasts, "valid_secs: must be from 1 second to 3,650 days")?;
         Refusal::unless(
-            self.merchants.as_ref().is_none_or(|all| (1..=MERCHANTS_MAX).contains(&all.len())),
+            self.merchants
+                .as_ref()
+                .is_none_or(|all| (1..=Self::MERCHANTS_MAX).contains(&all.len())),
             "merchants: give 1 to 1,000, or leave it out for every merchant",
         )
     }

@@ -6,6 +6,7 @@ use super::{Coupon, Id, SaleEvent, ShareId, Text, Time, UserId};
 
 /// The stored numbers never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum EntryKind {
     Deposit = 1,
@@ -82,6 +83,7 @@ pub struct Entry {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = Entry))]
 pub struct EntryView {
     pub id: String,
     pub kind: EntryKind,
@@ -198,6 +200,7 @@ impl Event {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Total {
     pub count: u64,
     pub amount: u64,
@@ -205,6 +208,7 @@ pub struct Total {
 
 /// A user's balance and lifetime totals, or a change to them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Wallet {
     pub balance: i64,
     pub sent: Total,
@@ -231,6 +235,7 @@ impl Wallet {
 
 /// The answer to a deposit or a withdrawal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Receipt {
     pub id: Id,
     pub balance: i64,

@@ -16,6 +16,7 @@ pub enum Ending {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = State))]
 #[serde(rename_all = "snake_case")]
 pub enum EnvelopeState {
     Scheduled,
@@ -46,6 +47,7 @@ pub struct Share {
 
 /// How far a share's money has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Payout {
     /// Won, and not yet in the ledger.
@@ -58,6 +60,7 @@ pub enum Payout {
 
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = Share))]
 pub struct ShareView {
     pub id: ShareId,
     pub user: UserId,
@@ -109,6 +112,7 @@ pub struct PartStatus {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = Envelope))]
 pub struct EnvelopeView {
     pub id: Id,
     pub token: Token,

@@ -6,6 +6,7 @@ use super::{Entry, EntryKind, EntryView, Event, SaleEventView, Time};
 
 /// One item of the feed, as callers and the webhook's receiver see it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = Event))]
 #[serde(untagged)]
 pub enum EventView {
     Entry(EntryView),
@@ -22,6 +23,7 @@ pub struct Flow {
 
 /// The money held in envelopes, from `from` up to but not including `to`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Statement {
     pub from: Time,
     pub to: Time,
@@ -35,6 +37,7 @@ pub struct Statement {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct WebhookStatus {
     /// The feed's cursor after the last event that was delivered or skipped.
     pub cursor: String,

@@ -10,6 +10,7 @@ macro_rules! codes {
     ($($variant:ident = $number:literal, $name:literal, $status:literal, $title:literal;)*) => {
         /// A refusal's stable name. The numbers are the binary protocol's, and never change.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
         #[serde(rename_all = "snake_case")]
         pub enum Code {
             $(#[doc = $title] $variant = $number,)*
@@ -116,6 +117,7 @@ impl fmt::Display for Code {
 /// A refusal as an RFC 9457 problem.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Problem {
     #[serde(rename = "type")]
     pub kind: String,

@@ -86,6 +86,7 @@ impl From<Result<Document, Refusal>> for Reply {
 
 /// One stretch of a longer list.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct List<T> {
     pub items: Vec<T>,
     /// The cursor for the next stretch, if there is one.

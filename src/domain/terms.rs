@@ -6,6 +6,7 @@ use super::{Amount, Id, Refusal, Text, Time, UserId};
 
 /// How a total is cut into shares.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Split {
     /// Between the minimum and about twice the remaining mean.
@@ -21,6 +22,7 @@ pub enum Split {
 
 /// One tier of `prizes`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Prize {
     pub amount: Amount,
@@ -30,6 +32,7 @@ pub struct Prize {
 /// The body of a send.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct NewEnvelope {
     pub sender: UserId,
@@ -58,6 +61,7 @@ pub struct NewEnvelope {
 /// An envelope's terms, checked and with every default filled in.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Terms {
     pub sender: UserId,
     pub total: Amount,
@@ -74,6 +78,7 @@ pub struct Terms {
     pub recipients: Option<Vec<UserId>>,
     pub group: Option<Text>,
     /// A salted hash of the passphrase. Stored, and never shown.
+    #[cfg_attr(feature = "server", schema(ignore))]
     pub lock: Option<String>,
     pub payment_id: Option<Text>,
     pub reference: Option<Text>,
@@ -85,12 +90,12 @@ pub struct Terms {
     pub coupon_template: Option<Id>,
 }
 
-const PART_SHARES_MAX: u64 = 10_000_000;
-const RECIPIENTS_MAX: usize = 2_000;
-const TIERS_MAX: usize = 100;
-const ATTEMPTS_MAX: u32 = 10_000;
-
 impl NewEnvelope {
+    pub const PART_SHARES_MAX: u64 = 10_000_000;
+    pub const RECIPIENTS_MAX: usize = 2_000;
+    pub const TIERS_MAX: usize = 100;
+    pub const ATTEMPTS_MAX: u32 = 10_000;
+
     pub fn new(sender: UserId, total: Amount, count: u64) -> Self {
         Self {
             sender,
@@ -159,12 +164,12 @@ impl NewEnvelope {
             || self.win_rate.is_some()
             || self.release_per_sec.is_some()
             || self.coupon_template.is_some()
-            || self.count > PART_SHARES_MAX;
+            || self.count > Self::PART_SHARES_MAX;
         if !is_campaign || self.recipients.is_some() {
             return 1;
         }
         let for_speed = (self.count / 100_000).clamp(1, 8);
-        for_speed.max(self.count.div_ceil(PART_SHARES_MAX)).min(Id::PARTS_MAX.into()) as u8
+        for_speed.max(self.count.div_ceil(Self::PART_SHARES_MAX)).min(Id::PARTS_MAX.into()) as u8
     }
 }
 
@@ -205,7 +210,10 @@ impl Terms {
         }
         let prizes = self.prizes();
         let bounds = self.min_share..=self.max_share.unwrap_or(Amount::MAX);
-        Refusal::unless((1..=TIERS_MAX).contains(&prizes.len()), "prizes: give 1 to 100 tiers")?;
+        Refusal::unless(
+            (1..=NewEnvelope::TIERS_MAX).contains(&prizes.len()),
+            "prizes: give 1 to 100 tiers",
+        )?;
         Refusal::unless(
             prizes.iter().all(|prize| prize.count > 0 && bounds.contains(&prize.amount)),
             "prizes: each tier needs a count of 1 or more, and an amount within the shares' bounds",
@@ -223,15 +231,15 @@ impl Terms {
         Refusal::unless((1..=Id::PARTS_MAX).contains(&self.parts), "parts: must be 1 to 64")?;
         Refusal::unless(parts <= self.count, "parts: cannot be more than `count`")?;
         Refusal::unless(
-            self.count <= parts * PART_SHARES_MAX,
+            self.count <= parts * NewEnvelope::PART_SHARES_MAX,
             "count: at most 10 million for each of `parts`",
         )?;
         if let Some(recipients) = &self.recipients {
-            let listed = (1..=RECIPIENTS_MAX).contains(&recipients.len());
+            let listed = (1..=NewEnvelope::RECIPIENTS_MAX).contains(&recipients.len());
             Refusal::unless(listed, "recipients: give 1 to 2,000 users")?;
             Refusal::unless(parts == 1, "recipients: only for an envelope of one part")?;
         }
-        let attempts = (1..=ATTEMPTS_MAX).contains(&self.attempts);
+        let attempts = (1..=NewEnvelope::ATTEMPTS_MAX).contains(&self.attempts);
         Refusal::unless(attempts, "attempts: must be 1 to 10,000")?;
         let max_wins = (1..=self.attempts).contains(&self.max_wins);
         Refusal::unless(max_wins, "max_wins: must be from 1 to `attempts`")?;

@@ -11,6 +11,7 @@ use super::Refusal;
 pub struct Time(pub i64);
 
 impl Time {
+    pub const HORIZON_SECS: u32 = 90 * 86_400;
     pub const DAY_MS: i64 = 86_400_000;
 
     pub fn plus_secs(self, secs: u32) -> Self {
@@ -33,13 +34,12 @@ impl Time {
         starts_at: Option<Self>,
         ttl_secs: Option<u32>,
     ) -> Result<(Self, u32), Refusal> {
-        const HORIZON_SECS: u32 = 90 * 86_400;
         let (starts_at, ttl_secs) = (starts_at.unwrap_or(self), ttl_secs.unwrap_or(86_400));
         let (lives, ends_at) =
-            ((1..=HORIZON_SECS).contains(&ttl_secs), starts_at.plus_secs(ttl_secs));
+            ((1..=Self::HORIZON_SECS).contains(&ttl_secs), starts_at.plus_secs(ttl_secs));
         Refusal::unless(lives, "ttl_secs: must be from 1 second to 90 days")?;
         Refusal::unless(
-            starts_at <= self.plus_secs(HORIZON_SECS),
+            starts_at <= self.plus_secs(Self::HORIZON_SECS),
             "starts_at: over 90 days ahead",
         )?;
         Refusal::unless(ends_at > self, "starts_at: so long ago that `ttl_secs` has run out")?;
@@ -72,7 +72,7 @@ impl Time {
         serializer.serialize_i64(self.0)
     }
 
-    /// The inverse of [`Time::to_millis`].
+    /// The inverse of [`Self::to_millis`].
     pub fn from_millis<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let millis = serde::Deserialize::deserialize(from)?;
         Timestamp::from_millisecond(millis).map(|_| Self(millis)).map_err(serde::de::Error::custom)

@@ -18,6 +18,7 @@ pub enum Shape {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = Peek))]
 pub struct Peeked {
     /// `available`, `claimed`, or the code that a claim would get.
     pub status: &'static str,
@@ -26,11 +27,13 @@ pub struct Peeked {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = ClaimResults))]
 pub struct Results {
     pub results: Vec<ClaimResult>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(untagged)]
 pub enum ClaimResult {
     Share {

@@ -1,4 +1,4 @@
-//! Turns a method, a target and a body into requests.
+//! A call, and the reading of its query, its key and its body.
 
 use http::Method;
 use percent_encoding::percent_decode_str;
@@ -7,11 +7,11 @@ use serde_json::value::RawValue;
 
 use super::{answer::Shape, json};
 use crate::domain::{
-    Action, Amount, Claim, Code, Credentials, EntryKind, Id, IdempotencyKey, Order, Paging, Query,
+    Action, Amount, Claim, Code, Credentials, EntryKind, Id, IdempotencyKey, Order, Paging,
     Refusal, Request, Text, Transfer, UserId,
 };
 
-const BATCH_CLAIMS_MAX: usize = 1_000;
+pub(super) const BATCH_CLAIMS_MAX: usize = 1_000;
 
 /// An HTTP request, or the same thing in a binary frame.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,6 +33,7 @@ pub struct Plan {
 /// The body of a claim or a peek. In a batch it also names its envelope.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = Claim))]
 #[serde(deny_unknown_fields)]
 pub struct ClaimBody {
     pub envelope: Option<String>,
@@ -44,8 +45,10 @@ pub struct ClaimBody {
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
-struct Batch {
+pub(super) struct Batch {
+    #[cfg_attr(feature = "server", schema(value_type = Vec<ClaimBody>))]
     claims: Vec<Box<RawValue>>,
 }
 
@@ -54,25 +57,29 @@ struct Batch {
 pub(super) struct Nothing {}
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
-struct DryRun {
+pub(super) struct DryRun {
+    /// Decides and answers, and leaves no trace. It needs no `Idempotency-Key`.
     #[serde(default)]
     dry_run: bool,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
-struct ListQuery {
+pub(super) struct ListQuery {
     limit: Option<usize>,
     cursor: Option<String>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
-struct EntriesQuery {
-    limit: Option<usize>,
-    cursor: Option<String>,
-    kind: Option<EntryKind>,
+pub(super) struct EntriesQuery {
+    pub limit: Option<usize>,
+    pub cursor: Option<String>,
+    pub kind: Option<EntryKind>,
 }
 
 impl Plan {
@@ -83,54 +90,7 @@ impl Plan {
 }
 
 impl Call<'_> {
-    pub fn plan(&self) -> Result<Plan, Refusal> {
-        let (path, _) = self.path_and_query();
-        let segments: Vec<&str> = path.trim_end_matches('/').split('/').skip(1).collect();
-        let request = match (self.method.as_str(), segments.as_slice()) {
-            ("POST", ["v1", "envelopes", id, "claims"]) => {
-                return self.claim(id, Request::claim, Shape::Claim);
-            }
-            ("POST", ["v1", "envelopes", id, "peek"]) => {
-                return self.claim(id, Request::peek, Shape::Peek);
-            }
-            (_, ["v1", "sales", rest @ ..]) => {
-                return self.plan_sale(rest)?.ok_or_else(no_such_call);
-            }
-            ("POST", ["v1", "claims"]) => return self.batch(),
-            ("POST", ["v1", "envelopes"]) => {
-                self.order_or_dry_run(Action::Send(json::body(self.body)?))?
-            }
-            ("GET", ["v1", "envelopes", id]) => self.plain(Query::Envelope(envelope(id)?))?,
-            ("POST", ["v1", "envelopes", id, "cancel"]) => {
-                self.plain(Query::Cancel(envelope(id)?))?
-            }
-            ("GET", ["v1", "envelopes", id, "claims"]) => {
-                Query::Shares(envelope(id)?, self.paging()?).into()
-            }
-            ("GET", ["v1", "envelopes", id, "claims", name]) => {
-                self.plain(Query::SharesOf(envelope(id)?, user(name)?))?
-            }
-            ("POST", ["v1", "users", name, "deposits"]) => {
-                self.order(Action::Deposit(user(name)?, self.transfer()?))?
-            }
-            ("POST", ["v1", "users", name, "withdrawals"]) => {
-                self.order(Action::Withdraw(user(name)?, self.transfer()?))?
-            }
-            (_, ["v1", "admin", rest @ ..]) => self.admin(rest)?,
-            ("GET", ["v1", "events"]) => Query::Events(self.paging()?).into(),
-            ("GET", ["v1", "statement"]) => self.statement()?,
-            ("GET", ["v1", "currency"]) => self.plain(Query::Currency)?,
-            ("GET", ["v1", "users", name]) => self.plain(Query::Wallet(user(name)?))?,
-            ("GET", ["v1", "users", name, "entries"]) => {
-                let EntriesQuery { limit, cursor, kind } = self.query()?;
-                Query::Entries(user(name)?, kind, json::paging(limit, cursor.as_deref())?).into()
-            }
-            (_, path) => self.coupon_request(path)?.ok_or_else(no_such_call)?,
-        };
-        Ok(Plan { requests: vec![Ok(request)], shape: Shape::Document })
-    }
-
-    fn path_and_query(&self) -> (&str, &str) {
+    pub(super) fn path_and_query(&self) -> (&str, &str) {
         self.target.split_once('?').unwrap_or((self.target, ""))
     }
 
@@ -175,7 +135,7 @@ impl Call<'_> {
         Ok(transfer)
     }
 
-    fn claim(
+    pub(super) fn claim(
         &self,
         id: &str,
         request: fn(Id, Claim) -> Request,
@@ -189,7 +149,7 @@ impl Call<'_> {
     }
 
     /// Each claim is read alone, so that a bad one costs its neighbours nothing.
-    fn batch(&self) -> Result<Plan, Refusal> {
+    pub(super) fn batch(&self) -> Result<Plan, Refusal> {
         self.query::<Nothing>()?;
         let Batch { claims } = json::body(self.body)?;
         Refusal::unless(claims.len() <= BATCH_CLAIMS_MAX, "claims: at most 1,000 in one call")?;
@@ -217,10 +177,6 @@ impl ClaimBody {
             credentials: Credentials::new(self.group.as_ref(), self.passphrase.as_ref()),
         })
     }
-}
-
-pub(super) fn no_such_call() -> Refusal {
-    Code::NotFound.because("the API has no such method and path")
 }
 
 pub(super) fn envelope(text: &str) -> Result<Id, Refusal> {

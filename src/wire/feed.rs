@@ -1,4 +1,4 @@
-//! The calls for the statement and the webhook's cursor.
+//! Reads the calls for the statement and the webhook's cursor.
 
 use serde::Deserialize;
 
@@ -9,15 +9,22 @@ use super::{
 use crate::domain::{AdminQuery, Query, Refusal, Request, Time};
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
-struct Span {
+pub(super) struct Span {
+    /// By default, the beginning.
+    #[cfg_attr(feature = "server", schema(value_type = Option<Time>))]
     from: Option<String>,
+    /// Not included. By default, now.
+    #[cfg_attr(feature = "server", schema(value_type = Option<Time>))]
     to: Option<String>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = WebhookMove))]
 #[serde(deny_unknown_fields)]
-struct Move {
+pub(super) struct Move {
+    /// The feed's cursor after which delivery goes on.
     cursor: String,
 }
 

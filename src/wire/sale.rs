@@ -1,4 +1,4 @@
-//! The calls under `/v1/sales`.
+//! Reads the calls under `/v1/sales`.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,13 +8,14 @@ use super::{
     json,
 };
 use crate::domain::{
-    Action, Amendment, Code, Id, OrderFilter, OrderId, OrderState, Purchase, Refusal, Request,
-    SaleCommand, SaleTerms, Text, UserId,
+    Amendment, Code, Id, OrderFilter, OrderId, OrderState, Purchase, Refusal, Request, SaleTerms,
+    Text, UserId,
 };
 
 /// The body of an order.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = NewOrder))]
 #[serde(deny_unknown_fields)]
 pub struct OrderBody {
     pub user: UserId,
@@ -26,14 +27,16 @@ pub struct OrderBody {
 /// The body of an extension.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = Extension))]
 #[serde(deny_unknown_fields)]
 pub struct ExtendBody {
     pub hold_secs: Option<u32>,
 }
 
 #[derive(Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
-struct OrdersQuery {
+pub(super) struct OrdersQuery {
     limit: Option<usize>,
     cursor: Option<String>,
     user: Option<UserId>,
@@ -41,31 +44,7 @@ struct OrdersQuery {
 }
 
 impl Call<'_> {
-    /// `segments` are those after `/v1/sales`. `None` if there is no such call.
-    pub(super) fn plan_sale(&self, segments: &[&str]) -> Result<Option<Plan>, Refusal> {
-        let plain = |id, command| self.plain(Request::sale(sale(id)?, command));
-        let amend = |id, order, how| plain(id, SaleCommand::Amend(number(id, order)?, how));
-        let request = match (self.method.as_str(), segments) {
-            ("POST", [id, "orders"]) => return self.purchase(id).map(Some),
-            ("POST", []) => self.order(Action::Sale(json::body(self.body)?))?,
-            ("GET", [id]) => plain(id, SaleCommand::Show)?,
-            ("GET", [id, "status"]) => plain(id, SaleCommand::Status)?,
-            ("POST", [id, "cancel"]) => plain(id, SaleCommand::Cancel)?,
-            ("GET", [id, "orders"]) => {
-                Request::sale(sale(id)?, SaleCommand::Orders(self.filter()?))
-            }
-            ("GET", [id, "orders", order]) => plain(id, SaleCommand::Order(number(id, order)?))?,
-            ("POST", [id, "orders", order, "confirm"]) => amend(id, order, Amendment::Confirm)?,
-            ("POST", [id, "orders", order, "cancel"]) => amend(id, order, Amendment::Cancel)?,
-            ("POST", [id, "orders", order, "extend"]) => {
-                Request::sale(sale(id)?, SaleCommand::Amend(number(id, order)?, self.extension()?))
-            }
-            _ => return Ok(None),
-        };
-        Ok(Some(Plan { requests: vec![Ok(request)], shape: Shape::Document }))
-    }
-
-    fn purchase(&self, id: &str) -> Result<Plan, Refusal> {
+    pub(super) fn purchase(&self, id: &str) -> Result<Plan, Refusal> {
         self.query::<Nothing>()?;
         let OrderBody { user, token, quantity, reference } = json::body(self.body)?;
         let sale = sale(id)?;
@@ -76,12 +55,12 @@ impl Call<'_> {
         Ok(Plan { requests, shape: Shape::Purchase(user, reference) })
     }
 
-    fn filter(&self) -> Result<OrderFilter, Refusal> {
+    pub(super) fn filter(&self) -> Result<OrderFilter, Refusal> {
         let OrdersQuery { limit, cursor, user, state } = self.query()?;
         Ok(OrderFilter { user, state, paging: json::paging(limit, cursor.as_deref())? })
     }
 
-    fn extension(&self) -> Result<Amendment, Refusal> {
+    pub(super) fn extension(&self) -> Result<Amendment, Refusal> {
         self.query::<Nothing>()?;
         let ExtendBody { hold_secs } = match self.body.trim_ascii() {
             [] => ExtendBody::default(),
@@ -97,7 +76,7 @@ pub(super) fn sale(text: &str) -> Result<Id, Refusal> {
     id.ok_or_else(|| Code::NotFound.because("no sale has this id"))
 }
 
-fn number(sale_text: &str, order_text: &str) -> Result<u32, Refusal> {
+pub(super) fn number(sale_text: &str, order_text: &str) -> Result<u32, Refusal> {
     match (sale(sale_text)?, order_text.parse()) {
         (wanted, Ok(OrderId { sale, number })) if sale == wanted => Ok(number),
         _ => Err(Code::NotFound.because("this sale has no such order")),

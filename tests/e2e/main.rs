@@ -19,6 +19,7 @@ mod feed;
 mod habits;
 mod lifecycle;
 mod limits;
+mod openapi;
 mod peers;
 mod permits;
 mod python_client;

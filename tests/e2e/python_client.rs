@@ -1,17 +1,8 @@
 //! The Python client's own tests, on a copy that pip has installed.
 
-use std::{env, path::PathBuf, process::Command};
-
 use crate::support::*;
 
 const PACKAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/clients/python");
-
-/// The one that `scripts/install test` prepares.
-fn python() -> Command {
-    let in_home = || env::home_dir().unwrap().join(".cache");
-    let cache = env::var_os("XDG_CACHE_HOME").map_or_else(in_home, PathBuf::from);
-    Command::new(cache.join("hongbao/venv/bin/python"))
-}
 
 #[test]
 fn the_installed_package_passes_its_tests() {

@@ -8,7 +8,9 @@ use std::sync::{
 use futures_util::future::join_all;
 use hongbao::{
     client::{Client, Options, Peek},
-    domain::{Amount, Code, EnvelopeView, NewEnvelope, Share, Transfer, UserId},
+    domain::{
+        Amount, Claim, Code, EnvelopeView, NewEnvelope, Share, Time, Token, Transfer, UserId,
+    },
 };
 use tokio::runtime::Runtime;
 
@@ -58,6 +60,27 @@ async fn a_crowd_larger_than_the_window_gets_every_share_once() {
     assert_eq!(client.peek(envelope.id, last).await, Ok(Peek::Claimed(share)));
     let shares: Vec<_> = shares.into_iter().map(|(_, share)| share).collect();
     assert_eq!((shares.len(), worth(&shares)), (6_000, envelope.terms.total));
+}
+
+#[tokio::test]
+async fn a_statement_sums_what_many_claims_took() {
+    let daemon = Daemon::start();
+    let client = client_of(&[&daemon], Options::default());
+    let envelope = send(&client, 100, 2).await;
+    let stranger = Claim::by(user("eve"), Token::default());
+    let claims = [envelope.claim_by(user("bob")), stranger].map(|claim| (envelope.id, claim));
+    let results = client.claim_many(&claims).await;
+    let won = results[0].as_ref().unwrap().value.amount.signed();
+    assert_eq!(results[1].as_ref().unwrap_err().code, Code::BadToken);
+    daemon.await_balance("bob", won);
+
+    let sent_at = envelope.terms.created_at;
+    let later = sent_at.plus_secs(86_400);
+    let whole = client.statement(None, Some(later)).await.unwrap();
+    let expected = (later, 100, won.into(), (100 - won).into());
+    assert_eq!((whole.to, whole.funded, whole.claimed, whole.closing), expected);
+    let before = client.statement(Some(Time(1)), Some(sent_at)).await.unwrap();
+    assert_eq!((before.from, before.closing), (Time(1), 0));
 }
 
 #[tokio::test]

@@ -67,6 +67,7 @@ class AsyncClient:
     wallet = _method(calls.wallet)
     entries = _method(calls.entries)
     events = _method(calls.events)
+    statement = _method(calls.statement)
     currency = _method(calls.currency)
     create_sale = _method(calls.create_sale)
     sale = _method(calls.sale)

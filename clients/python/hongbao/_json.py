@@ -1,6 +1,7 @@
 """Between the API's JSON and the models."""
 
 import dataclasses
+import functools
 import json
 from collections.abc import Mapping
 from datetime import datetime
@@ -40,6 +41,12 @@ def load(shape: Any, value: Any) -> Any:
     if shape is datetime:
         return datetime.fromisoformat(value)
     if isinstance(shape, type) and dataclasses.is_dataclass(shape):
-        known = (field for field in dataclasses.fields(shape) if field.name in value)
-        return shape(**{field.name: load(field.type, value[field.name]) for field in known})
+        known = (field for field in _fields(shape) if field[0] in value)
+        return shape(**{name: load(kind, value[key]) for key, name, kind in known})
     return value
+
+
+@functools.cache
+def _fields(shape: type) -> list[tuple[str, str, Any]]:
+    """Each field's key in JSON, its name, which ends in `_` if the key is a keyword, and its type."""
+    return [(it.name.removesuffix("_"), it.name, it.type) for it in dataclasses.fields(shape)]

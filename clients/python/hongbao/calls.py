@@ -30,6 +30,7 @@ from .models import (
     SaleStatus,
     Share,
     Split,
+    Statement,
     Template,
     Wallet,
 )
@@ -183,6 +184,12 @@ def entries(
 def events(*, limit: int | None = None, cursor: str | None = None) -> Call[Page[dict[str, Any]]]:
     """The feed, oldest first. Its items are of several shapes, told apart by `kind`."""
     return _call(Page[dict[str, Any]], "GET", _target("events", limit=limit, cursor=cursor))
+
+
+def statement(from_: datetime | None = None, to: datetime | None = None) -> Call[Statement]:
+    """The money held in envelopes. By default, from the beginning until now."""
+    span = {"from": from_ and from_.isoformat(), "to": to and to.isoformat()}
+    return _call(Statement, "GET", _target("statement", **span))
 
 
 def currency() -> Call[Currency]:

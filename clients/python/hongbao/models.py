@@ -109,8 +109,25 @@ class Entry:
     external: bool
     at: datetime
     envelope: str | None = None
+    #: The coupon that was won, or that expired.
+    coupon: str | None = None
     reference: str | None = None
     payment_id: str | None = None
+
+
+@dataclass(slots=True)
+class Statement:
+    """The money held in envelopes, from `from_` up to but not including `to`."""
+
+    from_: datetime
+    to: datetime
+    opening: int
+    funded: int
+    claimed: int
+    refunded: int
+    closing: int
+    #: Nothing can change these figures any more.
+    complete: bool
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ import sys
 import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 
 from hongbao import AsyncClient, Client, Code, Error, Options, calls
@@ -75,6 +75,19 @@ class Envelopes(WithClient):
         self.assertEqual((second.id, second.balance, second.replayed), (first.id, 5, True))
         conflict = Code.IDEMPOTENCY_CONFLICT
         self.assert_refused(conflict, self.client.deposit, self.user, 6, key=self.user)
+
+    def test_a_statement_adds_up_over_a_span_in_any_zone(self):
+        sent_at = self.send(70, 7).created_at.astimezone(timezone(timedelta(hours=8)))
+        span = sent_at, sent_at + timedelta(milliseconds=1)
+        self.eventually(lambda: self.client.statement(*span).complete, True)
+        statement = self.client.statement(*span)
+        self.assertEqual((statement.from_, statement.to, statement.funded), (*span, 70))
+        moved = statement.funded - statement.claimed - statement.refunded
+        self.assertEqual(statement.closing, statement.opening + moved)
+        self.assertEqual(self.client.statement().opening, 0)
+        naive = sent_at.replace(tzinfo=None)
+        error = self.assert_refused(Code.INVALID_REQUEST, self.client.statement, naive)
+        self.assertIn("offset", error.detail)
 
     def test_a_dry_run_sends_nothing(self):
         self.client.deposit(self.user, 5)

@@ -10,6 +10,7 @@ use crate::domain::{Id, Text, Time, UserId};
 
 /// What happened to an order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub enum Step {
     #[serde(rename = "order_held")]
     Held,
@@ -85,6 +86,7 @@ pub struct SaleEvent {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = SaleEvent))]
 pub struct SaleEventView {
     pub id: String,
     pub kind: Step,

@@ -4,9 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::{EnvelopeState, Id, Keyring, Refusal, Text, Time, Token};
 
-const STOCK_MAX: u32 = 100_000_000;
 const HOLD_SECS_DEFAULT: u32 = 900;
-const HOLD_SECS_MAX: u32 = 30 * 86_400;
 
 /// A sale is `finished` while confirmed orders have all of its stock; cancelling one reopens it.
 pub type SaleState = EnvelopeState;
@@ -14,6 +12,7 @@ pub type SaleState = EnvelopeState;
 /// The body that makes a sale.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct NewSale {
     pub stock: u32,
@@ -28,6 +27,7 @@ pub struct NewSale {
 /// A sale's terms, checked and with every default filled in.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct SaleTerms {
     pub stock: u32,
     pub per_user_limit: u32,
@@ -42,6 +42,7 @@ pub struct SaleTerms {
 
 /// `available`, `held` and `sold` add up to the stock.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(as = Sale))]
 pub struct SaleView {
     pub id: Id,
     /// Only from the start on.
@@ -57,6 +58,7 @@ pub struct SaleView {
 
 /// What a waiting crowd polls.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct SaleStatus {
     pub state: SaleState,
     pub starts_at: Time,
@@ -67,9 +69,14 @@ pub struct SaleStatus {
 }
 
 impl NewSale {
+    pub const STOCK_MAX: u32 = 100_000_000;
+
     /// The terms that this sale would have at `now`, or the first reason that it is impossible.
     pub fn terms(&self, now: Time) -> Result<SaleTerms, Refusal> {
-        Refusal::unless((1..=STOCK_MAX).contains(&self.stock), "stock: must be 1 to 100 million")?;
+        Refusal::unless(
+            (1..=Self::STOCK_MAX).contains(&self.stock),
+            "stock: must be 1 to 100 million",
+        )?;
         Refusal::unless(self.per_user_limit != Some(0), "per_user_limit: must be at least 1")?;
         Refusal::unless(self.release_per_sec != Some(0), "release_per_sec: must be at least 1")?;
         SaleTerms::check_hold_secs(self.hold_secs)?;
@@ -89,8 +96,10 @@ impl NewSale {
 }
 
 impl SaleTerms {
+    pub const HOLD_SECS_MAX: u32 = 30 * 86_400;
+
     pub fn check_hold_secs(hold_secs: Option<u32>) -> Result<(), Refusal> {
-        let is_in_range = hold_secs.is_none_or(|secs| (1..=HOLD_SECS_MAX).contains(&secs));
+        let is_in_range = hold_secs.is_none_or(|secs| (1..=Self::HOLD_SECS_MAX).contains(&secs));
         Refusal::unless(is_in_range, "hold_secs: must be from 1 second to 30 days")
     }
 

@@ -1,0 +1,184 @@
+//! The named schemas, and the limits that the types alone do not tell.
+
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
+use utoipa::{
+    PartialSchema, ToSchema,
+    openapi::{RefOr, schema::Schema},
+};
+
+use crate::{
+    domain::{
+        Amount, Checkout, Id, List, NewEnvelope, NewSale, OrderId, SaleTerms, ShareId, Template,
+        Text, Time, Token, UserId,
+    },
+    wire::{
+        call::BATCH_CLAIMS_MAX,
+        json::{LIMIT_DEFAULT, LIMIT_MAX},
+    },
+};
+
+/// Every schema that has been referred to.
+#[derive(Default)]
+pub struct Schemas {
+    derived: Vec<(String, RefOr<Schema>)>,
+    lists: Vec<(String, Value)>,
+}
+
+impl Schemas {
+    /// A reference to the type's schema.
+    pub fn of<T: ToSchema>(&mut self) -> Value {
+        self.derived.push((T::name().into(), T::schema()));
+        T::schemas(&mut self.derived);
+        reference(&T::name())
+    }
+
+    pub fn list<T: ToSchema>(&mut self) -> Value {
+        let (name, mut list) = (format!("{}List", T::name()), json!(List::<String>::schema()));
+        list["properties"]["items"]["items"] = self.of::<T>();
+        list["required"] = json!(["items", "next"]);
+        self.lists.push((name.clone(), list));
+        reference(&name)
+    }
+
+    /// One for each field of a query's type.
+    pub fn parameters<T: ToSchema>(&mut self) -> Vec<Value> {
+        T::schemas(&mut self.derived);
+        let query = json!(T::schema());
+        let fields = query["properties"].as_object().expect("a query is a struct");
+        let parameter = |(name, field): (&String, &Value)| {
+            // A query string has no `null`.
+            let mut choices = field["oneOf"].as_array().into_iter().flatten();
+            let mut schema = choices.find(|it| it["type"] != "null").unwrap_or(field).clone();
+            if let Some(kind) = schema["type"].get(0).cloned() {
+                schema["type"] = kind;
+            }
+            let limits = match name.as_str() {
+                "limit" => json!({"minimum": 1, "maximum": LIMIT_MAX, "default": LIMIT_DEFAULT}),
+                "cursor" => json!({"description": "The `next` of the stretch before."}),
+                _ => json!({}),
+            };
+            merge(&mut schema, limits);
+            json!({"name": name, "in": "query", "schema": schema})
+        };
+        fields.iter().map(parameter).collect()
+    }
+
+    pub fn finish(self) -> Value {
+        let derived = self.derived.into_iter().map(|(name, schema)| (name, json!(schema)));
+        let mut all: Value = derived.chain(self.lists).collect();
+        for (name, field, limits) in limits() {
+            let schema = all.pointer_mut(&format!("/{name}/properties/{field}"));
+            merge(schema.expect("a limit is on a field that exists"), limits);
+        }
+        // One type reads both, and a claim names its envelope only in a batch.
+        all["BatchClaim"] = all["Claim"].clone();
+        all["BatchClaim"]["properties"]["envelope"] = reference(&Id::name());
+        all["BatchClaim"]["required"] = json!(["envelope", "user", "token"]);
+        all["Batch"]["properties"]["claims"]["items"] = reference("BatchClaim");
+        all["Claim"]["properties"].as_object_mut().expect("it is a struct").remove("envelope");
+        // A template's answer repeats its request, and unlike that may have more fields.
+        let repeated = all["NewCouponTemplate"].clone();
+        all["CouponTemplate"]["allOf"][0] = json!({
+            "type": "object", "properties": repeated["properties"], "required": repeated["required"],
+        });
+        all
+    }
+}
+
+/// By schema and field. The tests check that the daemon refuses whatever these exclude.
+fn limits() -> Vec<(&'static str, &'static str, Value)> {
+    let positive = || json!({"minimum": 1});
+    let up_to = |most: u64| json!({"minimum": 1, "maximum": most});
+    let positive_u32 = || json!({"minimum": 1, "maximum": u32::MAX, "format": "int64"});
+    let items = |least: usize, most: usize| json!({"minItems": least, "maxItems": most});
+    let ttl_secs = || up_to(Time::HORIZON_SECS.into());
+    let hold_secs = || up_to(SaleTerms::HOLD_SECS_MAX.into());
+    let attempts = || up_to(NewEnvelope::ATTEMPTS_MAX.into());
+    let shares_max = NewEnvelope::PART_SHARES_MAX * u64::from(Id::PARTS_MAX);
+    vec![
+        ("NewEnvelope", "total", positive()),
+        ("NewEnvelope", "count", up_to(shares_max)),
+        ("NewEnvelope", "min_share", positive()),
+        ("NewEnvelope", "max_share", positive()),
+        ("NewEnvelope", "prizes", items(1, NewEnvelope::TIERS_MAX)),
+        ("NewEnvelope", "ttl_secs", ttl_secs()),
+        ("NewEnvelope", "recipients", items(1, NewEnvelope::RECIPIENTS_MAX)),
+        ("NewEnvelope", "parts", up_to(Id::PARTS_MAX.into())),
+        ("NewEnvelope", "attempts", attempts()),
+        ("NewEnvelope", "max_wins", attempts()),
+        ("NewEnvelope", "win_rate", json!({"minimum": 0, "maximum": 1})),
+        ("NewEnvelope", "release_per_sec", positive()),
+        ("Prize", "amount", positive()),
+        ("Prize", "count", up_to(shares_max)),
+        ("Claim", "attempt", attempts()),
+        ("Batch", "claims", items(0, BATCH_CLAIMS_MAX)),
+        ("Transfer", "amount", positive()),
+        ("NewSale", "stock", up_to(NewSale::STOCK_MAX.into())),
+        ("NewSale", "per_user_limit", positive_u32()),
+        ("NewSale", "ttl_secs", ttl_secs()),
+        ("NewSale", "hold_secs", hold_secs()),
+        ("NewSale", "release_per_sec", positive()),
+        ("NewOrder", "quantity", positive_u32()),
+        ("Extension", "hold_secs", hold_secs()),
+        ("NewCouponTemplate", "valid_secs", up_to(Template::VALID_SECS_MAX.into())),
+        ("NewCouponTemplate", "merchants", items(1, Template::MERCHANTS_MAX)),
+        ("Checkout", "amount", positive()),
+        ("Checkout", "coupons", json!({"maxItems": Checkout::COUPONS_MAX, "uniqueItems": true})),
+    ]
+}
+
+fn reference(name: &str) -> Value {
+    json!({"$ref": format!("#/components/schemas/{name}")})
+}
+
+fn merge(schema: &mut Value, more: Value) {
+    for (keyword, value) in more.as_object().into_iter().flatten() {
+        schema[keyword] = value.clone();
+    }
+}
+
+fn from_json(schema: Value) -> RefOr<Schema> {
+    serde_json::from_value(schema).expect("our schemas are well formed")
+}
+
+/// For the types whose JSON is one string or number.
+macro_rules! scalars {
+    ($($type:ty => $schema:tt)*) => {$(
+        impl PartialSchema for $type {
+            fn schema() -> RefOr<Schema> {
+                from_json(json!($schema))
+            }
+        }
+
+        impl ToSchema for $type {}
+    )*};
+}
+
+scalars! {
+    Amount => {"type": "integer", "format": "int64", "minimum": 0, "maximum": Amount::MAX,
+        "description": "Minor units of the currency."}
+    Id => {"type": "string", "description": "An id that hongbao gave out."}
+    ShareId => {"type": "string", "description": "Names a share, its entry and its coupon."}
+    OrderId => {"type": "string", "description": "Names an order within its sale."}
+    Token => {"type": "string", "description": "Shows that the bearer was told of an envelope or sale."}
+    Time => {"type": "string", "format": "date-time"}
+    UserId => {"type": "string", "minLength": 1, "maxLength": 64,
+        "description": "1 to 64 bytes of UTF-8 without control characters, compared byte for byte."}
+}
+
+impl<const MIN: usize, const MAX: usize> PartialSchema for Text<MIN, MAX> {
+    fn schema() -> RefOr<Schema> {
+        let description = format!("{MIN} to {MAX} bytes of UTF-8.");
+        from_json(
+            json!({"type": "string", "minLength": MIN, "maxLength": MAX, "description": description}),
+        )
+    }
+}
+
+impl<const MIN: usize, const MAX: usize> ToSchema for Text<MIN, MAX> {
+    fn name() -> Cow<'static, str> {
+        format!("Text{MIN}To{MAX}").into()
+    }
+}
