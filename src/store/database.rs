@@ -28,15 +28,18 @@ const IDLE_MAX: Duration = Duration::from_secs(2);
 /// Leaves room for several daemons under a server's default limit of 151.
 const CONNECTIONS_MAX: usize = 32;
 
-/// The short time-outs are what frees the locks of a daemon that has frozen. The consistency
-/// setting makes a new primary apply its backlog before it answers.
+/// Sets all that a server's own defaults could get wrong. The short time-outs are what frees the
+/// locks of a daemon that has frozen. The consistency setting makes a new primary apply its backlog
+/// before it answers.
 const SESSION: &str = "SET NAMES utf8mb4, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', \
     time_zone = '+00:00', autocommit = 1, completion_type = 0, sql_select_limit = 18446744073709551615, \
+    unique_checks = 1, sql_safe_updates = 0, sql_big_selects = 1, \
     wait_timeout = 3, net_read_timeout = 3, net_write_timeout = 3, \
     innodb_lock_wait_timeout = 1, lock_wait_timeout = 2; \
     SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; \
     SET /*!80014 group_replication_consistency = 'BEFORE_ON_PRIMARY_FAILOVER', */ sql_notes = 0; \
-    SELECT @@log_bin, CAST(@@read_only AS CHAR) NOT IN ('0', 'OFF')";
+    SELECT @@log_bin AND @@sql_log_bin, CAST(@@read_only AS CHAR) NOT IN ('0', 'OFF'), \
+    @@innodb_flush_log_at_trx_commit IN (1, 3) AND (NOT @@log_bin OR @@sync_binlog = 1)";
 
 /// Why a script failed, by what that means for its transaction.
 #[derive(Debug, thiserror::Error)]
@@ -57,6 +60,14 @@ pub struct Database {
     idle: Mutex<Vec<(Conn, Instant)>>,
     slots: Semaphore,
     has_binlog: AtomicBool,
+    must_be_durable: AtomicBool,
+}
+
+/// What a new connection finds.
+struct Server {
+    has_binlog: bool,
+    is_read_only: bool,
+    is_durable: bool,
 }
 
 /// One connection. Unless it is released it is closed, which rolls back its transaction: after a
@@ -82,7 +93,13 @@ impl Database {
 
     fn at(hosts: Hosts) -> Self {
         let slots = Semaphore::new(CONNECTIONS_MAX);
-        Self { hosts, idle: Mutex::default(), slots, has_binlog: false.into() }
+        Self {
+            hosts,
+            idle: Mutex::default(),
+            slots,
+            has_binlog: false.into(),
+            must_be_durable: false.into(),
+        }
     }
 
     /// If there are any roots, insists on TLS, and on a certificate for each host from one of them.
@@ -138,9 +155,14 @@ impl Database {
         let mut causes = Vec::new();
         for (member, opts) in self.hosts.candidates() {
             causes.push(match timeout(patience, open(opts)).await {
-                Ok(Ok((_, _, true))) if self.hosts.is_group() => "not the primary".into(),
-                Ok(Ok((conn, has_binlog, _))) => {
-                    self.has_binlog.store(has_binlog, Ordering::Relaxed);
+                Ok(Ok((_, server))) if server.is_read_only && self.hosts.is_group() => {
+                    "not the primary".into()
+                }
+                Ok(Ok((_, server))) if !server.is_durable && self.must_be_durable.load(Ordering::Relaxed) => {
+                    "it could lose a commit; set innodb_flush_log_at_trx_commit and sync_binlog to 1".into()
+                }
+                Ok(Ok((conn, server))) => {
+                    self.has_binlog.store(server.has_binlog, Ordering::Relaxed);
                     self.hosts.prefer(member);
                     return Ok(conn);
                 }
@@ -155,18 +177,22 @@ impl Database {
         )))
     }
 
+    /// From now on, refuses a server that a restart or a failover has left with weaker settings.
+    pub(super) fn insist_on_durability(&self) {
+        self.must_be_durable.store(true, Ordering::Relaxed);
+    }
+
     /// The idle connections most likely lead to a server that is dead or has been demoted.
     pub(super) fn reconnect(&self) {
         self.idle.lock().expect("no holder panics").clear();
     }
 }
 
-/// A session, whether its server has a binary log, and whether that server is read-only.
-async fn open(opts: &Opts) -> mysql_async::Result<(Conn, bool, bool)> {
+async fn open(opts: &Opts) -> mysql_async::Result<(Conn, Server)> {
     let mut conn = Conn::new(opts.clone()).await?;
     let facts = script(&mut conn, SESSION.into()).await?.first();
-    let (has_binlog, is_read_only) = facts.ok().flatten().unwrap_or((false, false));
-    Ok((conn, has_binlog, is_read_only))
+    let (has_binlog, is_read_only, is_durable) = facts.ok().flatten().unwrap_or_default();
+    Ok((conn, Server { has_binlog, is_read_only, is_durable }))
 }
 
 impl Session<'_> {

@@ -38,5 +38,6 @@ pub async fn check(database: &Database) -> Result<()> {
         "{} could not take a full batch; set max_allowed_packet to 16M or more",
         database.name()
     );
+    database.insist_on_durability();
     Ok(())
 }

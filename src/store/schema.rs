@@ -207,7 +207,12 @@ async fn define(database: &Database, script: &'static str) -> Result<()> {
         match database.session().await?.run_within(DDL_TIMEOUT, script).await {
             Err(Failure::Rejected { .. }) if tries < 20 => {}
             result => {
-                let context = || format!("cannot create the tables in {}", database.name());
+                let context = || {
+                    format!(
+                        "cannot create the tables in {}, which must be MySQL 8, MariaDB 10.6 or later",
+                        database.name()
+                    )
+                };
                 return result.map(drop).with_context(context);
             }
         }
