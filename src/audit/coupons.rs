@@ -71,7 +71,7 @@ impl Coupons {
                 );
                 tally.add_times(envelope, Value::Spent(id), spent);
                 tally.add_times(envelope, Value::Returned(id), row.returned);
-                if row.remaining < 0 || row.is_due != (row.remaining > 0) {
+                if row.remaining < 0 || !row.is_listed {
                     audit.found(
                         envelope,
                         format!("coupon {id} is overspent, or has the wrong expiry"),

@@ -122,7 +122,10 @@ async fn compare_wallets(
                 compare(audit, &done.user, stored.remove(&done.user), std::mem::take(&mut sum));
             }
             if let Some(entry) = row.entry.as_ref().filter(|_| row.event <= as_of) {
-                sum.add(entry.effect());
+                // Entries come by kind, so the sum may pass any balance before it comes back.
+                let effect = entry.effect();
+                sum.add(Wallet { balance: 0, ..effect });
+                sum.balance = sum.balance.wrapping_add(effect.balance);
             }
             last = Some(row);
         }

@@ -20,18 +20,17 @@ const SWEEP_COUPONS_MAX: usize = 1_000;
 
 impl Backend {
     pub(super) async fn coupon_query(&self, query: CouponQuery) -> Result<Document, Refusal> {
-        let (ledger, now) = (&self.ledger, self.bus.clock.now().at);
         match query {
             CouponQuery::HeldBy(user, paging) => self.coupons_of(user, paging).await,
             CouponQuery::Template(id) => {
                 let wanted = CouponsWanted { templates: [id].into(), ..CouponsWanted::default() };
-                let rows = self.read(store::coupon::read(ledger, &wanted, now)).await?;
+                let rows = self.read(store::coupon::read(&self.ledger, &wanted)).await?;
                 let template = rows.templates.get(&id).ok_or(Code::NotFound)?.as_ref().clone();
                 Ok(Document::ok(&TemplateView { id, template }))
             }
             CouponQuery::Redemption(id) => {
                 let wanted = CouponsWanted { redemptions: [id].into(), ..CouponsWanted::default() };
-                let rows = self.read(store::coupon::read(ledger, &wanted, now)).await?;
+                let rows = self.read(store::coupon::read(&self.ledger, &wanted)).await?;
                 Ok(Document::ok(rows.redemptions.get(&id).ok_or(Code::NotFound)?))
             }
         }
@@ -44,7 +43,8 @@ impl Backend {
     ) -> Result<Document, Refusal> {
         let unexpired = CouponRank::at(self.bus.clock.now().at);
         let after = cursor.map_or(unexpired, |cursor| cursor.max(unexpired));
-        let coupons = self.read(store::coupon::held(&self.ledger, &user, after, limit + 1)).await?;
+        let coupons =
+            self.read(store::holders::list(&self.ledger, &user, after, limit + 1)).await?;
         Ok(Document::ok(&List::cut(coupons, limit, |coupon| coupon.rank().to_string())))
     }
 

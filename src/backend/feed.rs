@@ -66,9 +66,9 @@ impl Backend {
         let posted = self.read(events::numbers(&self.ledger, id, &user, EntryKind::Claim)).await?;
         let webhook = self.read(webhook::state(&self.ledger)).await?;
         for share in shares {
-            let payout = match posted.iter().find(|(attempt, _)| *attempt == share.attempt) {
+            let payout = match posted.get(&share.attempt) {
                 None => Payout::Pending,
-                Some(&(_, event)) if event > webhook.delivered => Payout::Posted,
+                Some(&event) if event > webhook.delivered => Payout::Posted,
                 Some(_) => Payout::Delivered,
             };
             share.payout = Some(payout);

@@ -11,6 +11,9 @@ use crate::domain::{
     Receipt, Refusal, SetId, Text, Time, Transfer, UserId,
 };
 
+/// Settlement cannot refuse a credit, so all the money there is must fit in one wallet's `BIGINT`.
+const DEPOSITED_MAX: i64 = 9_000 * Amount::MAX.signed();
+
 /// What a decision depends on beyond its rows.
 pub struct Policy<'a> {
     pub now: Time,
@@ -121,7 +124,11 @@ impl Batch<'_> {
             amount = -amount;
         } else if self.balance(&user) + amount > Amount::MAX.signed() {
             return Err(Code::LimitReached.because("amount: the balance would pass 10^15").into());
+        } else if self.postings.books.deposited + amount > DEPOSITED_MAX {
+            let cause = "amount: all deposits less all withdrawals would pass 9 × 10^18";
+            return Err(Code::LimitReached.because(cause).into());
         }
+        self.postings.books.deposited += amount;
         let id = self.next_id(0, Kind::Ledger);
         let entry = Entry::new(kind, id, user, amount, self.policy.now);
         self.post(Entry { reference: transfer.reference.clone(), ..entry });

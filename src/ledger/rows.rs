@@ -23,6 +23,8 @@ pub struct Books {
     pub events: u64,
     pub serial: u64,
     pub campaign_serial: u64,
+    /// All deposits less all withdrawals: the money in wallets, envelopes and coupons together.
+    pub deposited: i64,
 }
 
 /// A keyed request and its answer.

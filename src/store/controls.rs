@@ -22,8 +22,8 @@ pub async fn read(ledger: &Database, known: &Controls) -> Result<Option<Controls
 
     // A version goes back when the ledger is restored, and then what was known is void.
     let mut controls = if version > known.version { known.clone() } else { Controls::default() };
-    let mut sql = Sql::new("SELECT user, since IS NOT NULL FROM blocks WHERE version > ");
-    sql!(sql, controls.version, if controls.version == 0 { " AND since IS NOT NULL" } else { "" });
+    let mut sql = Sql::new("SELECT user, is_blocked FROM blocks WHERE version > ");
+    sql!(sql, controls.version, if controls.version == 0 { " AND is_blocked = 1" } else { "" });
     let block = |(user, is_blocked): (String, bool)| Some((user.parse().ok()?, is_blocked));
     let changes: Vec<(UserId, bool)> = ledger.read(sql).await?.parse("block", block)?;
     for (user, is_blocked) in changes {
@@ -55,22 +55,35 @@ pub async fn set_caps(ledger: &Database, caps: Caps) -> Result<(), Failure> {
 /// Blocks from `since`, unless the user is blocked already; `None` unblocks.
 pub async fn block(ledger: &Database, user: &UserId, since: Option<Time>) -> Result<(), Failure> {
     let mut sql = Sql::new("BEGIN;");
-    sql!(sql, NEXT_VERSION, " WHERE id = 1;INSERT INTO blocks VALUES (", user, ",", since);
-    sql!(sql, ",(SELECT c.version FROM controls c WHERE c.id = 1)) ON DUPLICATE KEY UPDATE ");
-    sql!(sql, "version = VALUES(version), ");
+    sql!(
+        sql,
+        NEXT_VERSION,
+        " WHERE id = 1;INSERT INTO blocks VALUES (",
+        user,
+        ",",
+        since.is_some()
+    );
+    sql!(
+        sql,
+        ",",
+        since,
+        ",(SELECT c.version FROM controls c WHERE c.id = 1)) ON DUPLICATE KEY UPDATE "
+    );
+    sql!(sql, "version = VALUES(version), is_blocked = VALUES(is_blocked), ");
     sql!(sql, "since = IF(VALUES(since) IS NULL, NULL, COALESCE(since, VALUES(since)));COMMIT");
     ledger.run(sql).await.map(drop)
 }
 
 pub async fn block_of(ledger: &Database, user: UserId) -> Result<BlockView, Failure> {
     let mut sql = Sql::default();
-    sql!(sql, "SELECT since FROM blocks WHERE since IS NOT NULL AND user = ", user);
+    sql!(sql, "SELECT since FROM blocks WHERE is_blocked = 1 AND user = ", user);
     Ok(BlockView { user, blocked_at: ledger.read(sql).await?.first()?.map(Time) })
 }
 
 /// Up to `limit + 1` blocked users, in the order of their bytes.
 pub async fn blocks(ledger: &Database, paging: Paging<UserId>) -> Result<Vec<BlockView>, Failure> {
-    let mut sql = Sql::new("SELECT user, since FROM blocks WHERE since IS NOT NULL");
+    let mut sql =
+        Sql::new("SELECT user, since FROM blocks FORCE INDEX (blocked) WHERE is_blocked = 1");
     if let Some(after) = paging.cursor {
         sql!(sql, " AND user > ", after);
     }

@@ -7,12 +7,12 @@ use hashlink::LruCache;
 
 use super::{
     Database, Failure, Sql, Tables,
+    holders::Holders,
     sql::{Quoted, sql},
 };
 use crate::{
     domain::{
-        Amount, Checkout, Coupon, CouponRank, Id, Quote, Redemption, ShareId, Sponsor, Template,
-        Text, Time, UserId, to_json,
+        Amount, Coupon, Id, Quote, Redemption, ShareId, Sponsor, Template, Text, Time, to_json,
     },
     ledger::{CouponPostings, CouponRows, CouponsWanted, Wanted},
 };
@@ -20,7 +20,7 @@ use crate::{
 /// Bounds the cache to about 70 MiB if every template lists 1,000 merchants.
 const TEMPLATES_MAX: usize = 1_024;
 
-const COUPON: &str = "SELECT c.envelope,c.part,c.position,c.user,c.template,c.amount,c.remaining,\
+pub(super) const COUPON: &str = "SELECT c.envelope,c.part,c.position,c.user,c.template,c.amount,c.remaining,\
     c.returned,c.expires_at,c.`external` FROM ";
 type CouponColumns = (u64, u8, u32, String, u64, u64, u64, u64, i64, bool);
 type SponsorColumns = (u64, String, u64, Option<String>, Option<String>);
@@ -52,41 +52,22 @@ impl Templates {
     }
 }
 
-/// Reads rows without the ledger's lock.
-pub async fn read(
-    ledger: &Database,
-    wanted: &CouponsWanted,
-    now: Time,
-) -> Result<CouponRows, Failure> {
+/// Reads rows by their keys, without the ledger's lock.
+pub async fn read(ledger: &Database, wanted: &CouponsWanted) -> Result<CouponRows, Failure> {
     let (mut sql, mut rows) = (Sql::default(), CouponRows::default());
-    select(&mut sql, wanted, now);
+    select(&mut sql, wanted);
     parse(&mut ledger.read(sql).await?, wanted, &mut rows)?;
     Ok(rows)
 }
 
-/// Up to `limit` of a user's coupons with value left, by rank.
-pub async fn held(
-    ledger: &Database,
-    user: &UserId,
-    CouponRank(due_at, ShareId { log, position }): CouponRank,
-    limit: usize,
-) -> Result<Vec<Coupon>, Failure> {
-    let mut after = Sql::default();
-    sql!(after, "due_at >= ", due_at, " AND (due_at,envelope,part,position) > (");
-    sql!(after, due_at, ",", log, ",", position, ")");
-    let mut sql = Sql::default();
-    select_held(&mut sql, user, &after, limit);
-    ledger.read(sql).await?.parse("coupon", coupon)
-}
-
-/// Up to `limit` coupons that have expired with value left.
+/// Up to `limit` coupons that have expired, and that the sweep has not yet seen.
 pub async fn due(ledger: &Database, now: Time, limit: usize) -> Result<Vec<ShareId>, Failure> {
     let mut sql = Sql::new("SELECT envelope,part,position FROM coupons FORCE INDEX (due)");
     sql!(sql, " WHERE due_at <= ", now, " ORDER BY due_at LIMIT ", limit);
     ledger.read(sql).await?.parse("coupon", share_id)
 }
 
-pub(super) fn select(sql: &mut Sql, wanted: &CouponsWanted, now: Time) {
+pub(super) fn select(sql: &mut Sql, wanted: &CouponsWanted) {
     let by_id = [
         (&wanted.templates, "SELECT id,terms FROM coupon_templates WHERE id IN "),
         (
@@ -115,19 +96,6 @@ pub(super) fn select(sql: &mut Sql, wanted: &CouponsWanted, now: Time) {
              ON c.envelope = j.e AND c.part = j.p AND c.position = j.n;"
         );
     }
-    if !wanted.holders.is_empty() {
-        let mut unexpired = Sql::default();
-        sql!(unexpired, "due_at > ", now);
-        sql.join(" UNION ALL ", &wanted.holders, |sql, user| {
-            select_held(sql, user, &unexpired, Checkout::COUPONS_MAX);
-        });
-        sql!(*sql, ";");
-    }
-}
-
-fn select_held(sql: &mut Sql, user: &UserId, condition: &Sql, limit: usize) {
-    sql!(*sql, "(", COUPON, "coupons c FORCE INDEX (held) WHERE user = ", user, " AND ", condition);
-    sql!(*sql, " ORDER BY due_at,envelope,part,position LIMIT ", limit, ")");
 }
 
 /// Adds the results of [`select`] to `rows`.
@@ -149,18 +117,12 @@ pub(super) fn parse(
         let coupons: Vec<_> = tables.parse("coupon", coupon)?;
         rows.by_id.extend(coupons.into_iter().map(|coupon| (coupon.id, coupon)));
     }
-    if !wanted.holders.is_empty() {
-        for coupon in tables.parse::<_, _, Vec<_>>("coupon", coupon)? {
-            rows.held.entry(coupon.user).or_default().push(coupon.id);
-            rows.by_id.insert(coupon.id, coupon);
-        }
-    }
     Ok(())
 }
 
 /// A changed row was read under the lock, and a new coupon's entry has already passed its unique
 /// key, so one statement can serve for both.
-pub(super) fn write(sql: &mut Sql, postings: &CouponPostings) {
+pub(super) fn write(sql: &mut Sql, postings: &CouponPostings, holders: &Holders) {
     insert(sql, "coupon_templates", &postings.templates, ";", |sql, (id, template)| {
         sql!(*sql, id, ",", Quoted(&to_json(template)));
     });
@@ -172,7 +134,7 @@ pub(super) fn write(sql: &mut Sql, postings: &CouponPostings) {
     insert(sql, "coupons", postings.by_id.values(), update, |sql, it| {
         sql!(*sql, it.id.log, ",", it.id.position, ",", it.user, ",", it.template, ",", it.amount);
         sql!(*sql, ",", it.remaining, ",", it.returned, ",", it.expires_at, ",", it.external);
-        sql!(*sql, ",", it.due_at());
+        sql!(*sql, ",", holders.due_at(it));
     });
     let update = " ON DUPLICATE KEY UPDATE refunded = VALUES(refunded);";
     insert(sql, "redemptions", postings.redemptions.values(), update, |sql, it| {
@@ -220,7 +182,7 @@ fn sponsor(columns: SponsorColumns) -> Option<(Id, Sponsor)> {
     Some((Id::from_bits(envelope)?, sponsor))
 }
 
-fn coupon(columns: CouponColumns) -> Option<Coupon> {
+pub(super) fn coupon(columns: CouponColumns) -> Option<Coupon> {
     let (envelope, part, position, user, template, amount, remaining, returned, ends_at, external) =
         columns;
     Some(Coupon {

@@ -16,7 +16,7 @@ CREATE TABLE IF NOT EXISTS sponsors (
 ) ENGINE = InnoDB;
 
 -- What is not `remaining` or `returned` of `amount` is spent. `due_at` is `expires_at` while any
--- remains and NULL otherwise, so that neither checkouts nor the sweep pass over used coupons.
+-- remains. It becomes NULL when the coupon is spent or, if its user holds few, when it expires.
 CREATE TABLE IF NOT EXISTS coupons (
     envelope   BIGINT UNSIGNED NOT NULL,
     part       TINYINT UNSIGNED NOT NULL,

@@ -1,5 +1,6 @@
 //! Reads the feed.
 
+use ahash::AHashMap;
 use serde_json::value::RawValue;
 
 use super::{Database, Failure, Sql, sql::sql};
@@ -63,14 +64,14 @@ pub async fn latest(ledger: &Database) -> Result<u64, Failure> {
     latest.ok_or_else(|| Failure::malformed("row of `books`"))
 }
 
-/// The attempt and the number in the feed of each such entry that is posted.
+/// By attempt, the number in the feed of each such entry that is posted.
 pub async fn numbers(
     ledger: &Database,
     source: Id,
     user: &UserId,
     kind: EntryKind,
-) -> Result<Vec<(u32, u64)>, Failure> {
+) -> Result<AHashMap<u32, u64>, Failure> {
     let mut sql = Sql::new("SELECT attempt, event FROM entries FORCE INDEX (PRIMARY)");
     sql!(sql, " WHERE source = ", source, " AND user = ", user, " AND kind = ", kind as u8);
-    ledger.read(sql).await?.rows()
+    ledger.read(sql).await?.parse("entry", Some::<(u32, u64)>)
 }

@@ -3,6 +3,7 @@
 use super::{
     Database, Failure, Hex, Sql, Tables,
     coupon::{self, Templates},
+    holders::Holders,
     placement,
     sql::{Quoted, sql},
     statement,
@@ -12,7 +13,10 @@ use crate::{
     ledger::{Books, DailySends, Postings, Rows, StoredOrder, Wanted},
 };
 
-/// Two round trips, and one between them if the first rows lead to more. Only a failure of the last
+pub(super) const BOOKS: &str =
+    "SELECT version,events,serial,campaign_serial,deposited FROM books WHERE id = 1";
+
+/// Two round trips, and others between them if the first rows lead to more. Only a failure of the last
 /// can be in doubt, and the next transaction settles that doubt, because it gets the lock only
 /// after this one has ended.
 pub async fn transact<T>(
@@ -24,31 +28,42 @@ pub async fn transact<T>(
 ) -> Result<(Postings, T), Failure> {
     let (mut session, mut rows) = (ledger.session().await?, Rows::default());
     let first = templates.supply(wanted.clone(), &mut rows.coupons);
-    let mut sql = Sql::new(
-        "BEGIN;SELECT version,events,serial,campaign_serial FROM books WHERE id = 1 FOR UPDATE;",
-    );
-    sql.push(&read_script(&first, now()));
+    let mut holders = Holders::new(wanted.coupons.holders.clone());
+    let mut sql = Sql::new("BEGIN;");
+    sql!(sql, BOOKS, " FOR UPDATE;", read_script(&first));
+    holders.select(&mut sql, now());
     let mut tables = session.run(sql).await.map_err(Failure::harmless)?;
-    let (version, events, serial, campaign_serial) =
-        tables.first()?.ok_or_else(|| Failure::malformed("row of `books`"))?;
-    rows.books = Books { version, events, serial, campaign_serial };
-    read_rows(tables, &first, &mut rows)?;
+    rows.books = books(&mut tables)?;
+    read_rows(&mut tables, &first, &mut rows)?;
+    holders.parse(&mut tables, &mut rows.coupons)?;
+    while !holders.is_done() {
+        let mut sql = Sql::default();
+        holders.select(&mut sql, now());
+        holders
+            .parse(&mut session.run(sql).await.map_err(Failure::harmless)?, &mut rows.coupons)?;
+    }
 
     let next = templates.supply(wanted.then(&rows), &mut rows.coupons);
-    let sql = read_script(&next, now());
+    let sql = read_script(&next);
     if !sql.is_empty() {
-        read_rows(session.run(sql).await.map_err(Failure::harmless)?, &next, &mut rows)?;
+        read_rows(&mut session.run(sql).await.map_err(Failure::harmless)?, &next, &mut rows)?;
     }
 
     let (now, used) = (now(), rows.coupons.templates.clone());
     let (postings, decided) = decide(rows, now);
     // Even a replay commits, which makes what it read durable: see `Database::flush`.
-    session.finish(write_script(&postings, now)).await?;
+    session.finish(write_script(&postings, &holders, now)).await?;
     templates.keep(used);
     Ok((postings, decided))
 }
 
-fn read_script(wanted: &Wanted, now: Time) -> Sql {
+pub(super) fn books(tables: &mut Tables) -> Result<Books, Failure> {
+    let (version, events, serial, campaign_serial, deposited) =
+        tables.first()?.ok_or_else(|| Failure::malformed("row of `books`"))?;
+    Ok(Books { version, events, serial, campaign_serial, deposited })
+}
+
+fn read_script(wanted: &Wanted) -> Sql {
     let mut sql = Sql::default();
     if !wanted.keys.is_empty() {
         sql!(sql, "SELECT idempotency_key,fingerprint,status,answer,id,placement FROM orders");
@@ -92,11 +107,11 @@ fn read_script(wanted: &Wanted, now: Time) -> Sql {
              ON e.source = j.s AND e.user = CAST(j.u AS BINARY) AND e.kind = j.k AND e.attempt = j.a;"
         );
     }
-    coupon::select(&mut sql, &wanted.coupons, now);
+    coupon::select(&mut sql, &wanted.coupons);
     sql
 }
 
-fn read_rows(mut tables: Tables, wanted: &Wanted, rows: &mut Rows) -> Result<(), Failure> {
+fn read_rows(tables: &mut Tables, wanted: &Wanted, rows: &mut Rows) -> Result<(), Failure> {
     if !wanted.keys.is_empty() {
         type Columns = (Vec<u8>, [u8; 16], u16, Vec<u8>, Option<u64>, Option<u64>);
         rows.orders = tables.parse(
@@ -141,14 +156,15 @@ fn read_rows(mut tables: Tables, wanted: &Wanted, rows: &mut Rows) -> Result<(),
                 Some(EntryKey { source, user: user.parse().ok()?, kind, attempt })
             })?;
     }
-    coupon::parse(&mut tables, &wanted.coupons, &mut rows.coupons)
+    coupon::parse(tables, &wanted.coupons, &mut rows.coupons)
 }
 
-fn write_script(postings: &Postings, now: Time) -> Sql {
-    let Books { version, events, serial, campaign_serial } = postings.books;
+fn write_script(postings: &Postings, holders: &Holders, now: Time) -> Sql {
+    let Books { version, events, serial, campaign_serial, deposited } = postings.books;
     let mut sql = Sql::default();
     sql!(sql, "UPDATE books SET version=", version, ",events=", events, ",serial=", serial);
-    sql!(sql, ",campaign_serial=", campaign_serial, " WHERE id = 1 AND version=", version - 1, ";");
+    sql!(sql, ",campaign_serial=", campaign_serial, ",deposited=", deposited);
+    sql!(sql, " WHERE id = 1 AND version=", version - 1, ";");
     sql.guard(1);
 
     if !postings.orders.is_empty() {
@@ -165,7 +181,7 @@ fn write_script(postings: &Postings, now: Time) -> Sql {
     }
     write_entries(&mut sql, postings);
     statement::record(&mut sql, postings.entries().map(|(_, entry)| entry));
-    coupon::write(&mut sql, &postings.coupons);
+    coupon::write(&mut sql, &postings.coupons, holders);
     if !postings.daily.is_empty() {
         sql!(sql, "REPLACE INTO daily_sends VALUES ");
         sql.join(",", &postings.daily, |sql, (user, sends)| {

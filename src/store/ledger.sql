@@ -6,10 +6,11 @@ CREATE TABLE IF NOT EXISTS books (
     version         BIGINT UNSIGNED NOT NULL,
     events          BIGINT UNSIGNED NOT NULL,
     serial          BIGINT UNSIGNED NOT NULL,
-    campaign_serial BIGINT UNSIGNED NOT NULL
+    campaign_serial BIGINT UNSIGNED NOT NULL,
+    deposited       BIGINT NOT NULL COMMENT 'all deposits, less all withdrawals'
 ) ENGINE = InnoDB;
 
-INSERT IGNORE INTO books VALUES (1, 0, 0, 0, 0);
+INSERT IGNORE INTO books VALUES (1, 0, 0, 0, 0, 0);
 
 CREATE TABLE IF NOT EXISTS orders (
     idempotency_key VARBINARY(255) NOT NULL PRIMARY KEY,
@@ -81,9 +82,11 @@ INSERT IGNORE INTO controls (id) VALUES (1);
 
 -- An unblocked user keeps a row with no `since`, from which the daemons learn of it.
 CREATE TABLE IF NOT EXISTS blocks (
-    user    VARBINARY(64) NOT NULL PRIMARY KEY,
-    since   BIGINT NULL,
-    version BIGINT UNSIGNED NOT NULL,
+    user       VARBINARY(64) NOT NULL PRIMARY KEY,
+    is_blocked BOOLEAN NOT NULL,
+    since      BIGINT NULL,
+    version    BIGINT UNSIGNED NOT NULL,
+    KEY blocked (is_blocked, user),
     KEY changes (version)
 ) ENGINE = InnoDB;
 

@@ -8,6 +8,7 @@ pub mod coupon;
 mod database;
 pub mod durability;
 pub mod events;
+pub mod holders;
 mod hosts;
 pub mod ledger;
 pub mod load;

@@ -23,7 +23,7 @@ pub(super) fn wallet_of(columns: (i64, u64, u64, u64, u64)) -> Wallet {
 }
 
 /// Up to `limit + 1` entries, newest first, each with its event's number. One index serves with
-/// and without a `kind`, by merging the newest of each.
+/// and without a `kind`, by merging the newest of each; only the rows that are left are then read.
 pub async fn entries(
     ledger: &Database,
     user: &UserId,
@@ -32,21 +32,25 @@ pub async fn entries(
 ) -> Result<Vec<(u64, Entry)>, Failure> {
     let (before, limit) = (paging.cursor.unwrap_or(u64::MAX), paging.limit + 1);
     let kinds = EntryKind::ALL.iter().filter(|each| kind.is_none_or(|kind| kind == **each));
-    let mut sql = Sql::default();
+    let mut sql = Sql::new("SELECT ");
+    sql!(sql, ENTRY_COLUMNS, " FROM (");
     sql.join(" UNION ALL ", kinds, |sql, kind| {
         sql!(
             *sql,
-            "(SELECT ",
-            ENTRY_COLUMNS,
-            " FROM entries FORCE INDEX (history) WHERE user = ",
-            user
+            "(SELECT source s, kind k, attempt a, event n FROM entries FORCE INDEX (history)"
         );
-        sql!(*sql, " AND kind = ", *kind as u8, " AND event < ", before);
+        sql!(*sql, " WHERE user = ", user, " AND kind = ", *kind as u8, " AND event < ", before);
         sql!(*sql, " ORDER BY event DESC LIMIT ", limit, ")");
     });
     if kind.is_none() {
-        sql!(sql, " ORDER BY event DESC LIMIT ", limit);
+        sql!(sql, " ORDER BY n DESC LIMIT ", limit);
     }
+    sql!(
+        sql,
+        ") newest STRAIGHT_JOIN entries FORCE INDEX (PRIMARY) ON source = s AND user = ",
+        user
+    );
+    sql!(sql, " AND kind = k AND attempt = a ORDER BY n DESC");
     ledger.read(sql).await?.parse("entry", entry)
 }
 

@@ -149,3 +149,23 @@ fn a_full_wallet_refuses_a_deposit_and_holds_up_nobody_elses_credit() {
     daemon.await_balance("bob", 1);
     daemon.await_balance("rich", AMOUNT_MAX + 1);
 }
+
+#[test]
+fn all_the_money_there_is_fits_in_one_wallet() {
+    const MAX: i64 = 1_000_000_000_000_000;
+    let daemon = Daemon::start();
+    // As if bob had won 8,999 envelopes of the largest total.
+    let won = 8_999 * MAX;
+    daemon.db().execute(&format!(
+        "UPDATE books SET deposited = {won}; INSERT INTO wallets VALUES ('bob', {won}, 0, 0, 0, 0)"
+    ));
+    let envelope = daemon.fund_and_send(json!({"total": MAX, "count": 1}));
+    let deposit = || daemon.create("/v1/users/carol/deposits", json!({"amount": 1}));
+    deposit().refused(409, "limit_reached");
+    daemon.claim(&envelope, "bob").ok();
+    daemon.await_balance("bob", 9_000 * MAX);
+
+    daemon.create("/v1/users/bob/withdrawals", json!({"amount": 1})).expect(201);
+    deposit().expect(201);
+    deposit().refused(409, "limit_reached");
+}

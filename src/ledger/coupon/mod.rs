@@ -89,8 +89,12 @@ pub(super) fn issue(entry: &Entry, rows: &Rows, postings: &mut Postings) {
 /// Gives the sponsors what is left of those coupons in `rows` that have expired.
 pub fn expire(rows: &Rows, now: Time) -> Postings {
     let mut postings = Postings::after(rows.books);
-    let is_due = |coupon: &&Coupon| coupon.due_at().is_some_and(|due_at| due_at <= now);
-    for coupon in rows.coupons.by_id.values().filter(is_due) {
+    for coupon in rows.coupons.by_id.values().filter(|coupon| coupon.expires_at <= now) {
+        if coupon.remaining == Amount::ZERO {
+            // Writing it takes it off the sweep's list.
+            postings.coupons.write(coupon.clone());
+            continue;
+        }
         let envelope = coupon.id.log.id();
         let Some(sponsor) = rows.coupons.sponsors.get(&envelope) else { continue };
         let entry = give_back(sponsor, envelope, Coupon::number(coupon.id), coupon.remaining, now);

@@ -19,8 +19,8 @@ pub struct CouponRow {
     pub remaining: i64,
     pub returned: i64,
     pub external: bool,
-    /// Whether checkouts and the sweep can find it.
-    pub is_due: bool,
+    /// Whether checkouts and the sweep can find it, unless it is spent.
+    pub is_listed: bool,
 }
 
 /// Empty after the last.
@@ -30,17 +30,19 @@ pub async fn coupons(
 ) -> Result<(Books, Vec<CouponRow>), Failure> {
     let mut sql = begin_with_books();
     sql!(sql, "SELECT envelope | part,position,user,template,amount,remaining,returned,");
-    sql!(sql, "`external` <> 0,due_at <=> expires_at FROM coupons FORCE INDEX (PRIMARY)");
+    sql!(sql, "`external` <> 0,COALESCE(due_at = expires_at, remaining = 0)");
+    sql!(sql, " FROM coupons FORCE INDEX (PRIMARY)");
     if let Some(ShareId { log, position }) = after {
         sql!(sql, " WHERE envelope > ", log.id(), " OR envelope = ", log.id(), " AND (part > ");
         sql!(sql, log.part(), " OR part = ", log.part(), " AND position > ", position, ")");
     }
     sql!(sql, " ORDER BY envelope, part, position");
     let (books, mut tables) = read_with_books(ledger, sql, STRETCH_ROWS).await?;
-    let parse = |(log, position, user, template, amount, remaining, returned, external, is_due)| {
-        let id = ShareId { log: LogId(log), position };
-        Some(CouponRow { id, user, template, amount, remaining, returned, external, is_due })
-    };
+    let parse =
+        |(log, position, user, template, amount, remaining, returned, external, is_listed)| {
+            let id = ShareId { log: LogId(log), position };
+            Some(CouponRow { id, user, template, amount, remaining, returned, external, is_listed })
+        };
     Ok((books, tables.parse("coupon", parse)?))
 }
 

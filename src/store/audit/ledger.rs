@@ -6,6 +6,7 @@ use crate::{
     ledger::Books,
     store::{
         Database, Failure, Hex, Sql, Tables,
+        ledger::{self, BOOKS},
         reads::{self, ENTRY_COLUMNS, WALLET_COLUMNS},
         sql::sql,
         statement::{self, Bucket},
@@ -18,7 +19,6 @@ pub const STRETCH_ROWS: usize = 8_192;
 const ORDERS_MAX: usize = 512;
 /// Enough for an envelope's id, token, sender and total, without its thousands of recipients.
 const ANSWER_BYTES: usize = 512;
-const BOOKS: &str = "SELECT version,events,serial,campaign_serial FROM books WHERE id = 1";
 
 /// A user as stored, who may be none that a request could name.
 pub type Name = Vec<u8>;
@@ -50,13 +50,7 @@ pub struct Totals<K, V> {
 }
 
 pub async fn books(ledger: &Database) -> Result<Books, Failure> {
-    parse_books(&mut ledger.read(BOOKS).await?)
-}
-
-fn parse_books(tables: &mut Tables) -> Result<Books, Failure> {
-    let (version, events, serial, campaign_serial) =
-        tables.first()?.ok_or_else(|| Failure::malformed("row of `books`"))?;
-    Ok(Books { version, events, serial, campaign_serial })
+    ledger::books(&mut ledger.read(BOOKS).await?)
 }
 
 pub async fn wallets(
@@ -102,7 +96,7 @@ pub(super) async fn read_with_books(
 ) -> Result<(Books, Tables), Failure> {
     sql!(sql, " LIMIT ", limit, ";COMMIT");
     let mut tables = ledger.read(sql).await?;
-    Ok((parse_books(&mut tables)?, tables))
+    Ok((ledger::books(&mut tables)?, tables))
 }
 
 /// By source.
