@@ -6,6 +6,7 @@ pub mod support;
 mod access;
 mod archive;
 mod audit;
+mod backup;
 mod bad_input;
 mod bench;
 mod campaigns;
@@ -20,7 +21,12 @@ mod habits;
 mod holders;
 mod lifecycle;
 mod limits;
+<<<<<<< Updated upstream
 mod openapi;
+=======
+mod logs;
+mod metrics;
+>>>>>>> Stashed changes
 mod peers;
 mod permits;
 mod plans;

@@ -1,0 +1,67 @@
+//! The commands that the operations guide gives for a backup and a restore.
+
+use std::{
+    path::Path,
+    process::Command,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    thread,
+};
+
+use mysql_async::Opts;
+
+use crate::support::*;
+
+/// Runs one of the guide's `bash` blocks in `home`, with the account and the database of `url`.
+fn follow(block: usize, setup: &Setup, home: &Path, url: &str) {
+    let guide = include_str!("../../docs/operations.md");
+    let script = guide.split("```bash\n").nth(1 + block).unwrap().split("```").next().unwrap();
+    let account = Opts::from_url(url).unwrap();
+    let (user, password) = (account.user().unwrap(), account.pass().unwrap_or_default());
+    let port = account.tcp_port();
+    let client =
+        format!("[client]\nhost=127.0.0.1\nport={port}\nuser={user}\npassword={password}\n");
+    std::fs::write(home.join(".my.cnf"), client).unwrap();
+
+    let hongbao = setup.command(&[]);
+    let mut bash = Command::new("bash");
+    bash.args(["-euo", "pipefail", "-c", &format!("hongbao() {{ \"$0\" \"$@\"; }}\n{script}")]);
+    bash.arg(hongbao.get_program()).current_dir(home).env("HOME", home);
+    bash.envs(hongbao.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    bash.env("DB", account.db_name().unwrap());
+    run(bash).success();
+}
+
+#[test]
+fn a_dump_taken_under_load_is_restored_on_another_server_passes_the_audit_and_serves() {
+    let daemon = Daemon::start();
+    let envelope = daemon.fund_and_send(json!({"total": 10_000_000, "count": 100_000}));
+    let share = daemon.claim(&envelope, "李'\\").ok();
+    let sale = daemon.open_sale(json!({"stock": 5}));
+    daemon.order(&sale, "bob").ok();
+
+    let (home, is_dumped) = (scratch_dir(), AtomicBool::new(false));
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            for first in (0..50_000).step_by(10).take_while(|_| !is_dumped.load(Relaxed)) {
+                daemon.claim_many(&envelope, first..first + 10);
+            }
+        });
+        follow(0, &daemon.setup, home.path(), &daemon.db().url());
+        is_dumped.store(true, Relaxed);
+    });
+
+    let server = PrivateMysql::start(&[]);
+    let url = format!("{}_restored", server.url());
+    let setup = daemon.setup.clone().without_addresses().env("HONGBAO_MYSQL_URL", &url);
+    drop(daemon);
+    follow(1, &setup, home.path(), &url);
+
+    let restored = setup.serve();
+    assert_eq!(restored.claim(&envelope, "李'\\").expect(200), share);
+    let in_view: i64 = Session::open(&url).one("SELECT amount FROM claims WHERE position = 1");
+    assert_eq!(in_view, share.int("amount"));
+    let late = restored.claim(&envelope, "late").ok();
+    restored.await_balance("late", late.int("amount"));
+    restored.order(&sale, "carol").ok();
+    restored.run(&["audit"]).success();
+}
