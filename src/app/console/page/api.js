@@ -40,12 +40,12 @@ export async function request(path, options = {}) {
 
 async function call(path, { headers, ...options }, patience) {
   headers = { ...headers, Authorization: `Bearer ${key.get()}` };
-  const deadline = performance.now() + patience;
+  const deadline = Date.now() + patience;
   for (;;) {
     try {
       return JSON.parse(await request(path, { ...options, headers }), exactly);
     } catch (error) {
-      if (!isTransient(error.code) || performance.now() >= deadline) throw error;
+      if (!isTransient(error.code) || Date.now() >= deadline) throw error;
     }
     await sleep(250 + Math.random() * 500);
   }

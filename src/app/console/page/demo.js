@@ -10,6 +10,7 @@ const NAMES = "Mei Jun Lan Bob Wei Ana Hao Yuki Ravi Ling Omar Chen Zoe Tao Nia 
 /** The crowd starts as a trickle, slowly enough to watch, and swells by this much with each wave. */
 const WAVE_GROWTH = 1.17;
 const WAVE_MS = 110;
+const ROUND_MS_MAX = 60_000;
 
 /** The last envelope: its `shares`, and a count of each `outcome`. */
 let round = null;
@@ -19,7 +20,7 @@ const nameOf = (index) => NAMES[index % NAMES.length] + (index < NAMES.length ? 
 /** Draws a dot for each person, and returns the people in the order in which they will come. */
 function gather(size) {
   const people = Array.from({ length: size }, (_, index) => ({ user: nameOf(index), seat: make("i"), turn: Math.random() }));
-  $("#seats").style.setProperty("--columns", Math.max(25, Math.ceil(Math.sqrt(size * 2.1))));
+  $("#seats").style.setProperty("--columns", Math.max(30, Math.ceil(Math.sqrt(size * 3))));
   $("#seats").replaceChildren(...people.map(({ user, seat }) => Object.assign(seat, { title: user })));
   return people.sort((a, b) => a.turn - b.turn);
 }
@@ -68,7 +69,9 @@ async function play() {
   await post(`demo/users/${SENDER}/deposits`, { amount: total });
   round = { envelope: await post("demo/envelopes", terms), shares: [], outcomes: { won: 0 } };
   const waiting = gather($("#people").valueAsNumber);
+  const deadline = Date.now() + ROUND_MS_MAX;
   for (let size = 1; waiting.length > 0; size *= WAVE_GROWTH) {
+    if (Date.now() > deadline) throw new Error(say("stalled"));
     paint();
     await sleep(WAVE_MS);
     waiting.unshift(...(await grab(waiting.splice(0, size))));

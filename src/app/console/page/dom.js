@@ -81,8 +81,13 @@ export function confirmed(question, verb) {
   const dialog = $("#confirm");
   $("p", dialog).textContent = question;
   $(".action", dialog).textContent = say(verb);
-  dialog.onclick = ({ target }) => target.matches("button") && dialog.close(target.value);
-  dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+  return new Promise((resolve) => {
+    dialog.oncancel = () => resolve(false);
+    dialog.onclick = ({ target }) => {
+      if (!target.matches("button")) return;
+      dialog.close();
+      resolve(target.matches(".action"));
+    };
+  });
 }

@@ -19,16 +19,19 @@ export function showHotSpots({ items, queue_delay_ms }) {
 }
 
 export function showHealth(metrics) {
+  const sets = samples(metrics, "set_health").toSorted((a, b) => a.set - b.set);
+  const isLedgerUp = sum(metrics, "ledger_up") === 1;
+  // A lone SET is never probed, and is usually in the ledger's database.
+  const isInDoubt = sets.length === 1 && !isLedgerUp;
   const row = ({ set, value }) => {
     const gauge = (name) => sum(metrics, name, (sample) => sample.set === set);
-    const state = badge(value === 1 ? "up" : value > 0 ? "recovering" : "down");
+    const state = badge(isInDoubt ? "unknown" : value === 1 ? "up" : value > 0 ? "recovering" : "down");
     return [`SET ${set}`, state, count(gauge("settlement_backlog_events")), duration(gauge("settlement_lag_seconds"))];
   };
-  const sets = samples(metrics, "set_health").toSorted((a, b) => a.set - b.set);
   fill($("#sets"), table(["database", "state", ">backlog", ">lag"]).add(sets.map(row)));
 
-  const check = (name, isFine) => make(`span.check.${isFine ? "up" : "down"}`, `${say(name)} ${say(isFine ? "fine" : "at_fault")}`);
-  const gauges = { memcached: "memcached_down", peers: "peers_down", audit: "audit_discrepancies" };
+  const check = (name, isFine) => make(`span.check.${isFine ? "up" : "down"}`, isFine ? say(name) : say("at_fault", { part: say(name) }));
+  const gauges = { memcached: "memcached_down", peers: "peers_down", pages: "pages_set_aside", audit: "audit_discrepancies" };
   const reported = Object.entries(gauges).filter(([, gauge]) => metrics.has(gauge));
-  fill($("#checks"), check("ledger", sum(metrics, "ledger_up") === 1), ...reported.map(([name, gauge]) => check(name, sum(metrics, gauge) === 0)));
+  fill($("#checks"), check("ledger", isLedgerUp), ...reported.map(([name, gauge]) => check(name, sum(metrics, gauge) === 0)));
 }

@@ -1,6 +1,6 @@
 // What operators have set for the whole deployment: pauses, caps and blocks.
 
-import { getOnce, getPage, post } from "./api.js";
+import { get, getOnce, getPage, post } from "./api.js";
 import { $, attempt, confirmed, link, make, pagedTable } from "./dom.js";
 import { decimal, parseMoney, time } from "./format.js";
 import { onLanguage, say } from "./language.js";
@@ -78,8 +78,13 @@ capsForm.oninput = ({ target }) => {
 capsForm.onsubmit = async (event) => {
   event.preventDefault();
   await attempt(capsForm, $("button", capsForm), async () => {
-    const typed = ([name, { read }]) => [name, $(`#${name}`).value.trim() === "" ? null : read($(`#${name}`).value)];
-    await change("v1/admin/caps", Object.fromEntries(Object.entries(CAPS).map(typed)));
+    // The call sets every cap, so those that were not typed in are read afresh.
+    const { caps } = await get("v1/admin/settings");
+    for (const name of edited) {
+      const text = $(`#${name}`).value.trim();
+      caps[name] = text === "" ? null : CAPS[name].read(text);
+    }
+    await change("v1/admin/caps", caps);
     edited.clear();
   });
   $("button", capsForm).disabled = edited.size === 0;
