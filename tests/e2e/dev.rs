@@ -10,10 +10,10 @@ use crate::support::*;
 
 const DIR: &str = "my envelopes";
 
-struct Dev {
+pub struct Dev {
     process: Process,
-    greeting: String,
-    api: Api,
+    pub greeting: String,
+    pub api: Api,
 }
 
 fn command(cwd: &Path) -> Command {
@@ -26,7 +26,7 @@ fn command(cwd: &Path) -> Command {
 }
 
 impl Dev {
-    fn start(cwd: &Path) -> Self {
+    pub fn start(cwd: &Path) -> Self {
         let (mut command, output) = (command(cwd), cwd.join("output"));
         command.stdout(File::create(&output).unwrap());
         let mut process = Process::spawn(command).unwrap();

@@ -12,6 +12,7 @@ mod bench;
 mod campaigns;
 mod cli;
 mod clock;
+mod console;
 mod controls;
 mod coupons;
 mod dev;
