@@ -22,12 +22,9 @@ mod habits;
 mod holders;
 mod lifecycle;
 mod limits;
-<<<<<<< Updated upstream
-mod openapi;
-=======
 mod logs;
 mod metrics;
->>>>>>> Stashed changes
+mod openapi;
 mod peers;
 mod permits;
 mod plans;
