@@ -3,10 +3,10 @@
 import dataclasses
 import functools
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from types import UnionType
-from typing import Any, get_args, get_origin
+from typing import Any, cast, get_args, get_origin
 
 from .models import Page
 
@@ -29,24 +29,34 @@ def _plain(value: object) -> object:
 
 def load(shape: Any, value: Any) -> Any:
     """Builds `shape` from parsed JSON. Answers may gain fields, so those it lacks are dropped."""
-    origin = get_origin(shape)
-    if value is None:
-        return None
-    if origin is UnionType:
-        return load(get_args(shape)[0], value)
-    if origin is list:
-        return [load(get_args(shape)[0], item) for item in value]
-    if origin is Page:
-        return Page([load(get_args(shape)[0], item) for item in value["items"]], value.get("next"))
-    if shape is datetime:
-        return datetime.fromisoformat(value)
-    if isinstance(shape, type) and dataclasses.is_dataclass(shape):
-        known = (field for field in _fields(shape) if field[0] in value)
-        return shape(**{name: load(kind, value[key]) for key, name, kind in known})
-    return value
+    return None if value is None else _loader(shape)(value)
 
 
 @functools.cache
-def _fields(shape: type) -> list[tuple[str, str, Any]]:
-    """Each field's key in JSON, its name, which ends in `_` if the key is a keyword, and its type."""
-    return [(it.name.removesuffix("_"), it.name, it.type) for it in dataclasses.fields(shape)]
+def _loader(shape: Any) -> Callable[[Any], Any]:
+    """Looks into a type once, and not for each item of a long list."""
+    origin = get_origin(shape)
+    if origin is UnionType:
+        return _loader(get_args(shape)[0])
+    if origin is list:
+        item = _loader(get_args(shape)[0])
+        return lambda value: list(map(item, value))
+    if origin is Page:
+        item = _loader(get_args(shape)[0])
+        return lambda value: Page(list(map(item, value["items"])), value.get("next"))
+    if shape is datetime:
+        return datetime.fromisoformat
+    if isinstance(shape, type) and dataclasses.is_dataclass(shape):
+        # A field's name ends in `_` if its key in JSON is a keyword.
+        fields = [
+            (it.name.removesuffix("_"), it.name, _loader(cast(Any, it.type)))
+            for it in dataclasses.fields(shape)
+        ]
+        return lambda value: shape(
+            **{
+                name: None if value[key] is None else build(value[key])
+                for key, name, build in fields
+                if key in value
+            }
+        )
+    return lambda value: value
