@@ -137,6 +137,13 @@ fn an_operator_looks_things_up_and_works_the_switches() {
     browser.click("#caps button");
     let caps = json!({"envelope_total": null, "daily_total": 1_990, "daily_count": null});
     eventually_eq(|| settings()["caps"].clone(), caps);
+
+    // A total past 2^53, in currencies with no decimal places and with three.
+    let amounts = "import('./console/format.js').then(({setCurrency, money, parseMoney}) => \
+        [['JPY', 0], ['KWD', 3]].flatMap(([code, exponent]) => \
+            (setCurrency({code, exponent}), [money(9007199254740993n), parseMoney('15')])))";
+    let expected = json!(["¥9,007,199,254,740,993", 15, "KWD\u{a0}9,007,199,254,740.993", 15_000]);
+    assert_eq!(browser.eval(amounts), expected);
 }
 
 #[test]

@@ -4,6 +4,16 @@ import { common, locale, say } from "./language.js";
 
 const AMOUNT_MAX = 10 ** 15;
 let currency;
+const formatters = new Map();
+
+/** Making a formatter costs far more than using it. */
+function formatter(kind, options) {
+  const key = JSON.stringify([locale(), kind, options]);
+  if (!formatters.has(key)) formatters.set(key, new Intl[kind](locale(), options));
+  return formatters.get(key);
+}
+
+const formatNumber = (number, options) => formatter("NumberFormat", options).format(number);
 
 export function setCurrency(value) {
   currency = value;
@@ -11,7 +21,7 @@ export function setCurrency(value) {
 }
 
 function moneyFormat() {
-  return new Intl.NumberFormat(locale(), {
+  return formatter("NumberFormat", {
     style: "currency",
     currency: currency.code,
     currencyDisplay: "narrowSymbol",
@@ -40,13 +50,14 @@ export function parseMoney(text) {
   return units;
 }
 
-export const count = (number) => number.toLocaleString(locale(), { maximumFractionDigits: number < 10 ? 1 : 0 });
+export const count = (number) => formatNumber(number, { maximumFractionDigits: number < 10 ? 1 : 0 });
 
-export const shortCount = (number) => number.toLocaleString(locale(), { notation: "compact", maximumSignificantDigits: 3 });
+export const shortCount = (number) => formatNumber(number, { notation: "compact", maximumSignificantDigits: 3 });
 
 export function duration(seconds) {
   const [number, unit] = seconds < 1 ? [seconds * 1000, "ms"] : [seconds, "s"];
-  return `${number.toLocaleString(locale(), { maximumSignificantDigits: number < 10 ? 2 : 3 })} ${unit}`;
+  return `${formatNumber(number, { maximumSignificantDigits: number < 10 ? 2 : 3 })} ${unit}`;
 }
 
-export const time = (text) => new Date(text).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "long", hour12: false });
+export const time = (text) =>
+  formatter("DateTimeFormat", { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" }).format(new Date(text));
