@@ -7,9 +7,10 @@ SECONDS ?= 60
 PROFILE ?= release
 FAULTS ?= 200
 CLAIMS ?= 5000000
-MYSQLD = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hongbao/mysql/bin/mysqld
+CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hongbao
+MYSQLD = $(CACHE)/mysql/bin/mysqld
 
-.PHONY: help deb test-install run test test-cluster cluster lint faults faults-network simulate bench
+.PHONY: help deb test-install run test test-cluster cluster lint faults faults-network simulate bench bench-python
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 22
@@ -59,3 +60,8 @@ simulate: ## run the seeded simulator for SECONDS
 bench: ## measure hongbao beside the alternatives; ARGS go to the benchmark
 	@scripts/install bench
 	cargo bench --locked --bench compare -- $(ARGS)
+
+bench-python: ## measure the Python client beside redis-py
+	@scripts/install bench
+	cargo build --locked --release
+	PYTHONPATH=clients/python $(CACHE)/venv/bin/python bench/python_client.py target/release/hongbao $(ARGS)

@@ -4,6 +4,7 @@
 //! [`redis`] and [`sql`], get their load and their verification from the code of `hongbao bench`.
 
 mod chart;
+mod client;
 mod growth;
 mod measure;
 mod meter;

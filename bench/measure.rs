@@ -13,7 +13,7 @@ use crate::redis::Redis;
 use crate::results::Run;
 use crate::sql::{Design, Sql};
 use crate::stack::{Daemon, Database};
-use crate::{Options, growth, wrk};
+use crate::{Options, client, growth, wrk};
 
 const SECONDS: u32 = 2;
 const LONE_CHECKOUTS: u64 = 100;
@@ -87,6 +87,9 @@ async fn ours(
     match case.twist {
         Twist::Idle => Ok(growth::idle(daemon).await),
         Twist::Restart => growth::restart(daemon, shape).await,
+        Twist::RustClient => {
+            metered(pids, case.scenario.run_on(&client::system(&daemon.hongbao), shape)).await
+        }
         Twist::Http => metered(pids, wrk::run(daemon, shape)).await,
         _ => {
             let run = metered(pids, case.scenario.run(&daemon.hongbao, shape));

@@ -42,6 +42,7 @@ pub enum Twist {
     /// Settings for the daemon.
     Config(&'static str),
     Http,
+    RustClient,
     SlowDatabase,
     Idle,
     Restart,
@@ -96,6 +97,7 @@ pub const CASES: &[Case] = &[
     case("sold-out", Scenario::SoldOut, "Latecomers to finished envelopes").beside(&[Redis]),
     case("unpipelined", Scenario::Unpipelined, "Claims from 256 waiting clients").beside(&[Redis]),
     case("http", Scenario::Unpipelined, "Claims over HTTP, from wrk").twist(Twist::Http),
+    case("client", Scenario::Hot, "The hot envelope, through the Rust client").twist(Twist::RustClient),
     case("single", Scenario::Single, "One claim at a time").beside(&[Redis, OneTrip]).pool(1),
     case("settle", Scenario::Settle, "Claims through to the balance"),
     case("send", Scenario::Send, "Sends by many senders").beside(&[Locking]).pool(64),
@@ -163,6 +165,7 @@ pub const TARGETS: &[Target] = &[
     faster("sold-out", ("sold-out", Redis), both(5.0)),
     faster("unpipelined", ("unpipelined", Redis), [Some(1.0), Some(0.6)]),
     faster("http", ("unpipelined", Hongbao), both(0.7)),
+    faster("client", ("hot", Hongbao), both(0.8)),
     ratio("single", "p50_ms", ("single", OneTrip, "p50_ms"), 1.5),
     faster("settle", ("groups", Locking), both(12.0)),
     faster("send", ("send", Locking), both(5.0)),

@@ -1,11 +1,7 @@
 """Measures the Python client beside redis-py calling bench/redis/claim.lua.
 
-With a daemon at HONGBAO_BINARY, its key in HONGBAO_API_KEY, and `scripts/install bench` done:
-
-    PYTHONPATH=clients/python ~/.cache/hongbao/venv/bin/python bench/python_client.py
-
-It starts a Redis of its own, with `appendfsync always`. Every claim is for a new user, and the
-count of answers is checked against the stored count.
+`make bench-python` runs it. It starts a Redis with `appendfsync always`, and then `hongbao dev`.
+Every claim is for a new user, and the count of answers is checked against the stored count.
 """
 
 import argparse
@@ -13,6 +9,7 @@ import asyncio
 import contextlib
 import itertools
 import os
+import secrets
 import socket
 import subprocess
 import tempfile
@@ -33,13 +30,9 @@ THREADS, TASKS, PIPELINE = 16, 256, 1_000
 
 
 class Hongbao:
-    def __init__(self) -> None:
-        self.to = (
-            os.environ.get("HONGBAO_BINARY", "127.0.0.1:8681"),
-            os.environ["HONGBAO_API_KEY"],
-        )
-        self.client = hongbao.Client(*self.to)
-        self.async_client = hongbao.AsyncClient(*self.to)
+    def __init__(self, address: str, api_key: str) -> None:
+        self.client = hongbao.Client(address, api_key)
+        self.async_client = hongbao.AsyncClient(address, api_key)
         self.client.deposit("bench", TOTAL)
         envelope = self.client.send("bench", TOTAL, SHARES)
         self.id, self.token = envelope.id, envelope.token
@@ -148,40 +141,80 @@ async def measure(system: System, load: Load, seconds: float) -> float:
     return claims / elapsed
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextlib.contextmanager
+def running(command: list[str], is_ready: str, **settings: str) -> Iterator[None]:
+    """From when the server prints `is_ready`."""
+    env = {
+        name: os.environ[name]
+        for name in ("PATH", "HONGBAO_MYSQLD")
+        if name in os.environ
+    }
+    # On a disk: /tmp may be in memory.
+    with (
+        tempfile.TemporaryDirectory(dir="target") as directory,
+        subprocess.Popen(
+            command,
+            cwd=directory,
+            env=env | settings,
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as server,
+    ):
+        try:
+            if not any(is_ready in line for line in server.stdout or ()):
+                raise SystemExit(f"{command[0]} did not start")
+            yield
+        finally:
+            server.terminate()
+            server.communicate()
+
+
 @contextlib.contextmanager
 def redis_server() -> Iterator[int]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
     command += ["--appendonly", "yes", "--appendfsync", "always"]
     command += ["--auto-aof-rewrite-percentage", "0"]
-    # On a disk, as the database is: /tmp may be in memory.
-    with (
-        tempfile.TemporaryDirectory(dir=".") as directory,
-        subprocess.Popen(command, cwd=directory, stdout=subprocess.DEVNULL) as server,
+    with running(command, "Ready to accept"):
+        yield port
+
+
+@contextlib.contextmanager
+def daemon(program: Path) -> Iterator[tuple[str, str]]:
+    names = "HONGBAO_BINARY", "HONGBAO_HTTP", "HONGBAO_ADMIN"
+    settings = {name: f"127.0.0.1:{free_port()}" for name in names}
+    key = secrets.token_hex(16)
+    with running(
+        [str(program.resolve()), "dev"], "is ready", HONGBAO_API_KEY=key, **settings
     ):
-        try:
-            yield port
-        finally:
-            server.terminate()
+        yield settings["HONGBAO_BINARY"], key
 
 
 async def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("hongbao", type=Path, help="the daemon's program")
     parser.add_argument("--seconds", type=float, default=5, help="for each measurement")
-    seconds = parser.parse_args().seconds
+    args = parser.parse_args()
     # Redis goes first, so that it never runs beside hongbao's settlement.
     with redis_server() as port:
         baseline = [
-            await measure(Redis(port), load, seconds) for load in LOADS.values()
+            await measure(Redis(port), load, args.seconds) for load in LOADS.values()
         ]
-    print("| Claims a second | hongbao | redis-py + Lua | Ratio |\n|---|---|---|---|")
-    for (name, load), theirs in zip(LOADS.items(), baseline, strict=True):
-        ours = await measure(Hongbao(), load, seconds)
+    with daemon(args.hongbao) as to:
         print(
-            f"| {name} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.1f}x |",
-            flush=True,
+            "| Claims a second | hongbao | redis-py + Lua | Ratio |\n|---|---|---|---|"
         )
+        for (name, load), theirs in zip(LOADS.items(), baseline, strict=True):
+            ours = await measure(Hongbao(*to), load, args.seconds)
+            print(
+                f"| {name} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.1f}x |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

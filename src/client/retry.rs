@@ -90,12 +90,13 @@ impl Client {
         put: impl Fn(&mut BytesMut, u32) -> Result<(), Refusal>,
     ) -> Result<Reply, Error> {
         let Inner { options, preferred, .. } = &*self.0;
-        let deadline = Instant::now() + options.timeout;
+        let mut now = Instant::now();
+        let deadline = now + options.timeout;
         let mut daemon = preferred.load(Relaxed);
         let (mut pause_max, mut doubt) = (PAUSE_FIRST, None);
         loop {
             let first_choice = preferred.load(Relaxed);
-            let error = match self.attempt(&mut daemon, deadline, &put).await {
+            let error = match self.attempt(&mut daemon, now, deadline, &put).await {
                 Err(error) if error.code.is_transient() => error,
                 // A daemon that turns the key down has not looked at the earlier attempt.
                 Err(error) if matches!(error.code, Code::Unauthorized | Code::Forbidden) => {
@@ -116,6 +117,7 @@ impl Client {
                 doubt = Some(error);
             }
             sleep(pause).await;
+            now = Instant::now();
             pause_max = PAUSE_MAX.min(pause_max * 2);
             daemon = (daemon + 1) % self.0.daemons.len();
         }
@@ -125,18 +127,22 @@ impl Client {
     async fn attempt(
         &self,
         daemon: &mut usize,
+        mut now: Instant,
         deadline: Instant,
         put: impl FnOnce(&mut BytesMut, u32) -> Result<(), Refusal>,
     ) -> Result<Reply, Error> {
         let turn = self.0.turn.fetch_add(1, Relaxed);
         let connection = match self.0.daemons.get(*daemon).and_then(|d| d.link(turn).current()) {
             Some(connection) => connection,
-            // Boxed, or the rare way would make every call's future large.
-            None => Box::pin(timeout_at(deadline.into(), self.connect(daemon, turn)))
-                .await
-                .map_err(|_| Code::Busy.because("no daemon could be reached in time"))??,
+            None => {
+                // Boxed, or the rare way would make every call's future large.
+                let opened =
+                    Box::pin(timeout_at(deadline.into(), self.connect(daemon, turn))).await;
+                now = Instant::now();
+                opened.map_err(|_| Code::Busy.because("no daemon could be reached in time"))??
+            }
         };
-        let deadline = deadline.min(Instant::now() + self.0.options.attempt_timeout);
+        let deadline = deadline.min(now + self.0.options.attempt_timeout);
         Error::sift(connection.send(deadline, put).await)
     }
 

@@ -30,7 +30,7 @@ async def _sleep(seconds: float) -> None:
 
 def _method(build: Callable[P, Call[T]]) -> Callable[Concatenate["Client", P], T]:
     def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        (result,) = self.pipeline([build(*args, **kwargs)])
+        (result,) = _finish(self._deployment.run([build(*args, **kwargs)]))
         if isinstance(result, Error):
             raise result
         return result

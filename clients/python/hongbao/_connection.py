@@ -10,10 +10,7 @@ from typing import Self, cast
 from . import _frames
 from ._errors import Code, Error
 from ._frames import Frame
-from ._retry import Endpoint, Replies
-
-#: How late a deadline may be noticed.
-_SWEEP_SECS = 0.05
+from ._retry import LATENESS_SECS, Endpoint, Replies
 
 
 class Link:
@@ -124,7 +121,7 @@ class Connection(asyncio.Protocol):
             self._loop.call_soon(self._write)
         if not self._will_sweep:
             self._will_sweep = True
-            self._loop.call_later(_SWEEP_SECS, self._sweep)
+            self._loop.call_later(LATENESS_SECS, self._sweep)
         return batch.done
 
     def close(self, cause: str) -> None:
@@ -191,4 +188,4 @@ class Connection(asyncio.Protocol):
                 self.close("the daemon has gone silent")
         self._will_sweep = bool(self._waiting)
         if self._will_sweep:
-            self._loop.call_later(_SWEEP_SECS, self._sweep)
+            self._loop.call_later(LATENESS_SECS, self._sweep)

@@ -15,6 +15,8 @@ from .calls import Call
 T = TypeVar("T")
 Replies = list[Frame | Error]
 
+#: How late a deadline may be noticed.
+LATENESS_SECS = 0.05
 _PAUSE_FIRST_SECS = 0.01
 _PAUSE_MAX_SECS = 1.0
 

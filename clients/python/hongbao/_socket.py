@@ -9,10 +9,12 @@ from time import monotonic
 from . import _frames
 from ._errors import Code, Error
 from ._frames import Frame
-from ._retry import Endpoint, Replies
+from ._retry import LATENESS_SECS, Endpoint, Replies
 
 #: A write this small fits the kernel's buffers, so it cannot wait on replies that nobody reads.
 _WRITE_BYTES = 64 << 10
+#: A connection that was in use this recently is as likely to be open as one that was just probed.
+_FRESH_SECS = 0.002
 
 
 class Pool:
@@ -48,6 +50,7 @@ class _Socket:
         self.stream = stream
         self._pid = os.getpid()
         self._window, self._length_max = 1, _frames.REPLY_BYTES_MAX
+        self._fresh_until = 0.0
 
     @classmethod
     def open(cls, endpoint: Endpoint, deadline: float) -> "_Socket":
@@ -70,10 +73,13 @@ class _Socket:
 
     def is_usable(self) -> bool:
         """Not if it is a forked parent's, or has anything to read, which can only be its end."""
+        if self._pid != os.getpid():
+            return False
+        if monotonic() < self._fresh_until:
+            return True
         try:
-            if self._pid == os.getpid():
-                self.stream.settimeout(0)
-                self.stream.recv(1)
+            self.stream.settimeout(0)
+            self.stream.recv(1)
         except OSError as error:
             return isinstance(error, BlockingIOError | ssl.SSLWantReadError)
         return False
@@ -81,10 +87,10 @@ class _Socket:
     def exchange(self, frames: Sequence[Frame], deadline: float) -> Replies:
         """A frame's id is its index, so a connection that still owes a reply is closed."""
         replies: dict[int, Frame | Error] = {}
-        sent, cause = 0, ""
+        sent, cause, self._fresh_until = 0, "", 0.0
         try:
             while sent < len(frames):
-                self.stream.settimeout(_left(deadline))
+                self._wait_until(deadline)
                 out, end = bytearray(), min(len(frames), sent + self._window)
                 while sent < end and len(out) < _WRITE_BYTES:
                     if len(frames[sent][1]) > self._length_max:
@@ -94,6 +100,7 @@ class _Socket:
                     sent += 1
                 self.stream.sendall(out)
                 self._read(replies, sent, deadline)
+            self._fresh_until = monotonic() + _FRESH_SECS
         except OSError as error:
             cause = str(error)
         finally:
@@ -104,11 +111,17 @@ class _Socket:
     def _read(self, replies: dict[int, Frame | Error], count: int, deadline: float) -> None:
         buffer = bytearray()
         while len(replies) < count:
-            self.stream.settimeout(_left(deadline))
+            self._wait_until(deadline)
             if not (data := self.stream.recv(_WRITE_BYTES)):
                 raise ConnectionError("the daemon closed the connection")
             buffer += data
             replies.update(_frames.take_whole(buffer))
+
+    def _wait_until(self, deadline: float) -> None:
+        """Setting a time-out is a system call, so one that is nearly right is left alone."""
+        left, current = _left(deadline), self.stream.gettimeout() or 0
+        if not left <= current <= left + LATENESS_SECS:
+            self.stream.settimeout(left + LATENESS_SECS / 2)
 
 
 def _left(deadline: float) -> float:

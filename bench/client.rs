@@ -1,0 +1,95 @@
+//! The claims of a scenario as an application makes them: one call of the Rust client for each.
+
+use std::task::{Context, Poll};
+
+use anyhow::{Context as _, Result};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use hongbao::cli::bench::hongbao::Hongbao;
+use hongbao::cli::bench::op::{Answer, Op};
+use hongbao::cli::bench::system::{Link, System};
+use hongbao::cli::bench::tally::Tally;
+use hongbao::client::Client;
+use hongbao::domain::{Claim, Id};
+
+/// A call's future has no name, so its type comes in with the function that makes it.
+type Start<F> = fn(Client, u32, Id, Claim) -> F;
+
+struct ThroughClient<'a, F>(&'a Hongbao, Start<F>);
+
+struct Calls<F> {
+    client: Client,
+    start: Start<F>,
+    claims: FuturesUnordered<F>,
+    answered: Vec<(u32, Answer)>,
+    /// Carries the deposits and sends that keep the crowd supplied.
+    supplies: <Hongbao as System>::Link,
+}
+
+pub fn system(hongbao: &Hongbao) -> impl System {
+    ThroughClient(hongbao, claim)
+}
+
+async fn claim(client: Client, slot: u32, envelope: Id, claim: Claim) -> (u32, Answer) {
+    let answer = match client.claim(envelope, &claim).await {
+        // A repeat is the client's own retry. The read-back finds any that was not.
+        Ok(won) => {
+            let (position, amount) = (won.value.id.position, won.value.amount.units());
+            Answer::Share { position, amount, replayed: false }
+        }
+        Err(error) => Answer::Refused(error.code.because(error.detail)),
+    };
+    (slot, answer)
+}
+
+impl<F: Future<Output = (u32, Answer)>> System for ThroughClient<'_, F> {
+    type Link = Calls<F>;
+
+    async fn connect(&self) -> Result<Calls<F>> {
+        let Self(hongbao, start) = *self;
+        let client = Client::new([&hongbao.binary_address], &hongbao.api_key);
+        client.currency().await?;
+        let (claims, answered) = Default::default();
+        Ok(Calls { client, start, claims, answered, supplies: hongbao.connect().await? })
+    }
+
+    async fn stored(&self, items: &[u64]) -> Result<Tally> {
+        self.0.stored(items).await
+    }
+}
+
+impl<F: Future<Output = (u32, Answer)>> Link for Calls<F> {
+    fn put(&mut self, slot: u32, op: &Op) -> Result<()> {
+        let Op::Claim { item, user } = op else { return self.supplies.put(slot, op) };
+        let envelope = Id::from_bits(item.id).context("not an envelope's id")?;
+        let claim = Claim::by(user.name(), item.token);
+        self.claims.push((self.start)(self.client.clone(), slot, envelope, claim));
+        Ok(())
+    }
+
+    /// A call is sent when it is first polled.
+    fn flush(&mut self, cx: &mut Context) -> Result<()> {
+        if self.poll_claims(cx) {
+            cx.waker().wake_by_ref();
+        }
+        self.supplies.flush(cx)
+    }
+
+    fn poll_receive(&mut self, cx: &mut Context) -> Poll<Result<()>> {
+        if self.poll_claims(cx) { Poll::Ready(Ok(())) } else { self.supplies.poll_receive(cx) }
+    }
+
+    fn take(&mut self) -> Result<Option<(u32, Answer)>> {
+        self.answered.pop().map_or_else(|| self.supplies.take(), |answer| Ok(Some(answer)))
+    }
+}
+
+impl<F: Future<Output = (u32, Answer)>> Calls<F> {
+    /// Whether there are answers to take.
+    fn poll_claims(&mut self, cx: &mut Context) -> bool {
+        while let Poll::Ready(Some(answer)) = self.claims.poll_next_unpin(cx) {
+            self.answered.push(answer);
+        }
+        !self.answered.is_empty()
+    }
+}
