@@ -111,8 +111,9 @@ fn key_name(id: u32) -> String {
     format!("key {id}")
 }
 
-/// Refuses a SET that is not this ledger's SET of that number.
+/// Refuses a SET that is not this ledger's SET of that number, or is of a newer format.
 pub fn check_pair(ledger: &Meta, set: &Meta, number: SetId, may_be_new: bool) -> Result<()> {
+    set.check_not_newer()?;
     let (set_name, set_number) = (format!("set {number}"), number.to_string());
     let expected = [
         (ledger.get(&set_name), set.get("id")),

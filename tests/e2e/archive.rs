@@ -1,18 +1,12 @@
 //! Cold storage. The days pass on the database's clock.
 
-use jiff::Timestamp;
-
 use crate::support::*;
 
 #[test]
 fn closed_days_go_cold_and_are_still_found() {
     let server = PrivateMysql::start(&[]);
     let setup = Setup::on(Database::on(&server));
-    let stop_clock_at = |time: &str| {
-        let second = time.parse::<Timestamp>().unwrap().as_second();
-        server.execute(&format!("SET GLOBAL init_connect = 'SET timestamp = {second}'")).unwrap();
-    };
-    stop_clock_at("2031-05-01T08:00:00Z");
+    server.stop_clock_at("2031-05-01T08:00:00Z");
     let mut daemon = setup.start();
     let finished = daemon.fund_and_send(json!({"total": 100, "count": 40, "parts": 2}));
     let won = daemon.claim_many(&finished, 0..40);
@@ -22,10 +16,10 @@ fn closed_days_go_cold_and_are_still_found() {
     let order = daemon.order(&sale, "bob").ok();
     daemon.amend(&order, "confirm").expect(200);
 
-    stop_clock_at("2031-05-02T08:00:00Z");
+    server.stop_clock_at("2031-05-02T08:00:00Z");
     daemon.restart();
     let open = daemon.fund_and_send(json!({"total": 50, "count": 5, "ttl_secs": 864_000}));
-    stop_clock_at("2031-05-03T08:00:00Z");
+    server.stop_clock_at("2031-05-03T08:00:00Z");
     daemon.restart();
     daemon.await_balance("alice", 70);
     let shown = daemon.show(&finished);

@@ -1,7 +1,5 @@
 //! Midnight, the month's end and time zones. The daemon keeps the database's time, so that is what moves.
 
-use jiff::Timestamp;
-
 use crate::support::*;
 
 #[test]
@@ -9,8 +7,7 @@ fn midnight_at_the_end_of_a_month_is_like_any_other_moment() {
     let server = PrivateMysql::start(&["--default-time-zone=+08:00"]);
     let (setup, proxy) = Setup::on(Database::on(&server)).env("TZ", "PST8PDT").proxied();
     let stop_clock_at = |time: &str| {
-        let second = time.parse::<Timestamp>().unwrap().as_second();
-        server.execute(&format!("SET GLOBAL init_connect = 'SET timestamp = {second}'")).unwrap();
+        server.stop_clock_at(time);
         proxy.cut_all();
     };
     // Years past the partitions that the migration makes.

@@ -18,6 +18,7 @@ mod coupons;
 mod dev;
 mod envelopes;
 mod feed;
+mod format;
 mod habits;
 mod holders;
 mod lifecycle;

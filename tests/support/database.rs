@@ -31,6 +31,12 @@ impl PrivateMysql {
         Self { server: Mysql::start_with(dir.path(), size, options).unwrap(), _dir: dir }
     }
 
+    /// Stops the clock that every [`Database`]'s account reads, from its next connection on.
+    pub fn stop_clock_at(&self, time: &str) {
+        let second = time.parse::<jiff::Timestamp>().unwrap().as_second();
+        self.execute(&format!("SET GLOBAL init_connect = 'SET timestamp = {second}'")).unwrap();
+    }
+
     /// Makes the server refuse the writes of every [`Database`]'s account, or take them again.
     pub fn set_read_only(&self, read_only: bool) {
         self.execute(&format!("SET GLOBAL read_only = {read_only}")).unwrap();
