@@ -1,11 +1,6 @@
 //! The commands that the operations guide gives for a backup and a restore.
 
-use std::{
-    path::Path,
-    process::Command,
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
-    thread,
-};
+use std::{path::Path, process::Command, thread};
 
 use mysql_async::Opts;
 
@@ -39,20 +34,17 @@ fn a_dump_taken_under_load_is_restored_on_another_server_passes_the_audit_and_se
     let sale = daemon.open_sale(json!({"stock": 5}));
     daemon.order(&sale, "bob").ok();
 
-    let (home, is_dumped) = (scratch_dir(), AtomicBool::new(false));
+    let (home, setup) = (scratch_dir(), daemon.setup.clone());
     thread::scope(|scope| {
-        scope.spawn(|| {
-            for first in (0..50_000).step_by(10).take_while(|_| !is_dumped.load(Relaxed)) {
-                daemon.claim_many(&envelope, first..first + 10);
-            }
-        });
-        follow(0, &daemon.setup, home.path(), &daemon.db().url());
-        is_dumped.store(true, Relaxed);
+        let dump = scope.spawn(|| follow(0, &setup, home.path(), &setup.db.url()));
+        for first in (0..50_000).step_by(10).take_while(|_| !dump.is_finished()) {
+            daemon.claim_many(&envelope, first..first + 10);
+        }
     });
 
     let server = PrivateMysql::start(&[]);
     let url = format!("{}_restored", server.url());
-    let setup = daemon.setup.clone().without_addresses().env("HONGBAO_MYSQL_URL", &url);
+    let setup = setup.without_addresses().env("HONGBAO_MYSQL_URL", &url);
     drop(daemon);
     follow(1, &setup, home.path(), &url);
 
