@@ -10,7 +10,7 @@ CLAIMS ?= 5000000
 CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hongbao
 MYSQLD = $(CACHE)/mysql/bin/mysqld
 
-.PHONY: help deb test-install run test test-cluster cluster lint faults faults-network simulate bench bench-python
+.PHONY: help deb test-install run test test-cluster cluster lint faults faults-network simulate bench bench-calls bench-python
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 22
@@ -60,6 +60,10 @@ simulate: ## run the seeded simulator for SECONDS
 bench: ## measure hongbao beside the alternatives; ARGS go to the benchmark
 	@scripts/install bench
 	cargo bench --locked --bench compare -- $(ARGS)
+
+bench-calls: ## time every call through every interface, on small and large inputs
+	@scripts/install bench
+	cargo bench --locked --bench calls -- $(ARGS)
 
 bench-python: ## measure the Python client beside redis-py
 	@scripts/install bench

@@ -77,7 +77,7 @@ fn case_names() -> PossibleValuesParser {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let options = Options::parse();
-    let programs = options.programs()?;
+    let programs = stack::programs(&options.servers)?;
     let mut results = Results { setting: setting(&programs)?, ..Results::default() };
     fs::create_dir_all(&options.out)?;
     let is_chosen =
@@ -133,24 +133,6 @@ async fn run_case(case: &Case, database: &Database, options: &Options, results: 
 }
 
 impl Options {
-    fn programs(&self) -> Result<Vec<PathBuf>> {
-        let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
-        let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache"))).unwrap_or_default();
-        let program = |name: &str| match name {
-            "mariadb" => "/usr/sbin/mariadbd".into(),
-            "mysql" => cache.join("hongbao/mysql/bin/mysqld"),
-            path => PathBuf::from(path),
-        };
-        if !self.servers.is_empty() {
-            return Ok(self.servers.iter().map(|name| program(name)).collect());
-        }
-        let (found, missing): (Vec<_>, _) =
-            ["mariadb", "mysql"].map(program).into_iter().partition(|path| path.exists());
-        missing.iter().for_each(|path| eprintln!("Going on without {}", path.display()));
-        ensure!(!found.is_empty(), "no database server was found: give its path with --servers");
-        Ok(found)
-    }
-
     fn daemon_config(&self) -> Result<String> {
         let read = |path| fs::read_to_string(path).context("cannot read the file of --config");
         self.config.as_ref().map_or(Ok(String::new()), read)

@@ -1,9 +1,10 @@
 //! The private servers: a database that lasts for many runs, and a daemon that lasts for one.
 
+use std::env;
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -22,6 +23,25 @@ const DATABASE: &str = "run";
 /// Under `target`, since /tmp may be in memory, where an fsync costs nothing.
 pub fn scratch_dir() -> Result<TempDir> {
     Ok(TempDir::with_prefix_in("bench-", env!("CARGO_TARGET_TMPDIR"))?)
+}
+
+/// The database servers of these names or paths, or else the two that are installed.
+pub fn programs(names: &[String]) -> Result<Vec<PathBuf>> {
+    let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let cache = cache.or_else(|| Some(env::home_dir()?.join(".cache"))).unwrap_or_default();
+    let program = |name: &str| match name {
+        "mariadb" => "/usr/sbin/mariadbd".into(),
+        "mysql" => cache.join("hongbao/mysql/bin/mysqld"),
+        path => PathBuf::from(path),
+    };
+    if !names.is_empty() {
+        return Ok(names.iter().map(|name| program(name)).collect());
+    }
+    let (found, missing): (Vec<_>, _) =
+        ["mariadb", "mysql"].map(program).into_iter().partition(|path| path.exists());
+    missing.iter().for_each(|path| eprintln!("Going on without {}", path.display()));
+    ensure!(!found.is_empty(), "no database server was found: give its path with --servers");
+    Ok(found)
 }
 
 pub struct Database {
