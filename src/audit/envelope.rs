@@ -31,6 +31,22 @@ pub struct Envelope<'a> {
     moves: BTreeMap<(u8, u8), [Pool; 2]>,
 }
 
+/// The books of all that share a first id: one envelope, or those of a bundle.
+pub struct Seats<'a> {
+    pub by_id: BTreeMap<Id, Envelope<'a>>,
+    hasher: &'a RandomState,
+}
+
+impl<'a> Seats<'a> {
+    pub fn new(first: Id, hasher: &'a RandomState) -> Self {
+        Self { by_id: [(first, Envelope::new(first, hasher))].into(), hasher }
+    }
+
+    pub fn of(&mut self, id: Id) -> &mut Envelope<'a> {
+        self.by_id.entry(id).or_insert_with(|| Envelope::new(id, self.hasher))
+    }
+}
+
 #[derive(Default)]
 struct Side {
     hash: u64,
@@ -56,7 +72,7 @@ impl Side {
 }
 
 impl<'a> Envelope<'a> {
-    pub fn new(id: Id, hasher: &'a RandomState) -> Self {
+    fn new(id: Id, hasher: &'a RandomState) -> Self {
         let (posted, due, is_refunded, whole, opened, claimed, refund, moves) = Default::default();
         let positions = AHashMap::new();
         Self {
@@ -138,7 +154,7 @@ impl<'a> Envelope<'a> {
 
     /// Call once every part has been read.
     pub fn check_sums(&self, audit: &Audit) {
-        let Some(whole) = &self.whole else { return };
+        let Some(whole) = &self.whole else { return audit.found(self.id, "no page has its terms") };
         let (total, count) = (whole.amount.units(), whole.count);
         if self.opened != (total, count) {
             audit.found(self.id, "the parts' budgets do not add up to its total and count");

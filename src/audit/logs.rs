@@ -5,13 +5,13 @@ use ahash::AHashSet;
 use super::{
     Audit, Tallies,
     entries::Entries,
-    envelope::{Envelope, describe},
+    envelope::{Envelope, Seats, describe},
     feed::Sales,
     orders::Made,
     walk::Walk,
 };
 use crate::{
-    domain::{BadPage, EntryKind, Event, Id, Kind, LogId, Record, Time},
+    domain::{BadPage, EntryKind, Event, Id, Kind, LogId, Record, RowState, Time},
     engine::Replay,
     ledger::events_of,
     store::{
@@ -75,7 +75,7 @@ impl Audit<'_> {
                 next = next.into_iter().chain(walk.peek(self).await?.map(LogId::id)).min();
             }
             let Some(id) = next else { return Ok(()) };
-            logs.check(id, &mut entries, &mut walks).await?;
+            logs.check(id.host(), &mut entries, &mut walks).await?;
         }
     }
 
@@ -108,6 +108,17 @@ impl Audit<'_> {
         Ok(ids)
     }
 
+    /// An envelope in a bundle, other than the first, has a row that says so and no pages.
+    async fn check_seat(&self, log: LogId, walk: &mut Walk) -> Result<(), Failure> {
+        while let Some(page) = walk.page(self, log).await? {
+            self.found_in(log, format!("page {} is outside its bundle's log", page.version));
+        }
+        if walk.row(log).is_none_or(|stored| stored.row.state != RowState::Seated) {
+            self.found_in(log, "its row does not say that it is in a bundle".into());
+        }
+        Ok(())
+    }
+
     fn found_in(&self, log: LogId, problem: String) {
         match log.id().parts() {
             1 => self.found(log.id(), problem),
@@ -117,6 +128,7 @@ impl Audit<'_> {
 }
 
 impl Logs<'_> {
+    /// Checks an envelope, a sale, or the bundle that begins with this id.
     async fn check(
         &mut self,
         id: Id,
@@ -124,12 +136,14 @@ impl Logs<'_> {
         walks: &mut [Walk],
     ) -> Result<(), Failure> {
         let audit = self.audit;
-        let mut books = Envelope::new(id, audit.hasher);
-        while let Some(entry) = entries.next_of(id, self.tallies).await? {
+        let mut seats = Seats::new(id, audit.hasher);
+        while let Some(source) = entries.peek().await?.filter(|source| source.host() == id)
+            && let Some(entry) = entries.next_of(source, self.tallies).await?
+        {
             use EntryKind::{Claim, CouponExpiry, Refund, Send};
             match (id.kind(), entry.kind) {
                 (Kind::Envelope | Kind::Campaign, CouponExpiry) => {}
-                (Kind::Envelope | Kind::Campaign, _) => books.post(entry),
+                (Kind::Envelope | Kind::Campaign, _) => seats.of(source).post(entry),
                 (Kind::Sale, _) | (Kind::Ledger, Send | Claim | Refund) => {
                     audit.found(
                         (id, &entry.user),
@@ -142,7 +156,7 @@ impl Logs<'_> {
         let is_new = audit.is_new(id).await?;
         let (mut seen, mut sound) = (Vec::new(), Vec::new());
         for walk in walks {
-            while let Some(log) = walk.peek(audit).await?.filter(|log| log.id() == id) {
+            while let Some(log) = walk.peek(audit).await?.filter(|log| log.id().host() == id) {
                 let belongs = id.kind() != Kind::Ledger && log.part() < id.parts();
                 if is_new || !belongs || log.set() != walk.set || seen.contains(&log) {
                     if !is_new {
@@ -153,14 +167,20 @@ impl Logs<'_> {
                     continue;
                 }
                 seen.push(log);
-                sound.extend(self.replay(log, walk, &mut books).await?);
+                if log.seat() == 0 {
+                    sound.extend(self.replay(log, walk, &mut seats).await?);
+                } else {
+                    seats.of(log.id());
+                    audit.check_seat(log, walk).await?;
+                }
             }
         }
         if is_new || id.kind() == Kind::Ledger {
             return Ok(());
         }
 
-        for log in id.logs().filter(|log| !seen.contains(log) && !self.unplaced.contains(log)) {
+        let logs = seats.by_id.keys().flat_map(|id| id.logs());
+        for log in logs.filter(|log| !seen.contains(log) && !self.unplaced.contains(&log.host())) {
             audit.found_in(log, "its row and pages are missing".into());
         }
         if id.is_sale() {
@@ -170,14 +190,22 @@ impl Logs<'_> {
             }
             return Ok(());
         }
-        if sound.len() == usize::from(id.parts()) && !self.held_up.contains(&id) {
-            self.read_late_gifts(&mut books, &mut sound).await?;
-            books.check_sums(audit);
-            books.check_entries(audit);
+        let is_whole = sound.len() == usize::from(id.parts()) && !self.held_up.contains(&id);
+        for (&member, books) in &mut seats.by_id {
+            if is_whole {
+                self.read_late_gifts(books, &mut sound).await?;
+                books.check_sums(audit);
+                books.check_entries(audit);
+            } else if member != id && !self.unplaced.contains(&id.log(0)) {
+                audit.found(
+                    member,
+                    format!("it shares the log of envelope {id}, which has a fault"),
+                );
+            }
+            let checked = &mut audit.report.borrow_mut().checked;
+            (checked.envelopes, checked.claims) =
+                (checked.envelopes + 1, checked.claims + books.claims());
         }
-        let checked = &mut audit.report.borrow_mut().checked;
-        (checked.envelopes, checked.claims) =
-            (checked.envelopes + 1, checked.claims + books.claims());
         Ok(())
     }
 
@@ -186,7 +214,7 @@ impl Logs<'_> {
         &mut self,
         log: LogId,
         walk: &mut Walk,
-        books: &mut Envelope<'_>,
+        seats: &mut Seats<'_>,
     ) -> Result<Option<Replayed>, Failure> {
         let (audit, mut replay) = (self.audit, Replay::forgetful());
         let mut fault = None;
@@ -197,7 +225,7 @@ impl Logs<'_> {
             }
             audit.report.borrow_mut().checked.pages += 1;
             match replay.read(&page, audit.sources.keys) {
-                Ok(records) => self.expect(log, records, books),
+                Ok(records) => self.expect(log, records, seats),
                 Err(BadPage::Gap) => fault = Some((replay.next, BadPage::Gap)),
                 Err(cause) => fault = Some((page.version, cause)),
             }
@@ -223,14 +251,16 @@ impl Logs<'_> {
     }
 
     /// Takes in one page.
-    fn expect(&mut self, log: LogId, records: Vec<Record>, books: &mut Envelope) {
-        records.iter().for_each(|record| books.read(log, record));
+    fn expect(&mut self, log: LogId, records: Vec<Record>, seats: &mut Seats) {
+        for (seat, record) in records.iter().map(Record::unseated) {
+            seats.of(log.id().at_seat(seat)).read(log, record);
+        }
         let (events, mut unsettled) = (events_of(log, records), 0);
         let published = self.sales.get(&log.id()).copied().unwrap_or(0);
         self.audit.advance(events.len());
         for event in events {
             let left = match event {
-                Event::Entry(entry) => books.expect(log, entry).map(Event::Entry),
+                Event::Entry(entry) => seats.of(entry.source).expect(log, entry).map(Event::Entry),
                 Event::Sale(event) if event.sequence <= published => {
                     self.tallies.feed.remove(event.sale, None, &event);
                     None

@@ -2,7 +2,7 @@
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
 };
 
@@ -68,6 +68,7 @@ impl Backend {
         let rush = Rush::start(self.clone(), queue.clone());
         loop {
             let (tickets, orders) = queue.take_batch(&self.bus);
+            self.pace.orders.store(orders.len(), Relaxed);
             if orders.is_empty() {
                 queue.has_orders.notified().await;
                 continue;

@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
     time::{Duration, Instant},
 };
@@ -23,17 +23,20 @@ const POLL: Duration = Duration::from_millis(400);
 const GATHER: Duration = Duration::from_millis(50);
 /// Above this many events a second, settlement takes only a twentieth of the time.
 const PEAK_EVENTS_PER_SEC: f64 = 15_000.0;
+/// So it does while batches of orders are this large, since it takes the ledger from them.
+const PEAK_ORDERS: usize = 256;
 const PEAK_REST_FACTOR: u32 = 19;
 const PEAK_REST_MAX: Duration = Duration::from_secs(2);
-/// A round with this much text is posted in pieces: a script past the server's packet limit would
-/// fail on every try, and block all that is behind it.
-const BULKY_BYTES: usize = 4 << 20;
-const BULKY_EVENTS_MAX: usize = 2_048;
+/// Bounds a ledger transaction: its script, which must fit the server's packet limit whatever text
+/// the events carry, and the time for which sends wait behind it.
+const POST_EVENTS_MAX: usize = 2_048;
 
 /// How claims and settlement give way to each other.
 #[derive(Default)]
 pub struct Pace {
     committed_events: AtomicU64,
+    /// The size of the batch of orders that has the ledger now.
+    pub(super) orders: AtomicUsize,
     /// The backlog is past its bound, so settlement goes first.
     pub(super) is_behind: AtomicBool,
     /// What settling one event took lately.
@@ -67,6 +70,7 @@ impl Pace {
     fn is_peak(&self, since: Instant, before: u64) -> bool {
         let events = self.committed_events.load(Relaxed) - before;
         events as f64 > PEAK_EVENTS_PER_SEC * since.elapsed().as_secs_f64()
+            || self.orders.load(Relaxed) >= PEAK_ORDERS
     }
 }
 
@@ -117,8 +121,7 @@ impl Backend {
                 Err(_) => bad.push((page.log, page.version)),
             }
         }
-        let is_bulky = round.pages.iter().map(|page| page.body.len()).sum::<usize>() > BULKY_BYTES;
-        for events in events.chunks(if is_bulky { BULKY_EVENTS_MAX } else { usize::MAX }) {
+        for events in events.chunks(POST_EVENTS_MAX) {
             self.post_events(events).await?;
         }
         let has_more = round.has_more;

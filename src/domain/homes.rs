@@ -34,7 +34,7 @@ impl Peer {
 }
 
 impl Homes {
-    /// The peer to forward to, or `None` to serve it here. All of a campaign's parts share a home.
+    /// The peer to forward to, or `None` to serve it here. A campaign or a bundle has one home.
     pub fn remote(&self, id: Id) -> Option<usize> {
         let home = self.best(id, |peer| peer.liveness != Liveness::Down);
         home.filter(|&home| self.0[home].liveness == Liveness::Up)
@@ -47,7 +47,8 @@ impl Homes {
 
     fn best(&self, id: Id, is_eligible: impl Fn(&Peer) -> bool) -> Option<usize> {
         let set = id.log(0).set() % 64;
-        let rank = |peer: &Peer| (peer.beside >> set & 1, spread(id.bits() ^ peer.seed, u64::MAX));
+        let rank =
+            |peer: &Peer| (peer.beside >> set & 1, spread(id.host().bits() ^ peer.seed, u64::MAX));
         let eligible = self.0.iter().enumerate().filter(|(_, peer)| is_eligible(peer));
         eligible.max_by_key(|(_, peer)| rank(peer)).map(|(index, _)| index)
     }

@@ -2,11 +2,14 @@
 //!
 //! ```text
 //! 63   62..48  47..42  41..40  39..6    5..0
-//! 0    day     SET     kind    serial   part (zero in an `Id`)
+//! 0    day     SET     kind    serial   seat or part
 //! ```
 //!
 //! The day leads so that a range of ids is a day's partition. A campaign gives the top nine bits of
 //! its serial to the number of its parts and of the SETs that they span.
+//!
+//! The low bits are zero in an `Id`, unless it is that of an envelope in a bundle: then they are its
+//! seat. In a campaign's `LogId` they are the part.
 
 use std::{fmt, str::FromStr};
 
@@ -30,7 +33,8 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(u64);
 
-/// One append-only log: a sale, an envelope, or one part of a campaign.
+/// What decides a request: a sale, an envelope, or one part of a campaign. Each is a log of its own,
+/// except that the envelopes of a bundle share the log of their [host](Self::host).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LogId(pub u64);
 
@@ -40,6 +44,7 @@ const FIRST_DAY: i64 = 19_723;
 impl Id {
     pub const SETS_MAX: usize = 64;
     pub const PARTS_MAX: u8 = 64;
+    pub const SEATS_MAX: u8 = 64;
     pub const SPAN_MAX: u8 = 8;
 
     /// Serials wrap, at 17 billion in one day.
@@ -62,7 +67,17 @@ impl Id {
     }
 
     pub fn from_bits(bits: u64) -> Option<Self> {
-        (bits >> 63 == 0 && bits.is_multiple_of(64)).then_some(Self(bits))
+        Some(LogId(bits).id()).filter(|id| bits >> 63 == 0 && id.0 == bits)
+    }
+
+    /// The envelope at a seat of the bundle that this one begins.
+    pub fn at_seat(self, seat: u8) -> Self {
+        LogId(self.0 | u64::from(seat % Self::SEATS_MAX)).id()
+    }
+
+    /// The first envelope of its bundle, or else itself.
+    pub fn host(self) -> Self {
+        Self(self.0 & !63)
     }
 
     pub fn bits(self) -> u64 {
@@ -115,11 +130,25 @@ impl Id {
 
 impl LogId {
     pub fn id(self) -> Id {
-        Id(self.0 & !63)
+        Id(self.0 - u64::from(self.part()))
     }
 
     pub fn part(self) -> u8 {
-        self.0 as u8 % 64
+        self.0 as u8 % 64 - self.seat()
+    }
+
+    pub fn seat(self) -> u8 {
+        if Id(self.0).kind() == Kind::Envelope { self.0 as u8 % 64 } else { 0 }
+    }
+
+    /// The log that holds its pages.
+    pub fn host(self) -> Self {
+        Self(self.0 - u64::from(self.seat()))
+    }
+
+    /// What is at a seat of this log.
+    pub fn at_seat(self, seat: u8) -> Self {
+        self.id().at_seat(seat).log(self.part())
     }
 
     pub fn set(self) -> SetId {
@@ -128,7 +157,7 @@ impl LogId {
 
     /// The core that owns this log. A campaign's parts take turns.
     pub fn owner(self, cores: usize) -> usize {
-        (spread(self.id().0, cores as u64) as usize + usize::from(self.part())) % cores
+        (spread(self.id().host().0, cores as u64) as usize + usize::from(self.part())) % cores
     }
 }
 
@@ -176,6 +205,19 @@ mod tests {
 
         let campaign = Id::campaign(at, 2, 3, 5, u64::MAX);
         assert_eq!(campaign.logs().map(LogId::set).collect::<Vec<_>>(), [2, 3, 4, 2, 3]);
-        assert!(campaign.logs().all(|log| log.id() == campaign));
+        assert!(campaign.logs().all(|log| log.id() == campaign && log.host() == log));
+        assert_eq!(Id::from_bits(campaign.bits() + 1), None);
+    }
+
+    #[test]
+    fn the_envelopes_of_a_bundle_have_one_log_and_one_owner() {
+        let first = Id::new(Time(1_800_000_000_000), 5, Kind::Envelope, 77);
+        for seat in 0..Id::SEATS_MAX {
+            let (id, host) = (first.at_seat(seat), first.log(0));
+            let log = id.log(0);
+            assert_eq!(id.to_string().parse(), Ok(id));
+            assert_eq!((log.id(), log.seat(), log.part(), log.set()), (id, seat, 0, 5));
+            assert_eq!((log.host(), log.owner(7), host.at_seat(seat)), (host, host.owner(7), log));
+        }
     }
 }

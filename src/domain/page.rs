@@ -73,6 +73,8 @@ pub enum Record {
         from: u8,
         pool: Pool,
     },
+    /// A record of the envelope at this seat. A bundle has no other kind.
+    Seated(u8, Box<Record>),
     /// A sale's terms.
     Sale(Arc<SaleTerms>),
     Holds(Holds),
@@ -129,11 +131,13 @@ pub enum RowState {
     Expired = 2,
     Cancelled = 3,
     Frozen = 4,
+    /// The row only says that the envelope exists. The first row of its bundle speaks for it.
+    Seated = 5,
 }
 
 impl RowState {
     pub fn from_number(number: u8) -> Option<Self> {
-        [Self::Open, Self::Finished, Self::Expired, Self::Cancelled, Self::Frozen]
+        [Self::Open, Self::Finished, Self::Expired, Self::Cancelled, Self::Frozen, Self::Seated]
             .get(usize::from(number))
             .copied()
     }
@@ -144,12 +148,52 @@ impl RowState {
 pub struct Genesis {
     pub page: Page,
     pub row: Row,
+    /// One, unless it is a bundle.
+    pub seats: u8,
+}
+
+impl Row {
+    /// The row of a bundle whose envelopes have these: open while any is, and due with the first.
+    pub fn sum(mut rows: impl Iterator<Item = Self>) -> Option<Self> {
+        let nothing =
+            Self { amount: Amount::ZERO, count: 0, state: RowState::Finished, due_at: None };
+        rows.try_fold(nothing, |sum, row| {
+            let state = match (sum.state, row.state) {
+                (RowState::Open, _) | (_, RowState::Open) => RowState::Open,
+                (RowState::Frozen, _) | (_, RowState::Frozen) => RowState::Frozen,
+                _ => RowState::Finished,
+            };
+            Some(Self {
+                amount: Amount::new(sum.amount.units() + row.amount.units())?,
+                count: sum.count.checked_add(row.count)?,
+                state,
+                due_at: sum.due_at.into_iter().chain(row.due_at).min(),
+            })
+        })
+    }
+}
+
+impl Genesis {
+    /// `None` unless the page's records are ones that open a log.
+    pub fn new(page: Page, records: &[Record]) -> Option<Self> {
+        let rows = records.iter().map(|record| record.unseated().1.first_row());
+        let row = Row::sum(rows.collect::<Option<Vec<_>>>()?.into_iter())?;
+        Some(Self { page, row, seats: records.len().try_into().ok()? })
+    }
 }
 
 impl Record {
+    /// Its seat, which is zero outside a bundle, and what it says of that seat.
+    pub fn unseated(&self) -> (u8, &Self) {
+        match self {
+            Self::Seated(seat, record) => (*seat, record),
+            record => (0, record),
+        }
+    }
+
     /// When the earliest of the events that these records stand for took place.
     pub fn earliest(records: &[Self]) -> Option<Time> {
-        let at = |record: &Self| match record {
+        let at = |record: &Self| match record.unseated().1 {
             Self::Claims(Claims { at, .. })
             | Self::Holds(Holds { at, .. })
             | Self::Steps(Steps { at, .. }) => Some(*at),
@@ -159,7 +203,7 @@ impl Record {
         records.iter().filter_map(at).min()
     }
 
-    /// The row of the log that this record opens, if it is one that opens a log.
+    /// The row of what this record opens, if it is one that holds terms.
     pub fn first_row(&self) -> Option<Row> {
         match self {
             Self::Envelope { terms, pool } => Some(Row {

@@ -301,8 +301,13 @@ impl Machine for Envelope {
         Verdict::firm_if(is_over, self.tend(command, turn))
     }
 
-    fn screen(&self, command: &Command, now: Time) -> Option<Reply> {
+    fn screen(&self, _seat: u8, command: &Command, now: Time) -> Option<Reply> {
         let Command::Claim(claim) = command else { return None };
+        // Latecomers stay out of the queue, which may be a whole bundle's.
+        if self.committed.ending.is_some() {
+            let Some(Verdict::Firm(reply)) = self.judge(claim, now) else { return None };
+            return Some(reply);
+        }
         let is_plain = self.recipients.is_none()
             && self.terms.group.is_none()
             && self.terms.lock.is_none()

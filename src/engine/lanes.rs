@@ -8,13 +8,20 @@ use crate::domain::{Lane, LogId};
 pub const WANTS: [Want; 4] =
     [Want::Load, Want::Commit(Lane::Shared), Want::Commit(Lane::Hot), Want::Commit(Lane::Suspect)];
 
+/// A second shared batch would halve both, so it goes only to pass a first that is this slow.
+const SLOW_MS: u64 = 30;
+
 /// A line may hold a log that has since moved on; it is passed over when its turn comes.
 #[derive(Default)]
 pub struct Line {
     pub logs: VecDeque<LogId>,
     pub in_flight: usize,
+    /// When its last job went out.
+    pub started_ms: u64,
     /// How long its last job took.
     pub took_ms: u64,
+    /// The mean size of the pages in its last commit.
+    pub page_events: usize,
 }
 
 #[derive(Default)]
@@ -24,15 +31,19 @@ pub struct Lanes {
     pub waiting: usize,
 }
 
-impl Want {
-    /// While these are out the next batch gathers, which is all the batching that there is.
-    pub fn in_flight_max(self) -> usize {
-        match self {
-            Self::Load | Self::Commit(Lane::Shared) => 2,
-            Self::Commit(Lane::Hot | Lane::Suspect) => 4,
-        }
+impl Line {
+    /// While jobs are out the next batch gathers, which is all the batching that there is.
+    pub fn has_room(&self, want: Want, now_ms: u64) -> bool {
+        let in_flight_max = match want {
+            Want::Commit(Lane::Shared) if now_ms < self.started_ms + SLOW_MS => 1,
+            Want::Load | Want::Commit(Lane::Shared) => 2,
+            Want::Commit(Lane::Hot | Lane::Suspect) => 4,
+        };
+        self.in_flight < in_flight_max
     }
+}
 
+impl Want {
     /// The most logs in a job that begins with a log that has failed so many times.
     pub fn logs_max(self, failures: u8) -> usize {
         match self {
@@ -61,6 +72,6 @@ impl Lanes {
         };
         let own = behind(queued, self.line(Want::Commit(Lane::Hot)).took_ms.max(out_ms));
         let shared = self.line(Want::Commit(Lane::Shared));
-        own.max(behind(shared.logs.len(), shared.took_ms))
+        own.max(behind(shared.logs.len() * shared.page_events.max(1), shared.took_ms))
     }
 }

@@ -44,6 +44,7 @@ pub struct Context<'a> {
 
 pub struct Waiting {
     ticket: Ticket,
+    seat: u8,
     command: Command,
     arrived_ms: u64,
     asked_at: Time,
@@ -103,8 +104,8 @@ pub struct Log {
 }
 
 impl Waiting {
-    pub fn new(ticket: Ticket, command: Command, now: Now) -> Self {
-        Self { ticket, command, arrived_ms: now.tick_ms, asked_at: now.at, doubt: None }
+    pub fn new(ticket: Ticket, seat: u8, command: Command, now: Now) -> Self {
+        Self { ticket, seat, command, arrived_ms: now.tick_ms, asked_at: now.at, doubt: None }
     }
 
     fn is_late(&self, now: Now) -> bool {
@@ -200,8 +201,10 @@ impl Log {
             }
             self.phase = Phase::Stale;
         }
-        let machine = self.replay.machine.as_ref();
-        if let Some(reply) = machine.and_then(|machine| machine.screen(&request.command, cx.now.at))
+        let is_loaded = !matches!(self.phase, Phase::Stale | Phase::Loading { .. });
+        if let Some(machine) = self.replay.machine.as_ref().filter(|_| is_loaded)
+            && request.seat < machine.seats()
+            && let Some(reply) = machine.screen(request.seat, &request.command, cx.now.at)
         {
             return cx.out.replies.push((request.ticket, reply));
         }
@@ -237,9 +240,14 @@ impl Log {
     /// `false` if the request had to go back to the head of the queue.
     fn decide(&mut self, request: Waiting, cx: &mut Context) -> bool {
         let machine = self.replay.machine.as_mut().expect("a log is loaded before it decides");
+        if request.seat >= machine.seats() {
+            request.give_up(&Code::NotFound.into(), cx.out);
+            return true;
+        }
         let before = matches!(self.phase, Phase::Idle).then(|| machine.row());
         let events = self.draft.events;
         let turn = &mut Turn {
+            seat: request.seat,
             now: cx.now.at,
             asked_at: request.asked_at,
             keys: cx.keys,

@@ -2,17 +2,24 @@
 
 use rand::rngs::StdRng;
 
-use super::{envelope::Envelope, sale::Sale};
-use crate::domain::{BadPage, Command, Keyring, Page, Pool, Record, Reply, Row, Terms, Time};
+use super::{bundle::Bundle, envelope::Envelope, sale::Sale};
+use crate::domain::{
+    BadPage, Command, Id, Keyring, Kind, LogId, Page, Pool, Record, Reply, Row, Terms, Time,
+};
 
 /// The rules of one kind of log. It holds committed state, and on top of it the effects of the one
 /// page that is being drafted or is in flight.
 pub trait Machine: Send {
+    /// How many envelopes or sales it holds. Every command is for one of these seats.
+    fn seats(&self) -> u8 {
+        1
+    }
+
     /// Answers a command, and drafts and applies the records that the answer needs.
     fn decide(&mut self, command: &Command, turn: &mut Turn) -> Verdict;
 
-    /// An answer that follows from the terms alone, so that the command need not queue.
-    fn screen(&self, _: &Command, _: Time) -> Option<Reply> {
+    /// An answer that no pending page can change, so that the command need not queue.
+    fn screen(&self, _seat: u8, _: &Command, _: Time) -> Option<Reply> {
         None
     }
 
@@ -37,17 +44,40 @@ pub trait Machine: Send {
 /// Makes the machine that a log's page 0 describes.
 pub(super) fn open(
     page: &Page,
-    records: Vec<Record>,
+    records: &[Record],
     keys: &Keyring,
 ) -> Result<Box<dyn Machine>, BadPage> {
-    match <[Record; 1]>::try_from(records) {
-        Ok([Record::Envelope { terms, pool }]) if is_budget(&pool, &terms) => {
+    let envelope = |log: LogId, record: &Record| match record {
+        Record::Envelope { terms, pool } if is_budget(pool, terms) => {
             let luck = terms.win_rate.map(|_| keys.luck(page)).transpose()?;
-            Ok(Box::new(Envelope::new(page.log, terms, pool, luck)))
+            Ok(Envelope::new(log, terms.clone(), pool.clone(), luck))
         }
-        Ok([Record::Sale(terms)]) => Ok(Box::new(Sale::new(page.log.id(), terms))),
+        _ => Err(BadPage::Rules),
+    };
+    match records {
+        [Record::Sale(terms)] => Ok(Box::new(Sale::new(page.log.id(), terms.clone()))),
+        [Record::Seated(..), ..] if is_bundle(page.log, records) => {
+            let seats = records.iter().map(Record::unseated);
+            let envelopes = seats.map(|(seat, record)| envelope(page.log.at_seat(seat), record));
+            Ok(Box::new(Bundle::new(envelopes.collect::<Result<_, _>>()?)))
+        }
+        [record] => Ok(Box::new(envelope(page.log, record)?)),
         _ => Err(BadPage::Rules),
     }
+}
+
+/// Whether the records are whole envelopes, seated in order, whose sums fit one row.
+fn is_bundle(log: LogId, records: &[Record]) -> bool {
+    let row = |(expected, record): (u8, &Record)| match record.unseated() {
+        (seat, record @ Record::Envelope { terms, .. }) if seat == expected && terms.parts == 1 => {
+            record.first_row()
+        }
+        _ => None,
+    };
+    let rows: Option<Vec<Row>> = (0..Id::SEATS_MAX).zip(records).map(row).collect();
+    let rows = rows.filter(|rows| rows.len() == records.len());
+    log.id().kind() == Kind::Envelope
+        && rows.is_some_and(|rows| Row::sum(rows.into_iter()).is_some())
 }
 
 /// Whether the counts are small enough to compute with, and the pool is within the terms.
@@ -85,6 +115,7 @@ pub(super) fn released(per_sec: u64, starts_at: Time, now: Time) -> u128 {
 
 /// What a machine may use while it decides.
 pub struct Turn<'a> {
+    pub seat: u8,
     pub now: Time,
     /// When the command arrived, which stays the same if it is decided again.
     pub asked_at: Time,

@@ -1,9 +1,10 @@
 //! Decides requests in memory, with no I/O and no clock of its own.
 //!
 //! A [`Shard`] is all the logs that one core owns. Each log has a queue and a [`Machine`], which
-//! knows the rules of an envelope or a sale. Requests go in through `handle_*`; replies, and jobs
-//! for the database, come out of `poll`.
+//! knows the rules of an envelope, a bundle of them, or a sale. Requests go in through `handle_*`;
+//! replies, and jobs for the database, come out of `poll`.
 
+mod bundle;
 pub mod campaign;
 mod envelope;
 mod lanes;

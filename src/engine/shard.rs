@@ -18,7 +18,7 @@ const LOG_WAITING_MAX: usize = 32_768;
 /// Keeps one slow SET from taking the memory of the others.
 const SET_WAITING_MAX: usize = 262_144;
 /// Claims are shed beyond this expected wait. Other calls are shed sooner, at the edge.
-const DELAY_MS_MAX: u64 = 175;
+const DELAY_MS_MAX: u64 = 150;
 /// A log this large that was used this lately stays cached, because reading it back is slow.
 const LARGE_BYTES: usize = 1 << 20;
 const LARGE_KEPT_MS: u64 = 10_000;
@@ -45,6 +45,8 @@ struct Cached {
     /// The last period in which it had requests, and how many.
     period: u32,
     requests: u32,
+    /// Whom the last request was for. In a bundle that is hot, it is most likely the cause.
+    seat: u8,
 }
 
 pub struct Shard {
@@ -97,11 +99,11 @@ impl Shard {
         now: Now,
         keys: &Keyring,
     ) {
-        let LogRequest { log: id, command } = request;
+        let (id, seat, command) = (request.log.host(), request.log.seat(), request.command);
         let period = self.period;
         let (delay_ms, requests) = self.update(id, now, keys, |cached, lanes, cx| {
             cached.requests = cached.requests_in(period).saturating_add(1);
-            cached.period = period;
+            (cached.period, cached.seat) = (period, seat);
             (cached.used_ms, cached.is_used) = (now.tick_ms, true);
             let log = &mut cached.log;
             let out_ms = log.busy_since_ms().map_or(0, |since_ms| now.tick_ms - since_ms);
@@ -110,7 +112,7 @@ impl Shard {
             if (is_full || delay_ms > DELAY_MS_MAX) && command.is_crowd() {
                 cx.out.replies.push((ticket, Code::Busy.into()));
             } else {
-                log.handle_request(Waiting::new(ticket, command, now), cx);
+                log.handle_request(Waiting::new(ticket, seat, command, now), cx);
             }
             (delay_ms, cached.requests)
         });
@@ -172,10 +174,11 @@ impl Shard {
     pub fn poll(&mut self, now: Now, keys: &Keyring) -> &mut Output {
         for set in 0..self.sets.len() {
             for want in WANTS {
-                while self.sets[set].line(want).in_flight < want.in_flight_max()
+                while self.sets[set].line(want).has_room(want, now.tick_ms)
                     && let Some(job) = self.gather(set as SetId, want, now, keys)
                 {
-                    self.sets[set].line(want).in_flight += 1;
+                    let line = self.sets[set].line(want);
+                    (line.in_flight, line.started_ms) = (line.in_flight + 1, now.tick_ms);
                     self.out.jobs.push(job);
                 }
             }
@@ -203,7 +206,8 @@ impl Shard {
         logs.dedup();
         let period_ms = (now.tick_ms - self.period_ms).max(1);
         let spot = |log: &LogId| {
-            let (cached, id) = (self.logs.get(log)?, log.id());
+            let cached = self.logs.get(log)?;
+            let id = log.at_seat(cached.seat).id();
             let requests_per_sec = u64::from(cached.requests_in(self.period)) * 1_000 / period_ms;
             Some(HotSpot {
                 id,
@@ -237,6 +241,7 @@ impl Shard {
                 changes.push(change);
             }
         }
+        line.page_events = events.checked_div(changes.len()).unwrap_or(line.page_events);
         // One order of locking for everyone keeps deadlocks rare.
         changes.sort_unstable_by_key(|change| change.page.log);
         match want {
@@ -293,6 +298,7 @@ impl Shard {
                     is_used: true,
                     period: 0,
                     requests: 0,
+                    seat: 0,
                 }))
             }
         };

@@ -3,6 +3,7 @@
 //! The store locks the books, reads the rows that [`Wanted`] names, calls [`decide`] or [`settle`],
 //! and writes the [`Postings`]. One transaction holds that lock at a time.
 
+mod bundle;
 mod caps;
 mod coupon;
 mod orders;

@@ -3,6 +3,7 @@
 use rand::rngs::StdRng;
 
 use super::{
+    bundle::{self, Bundle},
     coupon::Unposted,
     rows::{Postings, Rows, StoredOrder},
 };
@@ -50,6 +51,9 @@ pub(super) struct Batch<'a> {
     pub rng: &'a mut StdRng,
     /// The coupons that the order being decided could not find.
     pub unposted: Vec<Unposted>,
+    /// Whether small envelopes share logs.
+    pub is_crowded: bool,
+    pub bundle: Option<Bundle>,
 }
 
 pub fn decide(
@@ -58,8 +62,9 @@ pub fn decide(
     policy: &Policy,
     rng: &mut StdRng,
 ) -> (Postings, Vec<Decided>) {
+    let (postings, is_crowded) = (Postings::after(rows.books), bundle::is_crowded(orders));
     let mut batch =
-        Batch { postings: Postings::after(rows.books), rows, policy, rng, unposted: Vec::new() };
+        Batch { postings, rows, policy, rng, unposted: Vec::new(), is_crowded, bundle: None };
     let mut decided = Vec::with_capacity(orders.len());
     for (index, order) in orders.iter().enumerate() {
         decided.push(batch.decide(order));
@@ -67,6 +72,7 @@ pub fn decide(
             batch.postings.coupons.unposted.insert(index, std::mem::take(&mut batch.unposted));
         }
     }
+    batch.close_bundle();
     (batch.postings, decided)
 }
 
@@ -82,7 +88,6 @@ impl Batch<'_> {
             return Decided { answer, placement: first.placement };
         }
 
-        let placed = self.postings.placement.len();
         let blocked = &self.policy.controls.blocked;
         let result = match &order.action {
             action if action.spender().is_some_and(|user| blocked.contains(user)) => {
@@ -100,8 +105,8 @@ impl Batch<'_> {
             Ok(Made { id, answer, payment_id }) => (Some(id), answer, payment_id),
             Err(NotMade(answer)) => (None, answer, None),
         };
-        let placement =
-            (self.postings.placement.len() > placed).then_some(self.postings.books.version);
+        let has_log = id.is_some_and(|id| id.kind() != Kind::Ledger);
+        let placement = has_log.then_some(self.postings.books.version);
         let is_remembered = !matches!(answer.status, 400 | 429 | 500..);
         if let Some(key) = order.key.clone().filter(|_| is_remembered) {
             let answer = answer.clone();

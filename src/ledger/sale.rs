@@ -33,7 +33,7 @@ impl Batch<'_> {
         let (set, _) = self.healthy_sets()?;
         let id = self.next_id(set, Kind::Sale);
         let answer = Document::created(&SaleView::new(id, &terms, self.policy.keys, now));
-        self.open_log(id.log(0), Record::Sale(Arc::new(terms)));
+        self.open_log(id.log(0), &[Record::Sale(Arc::new(terms))]);
         Ok(Made { id, answer, payment_id: None })
     }
 }

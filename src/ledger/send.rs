@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::orders::{Batch, Made, NotMade};
+use super::{
+    bundle,
+    orders::{Batch, Made, NotMade},
+};
 use crate::domain::{
     Code, Document, Entry, EntryKind, EnvelopeView, Genesis, Id, Kind, LogId, Mac, NewEnvelope,
     Pool, Problem, Record, Refusal, SetId, Terms, to_json,
@@ -34,26 +37,34 @@ impl Batch<'_> {
         }
 
         let (set, span) = self.healthy_sets()?;
-        let id = match terms.parts {
-            1 => self.next_id(set, Kind::Envelope),
-            parts => {
-                self.postings.books.campaign_serial += 1;
-                let span = span.min(parts).min(Id::SPAN_MAX);
-                Id::campaign(now, set, span, parts, self.postings.books.campaign_serial)
-            }
+        let terms = Arc::new(terms);
+        let id = match self.is_crowded && bundle::is_small(send) {
+            true => self.seat(set, &terms),
+            false => self.open_envelope(set, span, &terms),
         };
         self.post(funding(id, &terms));
         self.rows.payments.extend(terms.payment_id.clone().map(|payment_id| (payment_id, id)));
         self.record_sponsor(id, &terms);
         self.count_send(&terms);
-
-        let terms = Arc::new(terms);
-        let pools = Pool::whole(&terms).divide(terms.parts, terms.prizes(), self.rng);
-        for (log, pool) in id.logs().zip(pools) {
-            self.open_log(log, Record::Envelope { terms: terms.clone(), pool });
-        }
         let view = EnvelopeView::new(id, self.policy.keys.token(id), &terms, now);
         Ok(Made { id, answer: Document::created(&view), payment_id: terms.payment_id.clone() })
+    }
+
+    /// Gives the envelope logs of its own, and returns its id.
+    fn open_envelope(&mut self, set: SetId, span: u8, terms: &Arc<Terms>) -> Id {
+        let id = match terms.parts {
+            1 => self.next_id(set, Kind::Envelope),
+            parts => {
+                self.postings.books.campaign_serial += 1;
+                let span = span.min(parts).min(Id::SPAN_MAX);
+                Id::campaign(self.policy.now, set, span, parts, self.postings.books.campaign_serial)
+            }
+        };
+        let pools = Pool::whole(terms).divide(terms.parts, terms.prizes(), self.rng);
+        for (log, pool) in id.logs().zip(pools) {
+            self.open_log(log, &[Record::Envelope { terms: terms.clone(), pool }]);
+        }
+        id
     }
 
     fn check_funding(&self, terms: &Terms) -> Result<(), NotMade> {
@@ -72,9 +83,9 @@ impl Batch<'_> {
             .ok_or(Code::Busy.because("no SET is taking new envelopes; nothing was done"))
     }
 
-    pub(super) fn open_log(&mut self, log: LogId, record: Record) {
-        let row = record.first_row().expect("a log is opened with its terms");
-        let page = self.policy.keys.seal(log, 0, Mac::default(), &[record]);
-        self.postings.placement.push(Genesis { page, row });
+    pub(super) fn open_log(&mut self, log: LogId, records: &[Record]) {
+        let page = self.policy.keys.seal(log, 0, Mac::default(), records);
+        let genesis = Genesis::new(page, records).expect("a log is opened with its terms");
+        self.postings.placement.push(genesis);
     }
 }

@@ -7,7 +7,7 @@ use super::{
 use crate::domain::{Amount, Entry, EntryKind, Event, LogId, Record, Won};
 
 /// The events that one page's records stand for.
-pub fn events_of(log: LogId, records: Vec<Record>) -> Vec<Event> {
+pub fn events_of(log: LogId, records: impl IntoIterator<Item = Record>) -> Vec<Event> {
     let mut events = Vec::new();
     for record in records {
         match record {
@@ -29,6 +29,7 @@ pub fn events_of(log: LogId, records: Vec<Record>) -> Vec<Event> {
                     ..Entry::new(EntryKind::Refund, log.id(), refund.sender, amount, refund.at)
                 }));
             }
+            Record::Seated(seat, record) => events.extend(events_of(log.at_seat(seat), [*record])),
             Record::Holds(holds) => events.extend(holds.events(log.id()).map(Event::Sale)),
             Record::Steps(steps) => events.extend(steps.events(log.id()).map(Event::Sale)),
             _ => {}

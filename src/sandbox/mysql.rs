@@ -171,6 +171,8 @@ impl Server {
     }
 
     fn launch(&self) -> Result<Process> {
+        // A killed MySQL leaves its pid here, and will not start while any process has that id.
+        _ = fs::remove_file(self.dir.join(DATA).join("mysql.sock.lock"));
         let mut command = self.program.serve(DATA, self.port, self.size);
         command.arg("--init-file").arg(self.dir.join(SETUP)).args(&self.options);
         let mut process = self.spawn(command)?;

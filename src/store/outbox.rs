@@ -8,7 +8,7 @@ use super::{
 };
 use crate::domain::{LogId, Page, Time, Version};
 
-/// Bounds the ledger transaction that a round becomes, which sends wait behind.
+/// Bounds the memory of a round, and the work that a failure repeats.
 const ROUND_EVENTS: u64 = 4_096;
 const ROUND_ROWS: usize = 1_024;
 

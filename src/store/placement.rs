@@ -6,7 +6,7 @@ use super::{
     Database, Failure, Sql, archive, commit,
     sql::{Quoted, sql},
 };
-use crate::domain::{Genesis, LogId, Mac, Page, Record, Time, to_json};
+use crate::domain::{Genesis, LogId, Mac, Page, Record, RowState, Time, to_json};
 
 /// A page 0 in the ledger's JSON: its log, format, key id, MAC and exact body.
 type Kept<'a> = (u64, u8, u32, u128, &'a RawValue);
@@ -52,11 +52,11 @@ pub async fn pending(
 }
 
 fn genesis((log, format, key_id, mac, body): Kept) -> Option<Genesis> {
-    let [record]: [Record; 1] = serde_json::from_str(body.get()).ok()?;
+    let records: Vec<Record> = serde_json::from_str(body.get()).ok()?;
     let (mac, body) = (Mac(mac.to_be_bytes()), body.get().into());
     let page =
         Page { log: LogId(log), version: 0, format, key_id, previous: Mac::default(), mac, body };
-    Some(Genesis { page, row: record.first_row()? })
+    Genesis::new(page, &records)
 }
 
 /// Creates the logs that the SET does not have yet.
@@ -64,22 +64,19 @@ pub async fn place(set: &Database, logs: &[&Genesis]) -> Result<(), Failure> {
     let mut sql = Sql::new("BEGIN;");
     commit::insert_pages(&mut sql, logs.iter().map(|genesis| &genesis.page));
     sql!(sql, " ON DUPLICATE KEY UPDATE id = id;INSERT INTO envelopes VALUES ");
-    sql.join(",", logs, |sql, Genesis { page, row }| {
-        sql!(
-            *sql,
-            "(",
-            page.log,
-            ",0,",
-            page.previous,
-            ",",
-            page.mac,
-            ",",
-            row.amount,
-            ",",
-            row.count,
-            ","
-        );
-        sql!(*sql, row.state as u8, ",", row.due_at, ")");
+    sql.join(",", logs, |sql, Genesis { page, row, seats }| {
+        sql!(*sql, "(", page.log, ",0,", page.previous, ",", page.mac, ",", row.amount, ",");
+        sql!(*sql, row.count, ",", row.state as u8, ",", row.due_at, ")");
+        for seat in 1..*seats {
+            sql!(
+                *sql,
+                ",(",
+                page.log.at_seat(seat),
+                ",0,'','',0,0,",
+                RowState::Seated as u8,
+                ",NULL)"
+            );
+        }
     });
     sql!(sql, " ON DUPLICATE KEY UPDATE id = id;");
     let ids = logs.iter().map(|genesis| genesis.page.log.id().bits());

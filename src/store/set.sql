@@ -2,6 +2,8 @@
 
 -- One row for each log: an envelope, a sale, or one part of a campaign. `version` and `head` are
 -- the fence that every commit must pass. Its terms are its page 0.
+-- Small envelopes that were sent together may be a bundle, with consecutive ids from a multiple of
+-- 64. They share the log of the first, whose row has their sums. The other rows never change.
 CREATE TABLE IF NOT EXISTS envelopes (
     id               BIGINT UNSIGNED NOT NULL,
     part             TINYINT UNSIGNED NOT NULL,
@@ -10,7 +12,7 @@ CREATE TABLE IF NOT EXISTS envelopes (
     head             BINARY(16) NOT NULL,
     remaining_amount BIGINT NOT NULL,
     remaining_count  BIGINT NOT NULL,
-    state            TINYINT UNSIGNED NOT NULL COMMENT '0 open, 1 finished, 2 expired, 3 cancelled, 4 frozen',
+    state            TINYINT UNSIGNED NOT NULL COMMENT '0 open, 1 finished, 2 expired, 3 cancelled, 4 frozen, 5 in a bundle',
     due_at           BIGINT NULL,
     PRIMARY KEY (id, part),
     KEY due (due_at)
@@ -34,7 +36,8 @@ CREATE TABLE IF NOT EXISTS outbox (
     id      BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY,
     at      BIGINT NOT NULL,
     entries INT UNSIGNED NOT NULL,
-    pages   MEDIUMTEXT CHARACTER SET utf8mb4 NOT NULL
+    pages   MEDIUMTEXT CHARACTER SET utf8mb4 NOT NULL,
+    KEY oldest (at, entries)
 ) ENGINE = InnoDB;
 
 -- Pages that settlement could not trust. Each is tried again until it verifies.
@@ -63,7 +66,7 @@ CREATE TABLE IF NOT EXISTS archives (
 ) ENGINE = InnoDB;
 
 CREATE OR REPLACE SQL SECURITY INVOKER VIEW claims AS
-SELECT p.id AS envelope,
+SELECT e.id AS envelope,
        c.first_position + c.n - 1 AS position,
        CAST(c.claimant AS BINARY) AS user,
        c.amount,
@@ -71,13 +74,19 @@ SELECT p.id AS envelope,
        p.part,
        c.attempt
 FROM pages p
-JOIN JSON_TABLE(CONVERT(p.body USING utf8mb4), '$[*].claims' COLUMNS (
-    at_ms BIGINT PATH '$.at',
-    first_position BIGINT PATH '$.first',
-    NESTED PATH '$.shares[*]' COLUMNS (
-        n FOR ORDINALITY,
-        claimant VARCHAR(64) CHARACTER SET utf8mb4 PATH '$[0]',
-        amount BIGINT PATH '$[1]',
-        attempt INT PATH '$[2]'
+JOIN JSON_TABLE(CONVERT(p.body USING utf8mb4), '$[*]' COLUMNS (
+    seat INT PATH '$.seated[0]' DEFAULT '0' ON EMPTY,
+    NESTED PATH '$**.claims' COLUMNS (
+        at_ms BIGINT PATH '$.at',
+        first_position BIGINT PATH '$.first',
+        NESTED PATH '$.shares[*]' COLUMNS (
+            n FOR ORDINALITY,
+            claimant VARCHAR(64) CHARACTER SET utf8mb4 PATH '$[0]',
+            amount BIGINT PATH '$[1]',
+            attempt INT PATH '$[2]'
+        )
     )
 )) c
+JOIN envelopes e ON e.id = p.id + c.seat AND e.part = p.part
+-- The same again from the other side, so that a filter on `envelope` finds its pages by their key.
+WHERE p.id = e.id & ~63 AND c.amount IS NOT NULL

@@ -27,7 +27,7 @@ fn await_settled(set: &Database) {
 /// Runs each script, which changes one table, and undoes it again. Some discrepancy must have the
 /// field and value that follow it.
 #[track_caller]
-fn tamper(setup: &Setup, db: &Database, cases: &[(&str, String, &str, &str)]) {
+pub fn tamper(setup: &Setup, db: &Database, cases: &[(&str, String, &str, &str)]) {
     assert_sound(setup);
     for (table, script, field, named) in cases {
         db.execute(&format!("CREATE TABLE kept AS SELECT * FROM {table}; {script}"));

@@ -9,6 +9,7 @@ mod audit;
 mod backup;
 mod bad_input;
 mod bench;
+mod bundles;
 mod campaigns;
 mod cli;
 mod clock;

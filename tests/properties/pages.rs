@@ -29,7 +29,12 @@ fn record() -> impl Strategy<Value = Record> {
     );
     let give = (0..64u8, terms()).prop_map(|(to, t)| Record::Give { to, pool: Pool::whole(&t) });
     let frozen = any::<bool>().prop_map(Record::Frozen);
-    prop_oneof![envelope, claims, refund, give, frozen, Just(Record::Close(Ending::Expired))]
+    let record =
+        prop_oneof![envelope, claims, refund, give, frozen, Just(Record::Close(Ending::Expired))];
+    (record, any::<Option<u8>>()).prop_map(|(record, seat)| match seat {
+        Some(seat) => Record::Seated(seat, Box::new(record)),
+        None => record,
+    })
 }
 
 fn sealed() -> impl Strategy<Value = (Page, Vec<Record>)> {

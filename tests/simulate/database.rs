@@ -49,6 +49,7 @@ impl Database {
             let records = world.keys.open(&page).expect("a page is signed");
             for record in &records {
                 match record {
+                    Record::Seated(1.., _) => world.note("bundle"),
                     Record::Take { .. } => world.note("budget move"),
                     Record::Steps(run) if run.step == Step::Expired => world.note("lapse"),
                     Record::Steps(run) if run.step == Step::Confirmed => world.note("confirm"),
@@ -67,7 +68,7 @@ impl Database {
     /// Leaves alone a log that is already there. Gives those that were not.
     pub fn place(&mut self, mut logs: Vec<Genesis>, world: &World) -> Vec<Genesis> {
         logs.retain(|genesis| !self.logs.contains_key(&genesis.page.log));
-        for Genesis { page, row } in &logs {
+        for Genesis { page, row, .. } in &logs {
             let records = world.keys.open(page).expect("a page is signed");
             world.model.borrow_mut().committed(page.log, &records, *row, world.now());
             self.logs.insert(page.log, (*row, vec![page.clone()]));

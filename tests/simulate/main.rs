@@ -26,6 +26,7 @@ use world::{Tally, World};
 const SITUATIONS: &[&str] = &[
     "all_held",
     "budget move",
+    "bundle",
     "busy",
     "cancelled",
     "clock jump",

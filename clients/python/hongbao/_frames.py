@@ -128,12 +128,13 @@ def read_welcome(frame: Frame) -> tuple[int, int]:
     return window, length_max
 
 
-def read_share(user: str, frame: Frame) -> Share:
+def read_share(envelope: str, user: str, frame: Frame) -> Share:
     log, position, attempt, amount, at, flags = _SHARE.unpack_from(expect(SHARE, frame))
     share_id = f"{log}-{position}"
     coupon = share_id if flags & _COUPON else None
     replayed = bool(flags & _REPLAYED)
-    return Share(share_id, user, amount, position, time(at), attempt, log % 64, coupon, replayed)
+    part = log - int(envelope)
+    return Share(share_id, user, amount, position, time(at), attempt, part, coupon, replayed)
 
 
 def read_hold(user: str, reference: str | None, frame: Frame) -> Order:

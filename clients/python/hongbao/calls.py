@@ -91,7 +91,7 @@ def claim(
     frame = _frames.claim(
         _frames.CLAIM, envelope, token, user, attempt, group or "", passphrase or ""
     )
-    return Call(frame, partial(_frames.read_share, user))
+    return Call(frame, partial(_frames.read_share, envelope, user))
 
 
 def peek(
@@ -106,7 +106,7 @@ def peek(
     """The user's share, or None if there is one to be had. Fails as a claim would."""
 
     def read(reply: _frames.Frame) -> Share | None:
-        return None if reply[0] == _frames.AVAILABLE else _frames.read_share(user, reply)
+        return None if reply[0] == _frames.AVAILABLE else _frames.read_share(envelope, user, reply)
 
     frame = _frames.claim(
         _frames.PEEK, envelope, token, user, attempt, group or "", passphrase or ""

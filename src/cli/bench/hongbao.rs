@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use ahash::AHashSet;
 use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
 use mysql_async::Conn;
@@ -14,7 +15,7 @@ use super::system::{Socket, System};
 use super::tally::{Balances, Tally};
 use crate::client::Client;
 use crate::config::Config;
-use crate::domain::{Amount, Code, CouponPart, Id, Kind, Placed, Record, Transfer, Won};
+use crate::domain::{Amount, Code, CouponPart, Id, Kind, LogId, Placed, Record, Transfer, Won};
 
 use crate::store::Database;
 
@@ -43,11 +44,16 @@ impl System for Hongbao {
     async fn stored(&self, items: &[u64]) -> Result<Tally> {
         let is_in_ledger =
             |id: &u64| Id::from_bits(*id).is_some_and(|id| id.kind() == Kind::Ledger);
-        let (redemptions, logs): (Vec<u64>, _) = items.iter().copied().partition(is_in_ledger);
+        let (redemptions, wanted): (_, Vec<u64>) = items.iter().copied().partition(is_in_ledger);
+        let mut logs: Vec<u64> = wanted.iter().map(|id| LogId(*id).host().0).collect();
+        let wanted = AHashSet::from_iter(wanted);
+        logs.sort_unstable();
+        logs.dedup();
         let mut tally = Tally::default();
         for url in &self.set_urls {
-            let page =
-                |(id, part, body): (u64, u8, Vec<u8>)| tally_page(&mut tally, id, part, &body);
+            let page = |(id, part, body): (u64, u8, Vec<u8>)| {
+                tally_page(&mut tally, &wanted, id, part, &body)
+            };
             for_each_by_id(url, "SELECT id, part, body FROM pages", &logs, page).await?;
         }
         let redemption = |(id, name, covered, parts): (u64, String, u64, Vec<u8>)| {
@@ -222,21 +228,30 @@ pub fn user(name: &str) -> Result<User> {
     User::named(name).context("a row of the benchmark's names a stranger")
 }
 
-fn tally_page(tally: &mut Tally, id: u64, part: u8, body: &[u8]) -> Result<()> {
-    for record in serde_json::from_slice::<Vec<Record>>(body)? {
+fn tally_page(
+    tally: &mut Tally,
+    wanted: &AHashSet<u64>,
+    id: u64,
+    part: u8,
+    body: &[u8],
+) -> Result<()> {
+    for (seat, record) in serde_json::from_slice::<Vec<Record>>(body)?.iter().map(Record::unseated)
+    {
+        let id = id + u64::from(seat);
         match record {
+            _ if !wanted.contains(&id) => {}
             Record::Envelope { terms, .. } if part == 0 => {
                 tally.envelope(id, &terms.sender, terms.total.units(), terms.count);
             }
             Record::Claims(claims) => {
-                for (position, Won(name, amount, _)) in (claims.first..).zip(claims.shares) {
-                    tally.share(id, position, user(&name)?, amount.units());
+                for (position, Won(name, amount, _)) in (claims.first..).zip(&claims.shares) {
+                    tally.share(id, position, user(name)?, amount.units());
                 }
             }
             Record::Sale(terms) => tally.sale(id, terms.stock.into(), terms.hold_secs),
             Record::Holds(holds) => {
-                for (number, Placed(name, quantity, ..)) in (holds.first..).zip(holds.orders) {
-                    tally.share(id, number, user(&name)?, quantity.into());
+                for (number, Placed(name, quantity, ..)) in (holds.first..).zip(&holds.orders) {
+                    tally.share(id, number, user(name)?, (*quantity).into());
                 }
             }
             _ => {}

@@ -22,6 +22,18 @@ pub async fn play(world: &World) {
     if new.payment_id.is_none() && world.chance(95) {
         deposit(world, new.sender, new.total).await;
     }
+    live(world, new).await;
+}
+
+/// Small envelopes that are sent at one instant, so that many share a log.
+pub async fn play_chat(world: &World) {
+    world.pause(0..=300).await;
+    let sends: Vec<_> = (0..world.draw(8..=16)).map(|_| terms::draw_small(world)).collect();
+    join_all(sends.iter().map(|new| deposit(world, new.sender, new.total))).await;
+    join_all(sends.into_iter().map(|new| live(world, new))).await;
+}
+
+async fn live(world: &World, new: NewEnvelope) {
     let answer = order(world, Action::Send(Box::new(new.clone()))).await;
     if answer.status != 201 {
         return;

@@ -7,7 +7,7 @@ mod terms;
 
 use std::rc::Rc;
 
-use futures_util::future::{join_all, join4};
+use futures_util::future::{join_all, join5};
 use hongbao::domain::{
     Action, Amount, Command, Document, Id, IdempotencyKey, LogId, Order, Reply, Transfer, UserId,
 };
@@ -24,7 +24,8 @@ pub async fn play(world: &Rc<World>) {
     let envelopes = join_all((0..world.draw(0..=4)).map(|_| envelopes::play(world)));
     let transfers = join_all((0..world.draw(0..=6)).map(|_| transfer(world)));
     let sales = join_all((0..world.draw(0..=1)).map(|_| sales::play(world)));
-    join4(world.storm(STORM_MS), envelopes, sales, transfers).await;
+    let chats = join_all(world.chance(40).then(|| envelopes::play_chat(world)));
+    join5(world.storm(STORM_MS), envelopes, chats, sales, transfers).await;
     let is_idle = || world.daemons.borrow().iter().all(|daemon| daemon.is_idle());
     while !(world.database.borrow().is_at_rest() && is_idle()) {
         wait(world, "closing and settling").await;

@@ -32,6 +32,12 @@ pub fn draw(world: &World) -> NewEnvelope {
     new
 }
 
+pub fn draw_small(world: &World) -> NewEnvelope {
+    let is_small = |new: &NewEnvelope| new.count <= 6 && new.total.units() < 10_000;
+    let new = std::iter::repeat_with(|| draw(world)).find(is_small).expect("the draws never end");
+    NewEnvelope { parts: None, starts_at: None, win_rate: None, release_per_sec: None, ..new }
+}
+
 pub fn draw_sale(world: &World) -> NewSale {
     let (starts_at, ttl_secs) = schedule(world);
     NewSale {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hongbao::domain::{
-    Claims, Ending, Entry, EntryKind, Id, Pool, Record, Row, Split, Terms, Time, UserId, Won,
+    Claims, Ending, Entry, EntryKind, Id, Pool, Record, Split, Terms, Time, UserId, Won,
 };
 
 use super::{
@@ -107,18 +107,19 @@ impl Envelope {
     pub fn committed(
         &mut self,
         number: u8,
-        records: &[Record],
-        row: Row,
+        record: &Record,
         now: Time,
         books: &mut Books,
     ) -> Verdict {
         let total = self.terms.total.signed();
         rule(books.sent.get(&self.id) == Some(&total), "an envelope that nobody paid for")?;
-        records.iter().try_for_each(|record| self.apply(number, record, now, books))?;
+        self.apply(number, record, now, books)
+    }
+
+    /// The amount and the count that a part adds to its row.
+    pub fn left(&self, number: u8) -> (i64, i64) {
         let Part { left, ending, .. } = self.parts[usize::from(number)];
-        let amount = if ending.is_some() { 0 } else { left.amount };
-        let stored = (row.amount.signed(), row.count.cast_signed());
-        rule(stored == (amount, left.count), "the row disagrees with the pages")
+        (if ending.is_some() { 0 } else { left.amount }, left.count)
     }
 
     fn apply(&mut self, number: u8, record: &Record, now: Time, books: &mut Books) -> Verdict {

@@ -93,22 +93,47 @@ impl Model {
     }
 
     pub fn committed(&mut self, log: LogId, records: &[Record], row: Row, now: Time) {
-        let (id, books) = (log.id(), &mut self.books);
-        match records {
-            [Record::Envelope { terms, .. }] => {
-                self.envelopes.entry(id).or_insert_with(|| Envelope::new(id, terms));
+        let verdict = match records {
+            [Record::Sale(terms)] => {
+                let sale = self.sales.entry(log.id()).or_insert(Sale::new(log.id(), terms));
+                sale.committed(records, row, now, &mut self.books)
             }
-            [Record::Sale(terms)] => _ = self.sales.insert(id, Sale::new(id, terms)),
-            _ => {}
-        }
-        let verdict = match (self.envelopes.get_mut(&id), self.sales.get_mut(&id)) {
-            (Some(envelope), _) => envelope.committed(log.part(), records, row, now, books),
-            (_, Some(sale)) => sale.committed(records, row, now, books),
-            _ => Err("a log does not begin with its terms"),
+            _ => match self.sales.get_mut(&log.id()) {
+                Some(sale) => sale.committed(records, row, now, &mut self.books),
+                None => self.envelopes_committed(log, records, row, now),
+            },
         };
         if let Err(broken) = verdict {
             panic!("{broken}: at {now}, {log} stored {records:?} and {row:?}");
         }
+    }
+
+    /// The log is that of one envelope, or of a bundle with an id for each seat.
+    fn envelopes_committed(
+        &mut self,
+        log: LogId,
+        records: &[Record],
+        row: Row,
+        now: Time,
+    ) -> Verdict {
+        let first = log.id();
+        for (seat, record) in records.iter().map(Record::unseated) {
+            let id = Id::from_bits(first.bits() + u64::from(seat)).ok_or("a seat with no id")?;
+            if let Record::Envelope { terms, .. } = record {
+                self.envelopes.entry(id).or_insert_with(|| Envelope::new(id, terms));
+            }
+            let envelope =
+                self.envelopes.get_mut(&id).ok_or("a log does not begin with its terms")?;
+            envelope.committed(log.part(), record, now, &mut self.books)?;
+        }
+        let seats =
+            self.envelopes.range(first..).take_while(|(id, _)| id.bits() < first.bits() + 64);
+        let left = seats.map(|(_, envelope)| envelope.left(log.part()));
+        let left = left.fold((0, 0), |sum, left| (sum.0 + left.0, sum.1 + left.1));
+        rule(
+            left == (row.amount.signed(), row.count.cast_signed()),
+            "the row disagrees with the pages",
+        )
     }
 
     pub fn answered(&mut self, asked: &Asked, reply: &Reply, now: Time) {
