@@ -1,4 +1,4 @@
-//! Two daemons on a real three-member Group Replication cluster, whose primary is killed under load.
+//! Two daemons on a real three-member Group Replication cluster, whose primary changes under load.
 //!
 //! It needs MySQL, so `make test-cluster` runs it and `cargo test` does not.
 
@@ -7,35 +7,93 @@ pub mod support;
 
 use std::{
     collections::BTreeMap,
+    fs::{self, File},
+    path::Path,
+    process::Command,
     sync::{
-        Mutex,
+        Mutex, MutexGuard,
         atomic::{AtomicBool, Ordering::SeqCst},
     },
     thread,
     time::Instant,
 };
 
-use hongbao::sandbox::{Group, Size, free_port};
+use hongbao::sandbox::{Group, Process, Size, free_port};
 use support::*;
 
+/// A member that is starved of CPU gets expelled, so one group runs at a time.
+fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(|failed| failed.into_inner())
+}
+
+fn loopback(port: u16) -> String {
+    format!("127.0.0.1:{port}")
+}
+
 #[test]
-fn nothing_acknowledged_is_lost_with_the_primary() {
-    let dir = scratch_dir();
+fn the_primary_is_followed_from_a_list_of_members() {
+    let (_turn, dir) = (take_turn(), scratch_dir());
     let mut group = Group::start(dir.path(), Size::Small).unwrap();
     let database = Database::on(&group.members[0]);
-    let hosts: Vec<_> =
-        group.members.iter().rev().map(|member| format!("127.0.0.1:{}", member.port())).collect();
     // The primary is listed last, so it has to be looked for.
+    let hosts: Vec<_> = group.members.iter().rev().map(|member| loopback(member.port())).collect();
     let url = database.url().replace(&hosts[2], &hosts.join(","));
-    let peers = [(); 2].map(|()| format!("127.0.0.1:{}", free_port().unwrap()));
-    let setup =
-        Setup::on(database).env("HONGBAO_MYSQL_URL", url).env("HONGBAO_PEERS", peers.join(","));
-    setup.run(&["migrate"]).success();
+    change_primaries(&mut group, Setup::on(database).env("HONGBAO_MYSQL_URL", url));
+}
+
+#[test]
+fn the_primary_is_followed_through_haproxy() {
+    let (_turn, dir) = (take_turn(), scratch_dir());
+    let mut group = Group::start(dir.path(), Size::Small).unwrap();
+    let (database, port) = (Database::on(&group.members[0]), free_port().unwrap());
+    let _haproxy = start_haproxy(&group, dir.path(), port);
+    let url = database.url_at(port);
+    change_primaries(&mut group, Setup::on(database).env("HONGBAO_MYSQL_URL", url));
+}
+
+/// With the files that the project ships, and only their addresses and directory changed.
+fn start_haproxy(group: &Group, dir: &Path, port: u16) -> Process {
+    let password = fresh_key();
+    group.members[0].execute(&format!("CREATE USER haproxy IDENTIFIED BY '{password}'")).unwrap();
+    let account = format!("[client]\nuser = haproxy\npassword = {password}\n");
+    fs::write(dir.join("mysql-check.cnf"), account).unwrap();
+    let check = concat!(env!("CARGO_MANIFEST_DIR"), "/conf/mysql-is-primary");
+    std::os::unix::fs::symlink(check, dir.join("mysql-is-primary")).unwrap();
+
+    let mut config = include_str!("../conf/haproxy.cfg")
+        .replace("/etc/haproxy", dir.to_str().unwrap())
+        .replace("127.0.0.1:6446", &loopback(port));
+    for (number, member) in (1..).zip(&group.members) {
+        config = config.replace(&format!("10.0.0.{number}:3306"), &loopback(member.port()));
+    }
+    assert_eq!(config.matches("127.0.0.1:").count(), 4, "every address is this test's own");
+    fs::write(dir.join("haproxy.cfg"), config).unwrap();
+    let (mut command, log) = (Command::new("/usr/sbin/haproxy"), dir.join("haproxy.log"));
+    command.args(["-db", "-f", "haproxy.cfg"]).current_dir(dir).stderr(File::create(&log).unwrap());
+    let haproxy = Process::spawn(command).unwrap();
+    // It takes every member for the primary until it has checked.
+    eventually("HAProxy to pass over the secondaries", || {
+        let log = fs::read_to_string(&log).unwrap();
+        ["member2 is DOWN", "member3 is DOWN"].iter().all(|line| log.contains(line))
+    });
+    haproxy
+}
+
+/// Demotes the primary and then kills its successor, under load. Nothing acknowledged may be lost.
+fn change_primaries(group: &mut Group, setup: Setup) {
+    let peers = [(); 2].map(|()| loopback(free_port().unwrap()));
+    let setup = setup.env("HONGBAO_PEERS", peers.join(","));
+    eventually("a migration", || setup.run(&["migrate"]).code == Some(0));
     let daemons = peers.map(|own| setup.clone().env("HONGBAO_BINARY", own).serve());
     let envelope = daemons[0].fund_and_send(json!({"total": 100_000_000, "count": 1_000_000}));
 
     let (acknowledged, is_over) = (Mutex::new(BTreeMap::new()), AtomicBool::new(false));
-    let count = || acknowledged.lock().unwrap().len();
+    let await_claims = |more: usize| {
+        let count = || acknowledged.lock().unwrap().len();
+        let before = count();
+        eventually("more claims", || count() > before + more);
+    };
     thread::scope(|scope| {
         for (client, daemon) in daemons.iter().cycle().take(4).enumerate() {
             let (envelope, acknowledged, is_over) = (&envelope, &acknowledged, &is_over);
@@ -53,17 +111,24 @@ fn nothing_acknowledged_is_lost_with_the_primary() {
                 }
             });
         }
-        eventually("claims before the fault", || count() > 2_000);
-        group.members[0].kill();
-        let killed = Instant::now();
-        eventually("an election", || group.primary().is_some());
-        let (elected, before) = (killed.elapsed(), count());
-        eventually("claims on the new primary", || count() > before + 80);
-        println!(
-            "elected after {elected:.1?}; claims resumed {:.1?} later",
-            killed.elapsed() - elected
-        );
-        eventually("claims after the fault", || count() > before + 2_000);
+        let await_resumption = |group: &Group, what: &str| {
+            let struck = Instant::now();
+            eventually("an election", || group.primary().is_some());
+            let elected = struck.elapsed();
+            // More than were in flight.
+            await_claims(80);
+            let resumed = struck.elapsed() - elected;
+            println!("{what}: elected after {elected:.1?}; claims resumed {resumed:.1?} later");
+            await_claims(1_000);
+        };
+        await_claims(1_000);
+        let mut heir = Session::open(&group.members[1].url());
+        let uuid: String = heir.one("SELECT @@server_uuid");
+        heir.execute(&format!("SELECT group_replication_set_as_primary('{uuid}')"));
+        await_resumption(group, "demoted");
+        assert_eq!(group.primary(), Some(1));
+        group.members[1].kill();
+        await_resumption(group, "killed");
         is_over.store(true, SeqCst);
     });
 
@@ -74,4 +139,46 @@ fn nothing_acknowledged_is_lost_with_the_primary() {
     let claimed: i64 = stored.iter().map(|(_, amount)| amount).sum();
     eventually_eq(|| session.one::<i64>("SELECT SUM(balance) FROM wallets"), claimed);
     daemons[0].run(&["audit"]).success();
+}
+
+#[test]
+fn dev_serves_a_cluster_at_two_daemons_and_leaves_no_data() {
+    let (_turn, dir) = (take_turn(), scratch_dir());
+    let [http, binary, admin] = [(); 3].map(|()| loopback(free_port().unwrap()));
+    let (mut command, output) =
+        (hongbao(&["dev", "--cluster", "--dir", "."]), dir.path().join("out"));
+    command.env("HONGBAO_HTTP", &http).env("HONGBAO_BINARY", binary).env("HONGBAO_ADMIN", admin);
+    let file = File::create(&output).unwrap();
+    command.env("HONGBAO_API_KEY", API_KEY).current_dir(dir.path());
+    command.stdout(file.try_clone().unwrap()).stderr(file);
+    let mut dev = Process::spawn(command).unwrap();
+    let said = || fs::read_to_string(&output).unwrap();
+    let is_ready = || said().contains("/env").then_some(()).ok_or_else(|| anyhow::anyhow!(said()));
+    dev.wait_until(PATIENCE * 4, is_ready).unwrap_or_else(|error| panic!("{error}: {}", said()));
+
+    let greeting = said();
+    let second = greeting.split_once("serves HTTP at ").unwrap().1.split(' ').next().unwrap();
+    let daemons = [&*http, second].map(|address| Api::new(address, API_KEY));
+    eventually("each daemon to find the other", || said().matches("a peer is up").count() >= 2);
+    let envelope = daemons[0].fund_and_send(json!({"total": 20, "count": 2, "split": "equal"}));
+    for (daemon, user) in daemons.iter().zip(["bob", "carol"]) {
+        daemon.claim(&envelope, user).ok();
+        daemon.await_balance(user, 10);
+    }
+    // The settings that it leaves list every member, and the other commands take them.
+    for arguments in ["bench single --seconds 1", "audit"] {
+        let mut shell = Command::new("sh");
+        shell.args([
+            "-c",
+            &format!(". ./env && \"$0\" {arguments}"),
+            env!("CARGO_BIN_EXE_hongbao"),
+        ]);
+        shell.current_dir(dir.path());
+        run(shell).success();
+    }
+
+    dev.signal(Signal::INT);
+    assert!(dev.wait(PATIENCE).unwrap().success(), "{}", said());
+    assert!(std::net::TcpStream::connect(second).is_err());
+    assert!(fs::read_dir(dir.path()).unwrap().all(|entry| entry.unwrap().path().is_file()));
 }

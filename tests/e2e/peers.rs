@@ -72,6 +72,36 @@ fn the_next_daemon_takes_over_from_a_frozen_home_and_from_a_dead_one() {
 }
 
 #[test]
+fn the_secret_is_rotated_one_daemon_at_a_time_while_they_forward() {
+    const NEW_SECRET: &str = "next-secret-Kd8Ws2Lq5Zx9Cv3Bn7Mh1Gf4Tr6Yp";
+    let secrets = |secret, others| format!("secret = '{secret}'\nother_secrets = {others}");
+    let mut daemons = group(&Setup::fresh(), &[&[0, 1], &[0, 1]]);
+    for daemon in &mut daemons {
+        let setup = daemon.setup.clone().without_env("HONGBAO_SECRET");
+        daemon.setup = setup.config(&secrets(SECRET, json!([])));
+        daemon.restart();
+    }
+    let mut envelopes = Vec::new();
+    for step in [secrets(SECRET, json!([NEW_SECRET])), secrets(NEW_SECRET, json!([SECRET]))] {
+        for turn in 0..2 {
+            daemons[turn].setup.rewrite_config(&step);
+            assert!(!daemons[turn].reload().contains("not reloaded"));
+            // Over the connections that were open, and then over new ones.
+            envelopes.extend(daemons.iter().map(foreign_envelope));
+            daemons[1 - turn].restart();
+            envelopes.extend(daemons.iter().map(foreign_envelope));
+            for (envelope, daemon) in envelopes.iter().zip(daemons.iter().cycle()) {
+                daemon.claim(envelope, &fresh_key()).ok();
+            }
+        }
+    }
+    daemons
+        .iter()
+        .for_each(|daemon| assert!(!daemon.log().contains("refuses"), "{}", daemon.log()));
+    daemons[0].run(&["audit"]).success();
+}
+
+#[test]
 fn daemons_that_each_think_the_other_is_home_forward_once_and_stay_right() {
     let daemons = group(&Setup::fresh(), &[&[1], &[0]]);
     let envelope = daemons[0].fund_and_send(json!({"total": 100, "count": 10}));
