@@ -74,7 +74,7 @@ impl System for Redis {
 
     async fn connect(&self) -> Result<Self::Link> {
         let calls = Calls { scripts: self.scripts.clone(), in_flight: VecDeque::new() };
-        Socket::connect(&self.address, calls, BytesMut::new()).await
+        Socket::connect(&self.address, None, calls, BytesMut::new()).await
     }
 
     async fn stored(&self, items: &[u64]) -> Result<Tally> {

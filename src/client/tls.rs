@@ -39,7 +39,7 @@ impl Tls {
         Arc::new(ring::default_provider())
     }
 
-    pub(super) async fn wrap(
+    pub(crate) async fn wrap(
         &self,
         address: &str,
         stream: TcpStream,

@@ -135,6 +135,7 @@ fn a_share_that_is_stored_for_another_user_is_not_verified() {
         api_key: API_KEY.into(),
         set_urls: vec![url.clone()],
         ledger_url: url,
+        ..Hongbao::default()
     };
     let (shape, offer) = (Scenario::Single.shape(&Flags::default()), Offer::of(5));
     let trial = Trial::new(&hongbao, shape);

@@ -59,8 +59,12 @@ impl Authority {
 
 /// The daemon, its settings, and its HTTP, binary and admin addresses.
 fn serve(authority: &Authority) -> (Process, Setup, [String; 3]) {
+    serve_with(authority, Setup::fresh())
+}
+
+fn serve_with(authority: &Authority, setup: Setup) -> (Process, Setup, [String; 3]) {
     let addresses = [(); 3].map(|()| format!("127.0.0.1:{}", free_port().unwrap()));
-    let setup = Setup::fresh()
+    let setup = setup
         .env("HONGBAO_HTTP", &addresses[0])
         .env("HONGBAO_BINARY", &addresses[1])
         .env("HONGBAO_ADMIN", &addresses[2])
@@ -100,6 +104,36 @@ async fn every_port_speaks_tls_and_tells_a_plain_client_so() {
     Api::new(&http, API_KEY).get("/v1/currency").invalid("use https");
     let error = Client::new([&binary], API_KEY).currency().await.unwrap_err().to_string();
     assert!(error.contains("this port speaks TLS"), "{error}");
+}
+
+#[test]
+fn a_peer_is_called_over_tls_and_its_certificate_is_checked() {
+    let (authority, stranger, plain) = (Authority::new(), Authority::new(), Setup::fresh());
+    let (_home, _, [http, binary, _]) = serve_with(&authority, plain.clone());
+    let trusting = |ca: &Authority| {
+        plain.clone().env("HONGBAO_PEERS", &binary).env("HONGBAO_TLS_CA_FILE", ca.file("ca.pem"))
+    };
+    let (front, wary) = (trusting(&authority).serve(), trusting(&stranger).serve());
+    let envelope = front.fund_and_send(json!({"total": 1_000, "count": 1_000}));
+    eventually("a claim to be forwarded", || {
+        front.claim(&envelope, "bob").ok();
+        front.metric("hongbao_forwarded_total") > 0.0
+    });
+    authority.await_answer(&http, &format!("/v1/envelopes/{}/claims", envelope.text("id")), "bob");
+
+    eventually("a warning", || wary.log().contains("certificate"));
+    assert_eq!(wary.claim(&envelope, "carol").ok().int("position"), 2);
+    assert_eq!(wary.metric("hongbao_forwarded_total"), 0.0);
+}
+
+#[test]
+fn bench_calls_the_daemon_over_tls() {
+    let authority = Authority::new();
+    let (_daemon, setup, _) = serve(&authority);
+    let bench = ["bench", "hot", "--seconds", "1", "--connections", "2", "--json"];
+    setup.run(&bench).failure("this port speaks TLS");
+    let report = setup.env("HONGBAO_TLS_CA_FILE", authority.file("ca.pem")).run(&bench).json();
+    assert_eq!(report["verified"], true);
 }
 
 #[test]
@@ -168,6 +202,7 @@ fn mysql_is_called_over_tls_and_its_certificate_is_checked() {
         .failure("certificate");
 
     let daemon = trusting(&authority).start();
+    daemon.run(&["bench", "single", "--seconds", "1"]).success();
     let envelope = daemon.fund_and_send(json!({"total": 5, "count": 1}));
     daemon.claim(&envelope, "bob").ok();
     daemon.await_balance("bob", 5);

@@ -7,13 +7,14 @@ use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
 use mysql_async::Conn;
 use mysql_async::prelude::{FromRow, Queryable};
+use rustls::pki_types::CertificateDer;
 use tokio::time::{Instant, sleep};
 
 use super::binary::Binary;
 use super::op::{PREFIX, User};
 use super::system::{Socket, System};
 use super::tally::{Balances, Tally};
-use crate::client::Client;
+use crate::client::{Client, Options, Tls};
 use crate::config::Config;
 use crate::domain::{Amount, Code, CouponPart, Id, Kind, LogId, Placed, Record, Transfer, Won};
 
@@ -24,12 +25,14 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// A running daemon and its databases.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Hongbao {
     pub binary_address: String,
     pub api_key: String,
     pub ledger_url: String,
     pub set_urls: Vec<String>,
+    pub tls: Option<Tls>,
+    pub mysql_roots: Vec<CertificateDer<'static>>,
 }
 
 impl System for Hongbao {
@@ -37,7 +40,9 @@ impl System for Hongbao {
 
     async fn connect(&self) -> Result<Self::Link> {
         let hello = Binary::hello(&self.api_key);
-        let socket = Socket::connect(&self.binary_address, Binary::default(), hello).await;
+        let socket =
+            Socket::connect(&self.binary_address, self.tls.as_ref(), Binary::default(), hello)
+                .await;
         socket.context("no daemon answers: start one, or set HONGBAO_BINARY")
     }
 
@@ -54,7 +59,8 @@ impl System for Hongbao {
             let page = |(id, part, body): (u64, u8, Vec<u8>)| {
                 tally_page(&mut tally, &wanted, id, part, &body)
             };
-            for_each_by_id(url, "SELECT id, part, body FROM pages", &logs, page).await?;
+            let set = self.open_database(url).await?;
+            for_each_by_id(set, "SELECT id, part, body FROM pages", &logs, page).await?;
         }
         let redemption = |(id, name, covered, parts): (u64, String, u64, Vec<u8>)| {
             let coupons = serde_json::from_slice::<Vec<CouponPart>>(&parts)?.len() as u64;
@@ -62,7 +68,13 @@ impl System for Hongbao {
             Ok(())
         };
         let select = "SELECT id, user, covered, coupons FROM redemptions";
-        for_each_by_id(&self.ledger_url, select, &redemptions, redemption).await?;
+        for_each_by_id(
+            self.open_database(&self.ledger_url).await?,
+            select,
+            &redemptions,
+            redemption,
+        )
+        .await?;
         Ok(tally)
     }
 
@@ -73,22 +85,19 @@ impl System for Hongbao {
 
 impl Hongbao {
     pub fn new(config: &Config) -> Result<Self> {
-        let tls = &config.tls;
-        ensure!(
-            [&tls.cert_file, &tls.ca_file, &tls.mysql_ca_file].iter().all(|file| file.is_none()),
-            "the benchmark does not speak TLS: run it against a daemon and a database without it"
-        );
         Ok(Self {
             binary_address: config.binary.clone(),
             api_key: config.api_key()?.expose().into(),
             ledger_url: config.mysql_url()?.expose().into(),
             set_urls: config.sets()?.iter().map(|set| set.url.expose().into()).collect(),
+            tls: config.tls.client()?,
+            mysql_roots: config.tls.mysql_roots()?,
         })
     }
 
     /// The benchmark makes up money, which must never mix with anyone's real money.
     pub async fn check_ledger_is_disposable(&self) -> Result<()> {
-        let mut ledger = open_database(&self.ledger_url).await?;
+        let mut ledger = self.open_database(&self.ledger_url).await?;
         let query = format!(
             "SELECT EXISTS (SELECT 1 FROM meta WHERE name = 'dev' OR value = 'shadow') \
              OR NOT EXISTS (SELECT 1 FROM wallets WHERE user NOT LIKE '{PREFIX}%')"
@@ -106,7 +115,8 @@ impl Hongbao {
     /// empty wallet moves no money, and leaves its key in the ledger that refused it.
     async fn check_daemon_keeps(&self, ledger: &mut Conn) -> Result<()> {
         self.connect().await?;
-        let client = Client::new([&self.binary_address], &self.api_key);
+        let options = Options { tls: self.tls.clone(), ..Options::default() };
+        let client = Client::with_options([&self.binary_address], &self.api_key, options);
         let key = format!("{PREFIX}probe-{:016x}", rand::random::<u64>());
         let (nobody, cent) =
             (key.parse().expect("it is a name"), Transfer { amount: Amount::ONE, reference: None });
@@ -132,8 +142,15 @@ impl Hongbao {
         await_none("entries to settle", async || backlog(&mut sets).await).await
     }
 
+    /// Without the daemon's short time-outs: a read-back may take minutes.
+    async fn open_database(&self, url: &str) -> Result<Conn> {
+        let mut database = Database::new(url)?.trusting(&self.mysql_roots).connect().await?;
+        database.query_drop("SET wait_timeout = 3600, net_write_timeout = 3600").await?;
+        Ok(database)
+    }
+
     async fn open_sets(&self) -> Result<Vec<Conn>> {
-        try_join_all(self.set_urls.iter().map(|url| open_database(url))).await
+        try_join_all(self.set_urls.iter().map(|url| self.open_database(url))).await
     }
 
     /// Until the stored row shows all of a sale's stock as available.
@@ -141,7 +158,7 @@ impl Hongbao {
         let set = Id::from_bits(sale).context("not a sale's id")?.log(0).set();
         let url =
             self.set_urls.get(usize::from(set)).context("the sale's SET is not configured")?;
-        let mut database = open_database(url).await?;
+        let mut database = self.open_database(url).await?;
         let query = format!("SELECT {stock} - remaining_count FROM envelopes WHERE id = {sale}");
         let held = async || database.query_first(&query).await?.context("the sale has no row");
         await_none("units held", held).await
@@ -155,13 +172,13 @@ impl Hongbao {
             User::named(&name).into_iter().for_each(|user| balances.credit(user, balance));
             Ok(())
         };
-        for_each_row(&mut open_database(&self.ledger_url).await?, &query, each).await?;
+        for_each_row(&mut self.open_database(&self.ledger_url).await?, &query, each).await?;
         Ok(balances)
     }
 
     /// How many statements the first SET's server has run, for all of its clients.
     pub async fn statements(&self) -> Result<u64> {
-        let mut database = open_database(&self.set_urls[0]).await?;
+        let mut database = self.open_database(&self.set_urls[0]).await?;
         let row = database.query_first("SHOW GLOBAL STATUS LIKE 'Questions'").await?;
         row.map(|(_, count): (String, u64)| count).context("the server does not count statements")
     }
@@ -189,13 +206,6 @@ async fn await_none(what: &str, mut count: impl AsyncFnMut() -> Result<u64>) -> 
     Ok(())
 }
 
-/// Without the daemon's short time-outs: a read-back may take minutes.
-async fn open_database(url: &str) -> Result<Conn> {
-    let mut database = Database::new(url)?.connect().await?;
-    database.query_drop("SET wait_timeout = 3600, net_write_timeout = 3600").await?;
-    Ok(database)
-}
-
 /// Streams a result, however large it is.
 pub async fn for_each_row<T: FromRow>(
     database: &mut Conn,
@@ -210,12 +220,11 @@ pub async fn for_each_row<T: FromRow>(
 }
 
 async fn for_each_by_id<T: FromRow>(
-    url: &str,
+    mut database: Conn,
     select: &str,
     ids: &[u64],
     mut each: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
-    let mut database = open_database(url).await?;
     for ids in ids.chunks(IDS_PER_QUERY) {
         let list = ids.iter().map(u64::to_string).collect::<Vec<_>>().join(",");
         for_each_row(&mut database, &format!("{select} WHERE id IN ({list})"), &mut each).await?;

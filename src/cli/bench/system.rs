@@ -6,11 +6,12 @@ use std::task::{Context, Poll, ready};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use bytes::{Buf, BytesMut};
-use tokio::io::{AsyncReadExt, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::net::TcpStream;
 
 use super::op::{Answer, Op};
 use super::tally::Tally;
+use crate::client::Tls;
 
 const READ_BYTES_MIN: usize = 32 << 10;
 
@@ -49,9 +50,13 @@ pub trait Protocol {
     fn decode(&mut self, input: &mut BytesMut) -> Result<Option<(u32, Answer)>>;
 }
 
-/// A protocol over TCP.
+trait Stream: AsyncRead + AsyncWrite + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin> Stream for T {}
+
+/// A protocol over TCP or TLS.
 pub struct Socket<P> {
-    stream: TcpStream,
+    stream: Box<dyn Stream>,
     protocol: P,
     input: BytesMut,
     output: BytesMut,
@@ -59,10 +64,19 @@ pub struct Socket<P> {
 
 impl<P> Socket<P> {
     /// `greeting` goes ahead of the first request.
-    pub async fn connect(address: &str, protocol: P, greeting: BytesMut) -> Result<Self> {
+    pub async fn connect(
+        address: &str,
+        tls: Option<&Tls>,
+        protocol: P,
+        greeting: BytesMut,
+    ) -> Result<Self> {
         let stream = TcpStream::connect(address).await;
         let stream = stream.with_context(|| format!("cannot connect to {address}"))?;
         stream.set_nodelay(true)?;
+        let stream: Box<dyn Stream> = match tls {
+            Some(tls) => Box::new(tls.wrap(address, stream).await?),
+            None => Box::new(stream),
+        };
         Ok(Self { stream, protocol, input: BytesMut::new(), output: greeting })
     }
 }
@@ -78,6 +92,8 @@ impl<P: Protocol> Link for Socket<P> {
         {
             self.output.advance(written?);
         }
+        // TLS may be holding bytes that the socket had no room for.
+        let _ = Pin::new(&mut self.stream).poll_flush(cx)?;
         Ok(())
     }
 
