@@ -5,6 +5,7 @@
 
 mod chart;
 mod client;
+mod fleet;
 mod growth;
 mod measure;
 mod meter;
@@ -25,8 +26,9 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use hongbao::cli::bench::shape::Flags;
+use hongbao::sandbox::Flavor;
 
-use crate::plan::{CASES, Case, Contender, RATE};
+use crate::plan::{CASES, Case, Contender, RATE, Twist};
 use crate::results::{Results, Row, server_name};
 use crate::stack::Database;
 
@@ -85,7 +87,11 @@ async fn main() -> Result<()> {
     for program in programs {
         let database = Database::start(&program)?;
         for case in CASES.iter().filter(is_chosen) {
-            run_case(case, &database, &options, &mut results).await;
+            if case.twist != Twist::Replicated {
+                run_case(case, &database, &options, &mut results).await;
+            } else if database.flavor() == Flavor::MySql {
+                run_case(case, &Database::replicated(&program)?, &options, &mut results).await;
+            }
             // After every case, so that an interrupted run leaves what it had.
             fs::write(options.out.join("results.md"), table::markdown(&results))?;
             fs::write(options.out.join("results.json"), serde_json::to_vec_pretty(&results)?)?;

@@ -13,7 +13,7 @@ use crate::redis::Redis;
 use crate::results::Run;
 use crate::sql::{Design, Sql};
 use crate::stack::{Daemon, Database};
-use crate::{Options, client, growth, wrk};
+use crate::{Options, client, fleet, growth, wrk};
 
 const SECONDS: u32 = 2;
 const LONE_CHECKOUTS: u64 = 100;
@@ -57,7 +57,7 @@ pub async fn run(
             if case.scenario == Scenario::Redeem {
                 shape.users = shape.users.min(SQL_CHECKOUTS_MAX);
             }
-            let mut run = metered(vec![database.pid()], case.scenario.run_on(&sql, shape)).await?;
+            let mut run = metered(database.pids(), case.scenario.run_on(&sql, shape)).await?;
             run.figures.remove("memory_mib");
             Ok(run)
         }
@@ -83,12 +83,19 @@ async fn ours(
     database: &Database,
     is_watched: bool,
 ) -> Result<Run> {
-    let pids = [&daemon.pids()[..], &[database.pid()]].concat();
+    let pids = [daemon.pids(), database.pids()].concat();
     match case.twist {
         Twist::Idle => Ok(growth::idle(daemon).await),
         Twist::Restart => growth::restart(daemon, shape).await,
         Twist::RustClient => {
             metered(pids, case.scenario.run_on(&client::system(&daemon.hongbao), shape)).await
+        }
+        Twist::Forwarded => fleet::forwarded(daemon, pids, shape).await,
+        Twist::Unrouted { has_permits } => {
+            if !has_permits {
+                daemon.memcached = None;
+            }
+            fleet::unrouted(daemon, pids, shape).await
         }
         Twist::Http => metered(pids, wrk::run(daemon, shape)).await,
         _ => {
@@ -102,7 +109,7 @@ async fn ours(
     }
 }
 
-async fn metered(pids: Vec<u32>, work: impl Future<Output = Result<Report>>) -> Result<Run> {
+pub async fn metered(pids: Vec<u32>, work: impl Future<Output = Result<Report>>) -> Result<Run> {
     let meter = Meter::start(pids);
     let report = work.await?;
     let usage = meter.finish(report.timing.started, report.timing.seconds);

@@ -46,6 +46,13 @@ pub enum Twist {
     SlowDatabase,
     Idle,
     Restart,
+    Forwarded,
+    /// On a three-member Group Replication cluster, which only MySQL has.
+    Replicated,
+    /// Eight daemons with routing off.
+    Unrouted {
+        has_permits: bool,
+    },
 }
 
 pub struct Case {
@@ -111,6 +118,10 @@ pub const CASES: &[Case] = &[
     case("lapse", Scenario::Lapse, "A million holds that lapse together"),
     case("limits-off", Scenario::Hot, "The hot envelope with no rate limit").twist(LIMITS_OFF),
     case("limits-on", Scenario::Hot, "The hot envelope with every rate limit").twist(LIMITS_ON),
+    case("forwarded", Scenario::Hot, "The hot envelope, through a daemon that is not its home").twist(Twist::Forwarded),
+    case("replicated", Scenario::Hot, "The hot envelope on Group Replication").twist(Twist::Replicated).beside(&[Redis]),
+    case("capped", Scenario::Hot, "Eight daemons on one envelope, with permits").twist(Twist::Unrouted { has_permits: true }),
+    case("uncapped", Scenario::Hot, "The same without memcached").twist(Twist::Unrouted { has_permits: false }),
     case("quiet", Scenario::Quiet, "A quiet envelope beside a saturated one"),
     case("overload", Scenario::Overload, "Ten times the capacity").twist(Twist::SlowDatabase),
     case("idle", Scenario::Hot, "A daemon at rest").twist(Twist::Idle),
@@ -178,6 +189,9 @@ pub const TARGETS: &[Target] = &[
     faster("limits-on", ("limits-off", Hongbao), both(0.85)),
     faster("sale", ("sale", Redis), both(2.0)),
     plain("lapse", "back_on_sale_seconds", AtMost(5.0)),
+    ratio("forwarded", "cpu_micros_per_op", ("hot", Hongbao, "cpu_micros_per_op"), 2.0),
+    faster("replicated", ("replicated", Redis), [None, Some(2.0)]),
+    plain("capped", "transactions_in_flight", AtMost(2.0)),
     plain("quiet", "p99_ms", AtMost(25.0)),
     plain("overload", "flood_percent_of_peak", AtLeast(both(80.0))),
     plain("overload", "p99_ms", AtMost(250.0)),

@@ -57,6 +57,11 @@ impl Run {
         }
     }
 
+    pub fn add(&mut self, name: &'static str, figure: f64) {
+        self.figures.insert(name, figure);
+        self.own_figures.push(name);
+    }
+
     pub fn measured(report: Report, usage: Usage) -> Self {
         let (timing, mut run) = (report.timing, Self::of(report.verified, report.figures));
         run.figures.extend([

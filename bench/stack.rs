@@ -1,16 +1,18 @@
 //! The private servers: a database that lasts for many runs, and a daemon that lasts for one.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{self, Write};
 use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use hongbao::cli::bench::hongbao::Hongbao;
-use hongbao::sandbox::{Flavor, Memcached, Mysql, Process, free_port};
+use hongbao::sandbox::{Flavor, Group, Memcached, Mysql, Process, free_port};
 use rand::distr::{Alphanumeric, SampleString};
 use rustix::thread::{CpuSet, sched_getaffinity};
 use tempfile::TempDir;
@@ -45,8 +47,13 @@ pub fn programs(names: &[String]) -> Result<Vec<PathBuf>> {
 }
 
 pub struct Database {
-    server: Mysql,
+    servers: Servers,
     _dir: TempDir,
+}
+
+enum Servers {
+    One(Box<Mysql>),
+    Replicated(Group),
 }
 
 /// Two ways to reach one empty database.
@@ -58,24 +65,44 @@ pub struct Urls {
 impl Database {
     pub fn start(program: &Path) -> Result<Self> {
         let dir = scratch_dir()?;
-        Ok(Self { server: Mysql::start_program(program, dir.path())?, _dir: dir })
+        let server = Mysql::start_program(program, dir.path())?;
+        Ok(Self { servers: Servers::One(server.into()), _dir: dir })
+    }
+
+    pub fn replicated(program: &Path) -> Result<Self> {
+        let dir = scratch_dir()?;
+        let group = Group::start_program(program, dir.path())?;
+        Ok(Self { servers: Servers::Replicated(group), _dir: dir })
+    }
+
+    /// The first takes the writes.
+    fn members(&self) -> &[Mysql] {
+        match &self.servers {
+            Servers::One(server) => std::slice::from_ref(server),
+            Servers::Replicated(group) => &group.members,
+        }
     }
 
     pub fn flavor(&self) -> Flavor {
-        self.server.flavor()
+        self.members()[0].flavor()
     }
 
-    pub fn pid(&self) -> u32 {
-        self.server.pid()
+    pub fn pids(&self) -> Vec<u32> {
+        self.members().iter().map(Mysql::pid).collect()
     }
 
-    /// Leaves the server nothing to flush or purge during the next run.
+    /// Leaves the servers nothing to flush, purge or apply during the next run.
     pub fn clear(&self) -> Result<()> {
-        self.server.execute(&format!("DROP DATABASE IF EXISTS {DATABASE}"))
+        let on_every_member = match self.servers {
+            Servers::One(_) => "",
+            Servers::Replicated(_) => "SET group_replication_consistency = 'AFTER';",
+        };
+        self.members()[0].execute(&format!("{on_every_member} DROP DATABASE IF EXISTS {DATABASE}"))
     }
 
     pub fn create(&self, distance: Option<Distance>) -> Result<Urls> {
-        let (direct, port) = (self.server.create_database(DATABASE)?, self.server.port());
+        let server = &self.members()[0];
+        let (direct, port) = (server.create_database(DATABASE)?, server.port());
         let near_port = distance.map_or(Ok(port), |distance| proxy::start(port, distance))?;
         let for_the_load = direct.replace(&format!(":{port}/"), &format!(":{near_port}/"));
         Ok(Urls { direct, for_the_load })
@@ -84,8 +111,10 @@ impl Database {
 
 impl Drop for Database {
     fn drop(&mut self) {
-        // Its data is about to be deleted.
-        self.server.kill();
+        // Its data is about to be deleted. A group kills its own.
+        if let Servers::One(server) = &mut self.servers {
+            server.kill();
+        }
     }
 }
 
@@ -93,47 +122,78 @@ impl Drop for Database {
 pub struct Daemon {
     process: Process,
     launcher: Launcher,
-    memcached: Memcached,
+    /// A sibling has none of its own.
+    pub memcached: Option<Memcached>,
     pub hongbao: Hongbao,
     pub http_address: String,
 }
 
+#[derive(Clone)]
 struct Launcher {
-    variables: Vec<(&'static str, String)>,
-    admin_address: String,
+    variables: BTreeMap<&'static str, String>,
     cores: Option<usize>,
-    dir: TempDir,
+    dir: Rc<TempDir>,
 }
 
 impl Daemon {
     /// `config` is TOML, and `cores` limits it to that many of the machine's.
     pub fn start(urls: Urls, config: &str, cores: Option<usize>) -> Result<Self> {
         let memcached = Memcached::start()?;
-        let address = || free_port().map(|port| format!("127.0.0.1:{port}"));
-        let (http_address, binary_address, admin_address) = (address()?, address()?, address()?);
         let [api_key, secret] = [(); 2].map(|()| Alphanumeric.sample_string(&mut rand::rng(), 40));
-        let variables = vec![
+        let variables = [
             ("HONGBAO_MYSQL_URL", urls.for_the_load),
             ("HONGBAO_MEMCACHED", memcached.address()),
-            ("HONGBAO_HTTP", http_address.clone()),
-            ("HONGBAO_BINARY", binary_address.clone()),
-            ("HONGBAO_ADMIN", admin_address.clone()),
             ("HONGBAO_API_KEY", api_key.clone()),
             ("HONGBAO_SECRET", secret),
         ];
-        let launcher = Launcher { variables, admin_address, cores, dir: scratch_dir()? };
+        let launcher = Launcher { variables: variables.into(), cores, dir: scratch_dir()?.into() };
         fs::write(launcher.dir.path().join("hongbao.toml"), config)?;
         let migrated = launcher.command("migrate")?.status()?;
         ensure!(migrated.success(), "migrate failed:\n{}", launcher.log());
 
         let set_urls = vec![urls.direct.clone()];
-        let hongbao = Hongbao { binary_address, api_key, ledger_url: urls.direct, set_urls };
+        let hongbao = Hongbao { api_key, ledger_url: urls.direct, set_urls, ..Hongbao::default() };
+        Self::serve(launcher, hongbao, Some(memcached))
+    }
+
+    /// Another daemon on the same database, memcached and log, which forwards everything to `home`, if any.
+    pub fn sibling(&self, home: Option<&str>) -> Result<Self> {
+        let mut launcher = self.launcher.clone();
+        launcher.variables.extend(home.map(|home| ("HONGBAO_PEERS", home.into())));
+        let mut sibling = Self::serve(launcher, self.hongbao.clone(), None)?;
+        let Self { process, launcher, .. } = &mut sibling;
+        process.wait_until(START_TIMEOUT, || {
+            ensure!(launcher.metric("hongbao_peers_down")? == 0.0, "its peer is down");
+            Ok(())
+        })?;
+        Ok(sibling)
+    }
+
+    fn serve(
+        mut launcher: Launcher,
+        hongbao: Hongbao,
+        memcached: Option<Memcached>,
+    ) -> Result<Self> {
+        for name in ["HONGBAO_HTTP", "HONGBAO_BINARY", "HONGBAO_ADMIN"] {
+            launcher.variables.insert(name, format!("127.0.0.1:{}", free_port()?));
+        }
+        let [http_address, binary_address] =
+            ["HONGBAO_HTTP", "HONGBAO_BINARY"].map(|name| launcher.variables[name].clone());
+        let hongbao = Hongbao { binary_address, ..hongbao };
         Ok(Self { process: launcher.serve()?, launcher, memcached, hongbao, http_address })
     }
 
     /// Its own, and its memcached's.
-    pub fn pids(&self) -> [u32; 2] {
-        [self.process.pid(), self.memcached.pid()]
+    pub fn pids(&self) -> Vec<u32> {
+        [self.process.pid()]
+            .into_iter()
+            .chain(self.memcached.as_ref().map(Memcached::pid))
+            .collect()
+    }
+
+    /// The sum of the samples whose name and labels start with `prefix`.
+    pub fn metric(&self, prefix: &str) -> Result<f64> {
+        self.launcher.metric(prefix)
     }
 
     /// `kill -9`, and a new start.
@@ -155,18 +215,26 @@ impl Drop for Daemon {
 }
 
 impl Launcher {
+    /// A page of the admin port, which must answer 200.
+    fn get(&self, path: &str) -> Result<String> {
+        let mut admin = TcpStream::connect(&self.variables["HONGBAO_ADMIN"])?;
+        admin.set_read_timeout(Some(START_TIMEOUT))?;
+        let key = &self.variables["HONGBAO_API_KEY"];
+        let head = format!("GET {path} HTTP/1.0\r\nAuthorization: Bearer {key}\r\n\r\n");
+        admin.write_all(head.as_bytes())?;
+        let page = io::read_to_string(admin)?;
+        ensure!(page.split(' ').nth(1) == Some("200"), "{path} answers {page}");
+        Ok(page)
+    }
+
+    fn metric(&self, prefix: &str) -> Result<f64> {
+        let value = |line: &str| Ok(line.rsplit(' ').next().unwrap_or_default().parse::<f64>()?);
+        self.get("/metrics")?.lines().filter(|line| line.starts_with(prefix)).map(value).sum()
+    }
+
     fn serve(&self) -> Result<Process> {
-        let is_ready = || {
-            let mut admin = TcpStream::connect(&self.admin_address)?;
-            admin.set_read_timeout(Some(START_TIMEOUT))?;
-            admin.write_all(b"GET /readyz HTTP/1.1\r\nHost: localhost\r\n\r\n")?;
-            let mut status_line = [0; 12];
-            admin.read_exact(&mut status_line)?;
-            ensure!(status_line.ends_with(b"200"), "/readyz says no");
-            Ok(())
-        };
         let mut process = Process::spawn(self.command("serve")?)?;
-        let ready = process.wait_until(START_TIMEOUT, is_ready);
+        let ready = process.wait_until(START_TIMEOUT, || self.get("/readyz").map(drop));
         ready.with_context(|| format!("the daemon did not start:\n{}", self.log()))?;
         Ok(process)
     }
@@ -181,7 +249,7 @@ impl Launcher {
         let mut command = Command::new("taskset");
         command.args(["--cpu-list", &cpus.join(","), env!("CARGO_BIN_EXE_hongbao")]);
         command.args([subcommand, "--config", "hongbao.toml"]).current_dir(self.dir.path());
-        command.env_clear().envs(self.variables.iter().cloned());
+        command.env_clear().envs(&self.variables);
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         Ok(command)
     }

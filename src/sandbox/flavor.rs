@@ -35,7 +35,7 @@ impl Flavor {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Program {
     pub path: PathBuf,
     pub flavor: Flavor,

@@ -4,6 +4,7 @@ use std::{fs, path::Path, thread, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 
+use super::flavor::Program;
 use super::{Flavor, Mysql, Size, free_port, kept_secret, process::poll, write_private};
 
 const MEMBERS: usize = 3;
@@ -17,8 +18,17 @@ pub struct Group {
 impl Group {
     /// Forms a new group in `dir`, which must not hold an earlier one.
     pub fn start(dir: &Path, size: Size) -> Result<Self> {
+        Self::run(&Program::find()?, dir, size)
+    }
+
+    /// Of this server, and not the one that is found by default.
+    pub fn start_program(path: &Path, dir: &Path) -> Result<Self> {
+        Self::run(&Program::at(std::path::absolute(path)?)?, dir, Size::Standard)
+    }
+
+    fn run(program: &Program, dir: &Path, size: Size) -> Result<Self> {
         ensure!(
-            Flavor::installed()? == Flavor::MySql,
+            program.flavor == Flavor::MySql,
             "Group Replication needs MySQL: set HONGBAO_MYSQLD to its mysqld, or use `make cluster`"
         );
         let address = |_| Ok(format!("127.0.0.1:{}", free_port()?));
@@ -30,7 +40,8 @@ impl Group {
             fs::create_dir(&dir)?;
             write_private(&dir.join("password"), &password)?;
             let options = options(member, &addresses);
-            Mysql::start_with(&dir, size, &options.iter().map(String::as_str).collect::<Vec<_>>())
+            let options: Vec<_> = options.iter().map(String::as_str).collect();
+            Mysql::run(program.clone(), &dir, size, &options)
         };
         let members = thread::scope(|scope| {
             let starts: Vec<_> =

@@ -68,7 +68,7 @@ impl Mysql {
         Self::run(Program::at(std::path::absolute(path)?)?, dir, Size::Standard, &[])
     }
 
-    fn run(program: Program, dir: &Path, size: Size, options: &[&str]) -> Result<Self> {
+    pub(super) fn run(program: Program, dir: &Path, size: Size, options: &[&str]) -> Result<Self> {
         let server = Server::prepare(program, dir, size, options)
             .with_context(|| format!("cannot set up a database in {}", dir.display()))?;
         Ok(Self { process: server.launch()?, server })
