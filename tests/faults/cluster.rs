@@ -58,13 +58,13 @@ impl Cluster {
     }
 
     /// Each restart turns forwarding on or off, so the daemons go through agreeing on an envelope's
-    /// home, disagreeing, and all serving it.
+    /// home, disagreeing, and all serving it. The third always forwards, so that there are links to cut.
     pub fn restart_daemon(&mut self, number: usize) {
         let peers = self.addresses().join(",");
         let Node { daemon, host } = &mut self.nodes[number];
         daemon.setup = match daemon.setup.variable(PEERS) {
-            Some(_) => daemon.setup.clone().without_env(PEERS),
-            None => daemon.setup.clone().env(PEERS, peers),
+            Some(_) if number < 2 => daemon.setup.clone().without_env(PEERS),
+            _ => daemon.setup.clone().env(PEERS, peers),
         };
         host.enter(|| daemon.restart());
     }

@@ -26,6 +26,7 @@ use load::Load;
 use report::Report;
 
 const RESUME_MAX: Duration = Duration::from_secs(5);
+const STRIKES_MAX: usize = 50;
 
 fn setting(name: &str) -> Option<u64> {
     std::env::var(name)
@@ -57,7 +58,8 @@ fn nothing_is_lost_or_doubled() {
         let (before, share) = (load.meter.tally(), claims.div_ceil(faults));
         load.meter.allow_until(share * (number + 1));
         load.meter.await_shares(share * number + rand::random_range(0..=share / 2));
-        while !cluster.inflict(fault, is_long, &load.meter) {}
+        let has_landed = (0..STRIKES_MAX).any(|_| cluster.inflict(fault, is_long, &load.meter));
+        assert!(has_landed, "{fault:?} found nothing in flight");
         let recovered = Instant::now();
         load.meter.await_resumption();
         let resumed_after = recovered.elapsed();
