@@ -24,19 +24,25 @@ pub struct Crowd {
     terms: fn(&Value) -> Value,
     /// An envelope is cancelled, amid claims, once this many users have tried.
     cancel_after: usize,
+    /// Envelopes that are sent and claimed at once. Small ones then share a log.
+    together: usize,
 }
 
+const PLAIN: Crowd =
+    Crowd { count: 50_000, wave: 2_048, terms: |_| json!({}), cancel_after: NEVER, together: 1 };
+
 /// Each is given a coupon template's id.
-pub const CROWDS: [Crowd; 5] = [
-    Crowd { count: 50_000, wave: 2_048, terms: |_| json!({}), cancel_after: NEVER },
-    Crowd { count: 50_000, wave: 512, terms: |_| json!({"split": "fair"}), cancel_after: 10_000 },
-    Crowd { count: 50_000, wave: 256, terms: |_| json!({"ttl_secs": 1}), cancel_after: NEVER },
-    Crowd { count: 10, wave: 16, terms: |_| json!({"split": "equal"}), cancel_after: NEVER },
+pub const CROWDS: [Crowd; 6] = [
+    PLAIN,
+    Crowd { wave: 512, terms: |_| json!({"split": "fair"}), cancel_after: 10_000, ..PLAIN },
+    Crowd { wave: 256, terms: |_| json!({"ttl_secs": 1}), ..PLAIN },
+    Crowd { count: 10, wave: 16, terms: |_| json!({"split": "equal"}), ..PLAIN },
+    Crowd { count: 30, wave: 4, terms: |_| json!({"ttl_secs": 2}), together: 12, ..PLAIN },
     Crowd {
         count: 1_000,
         wave: 128,
         terms: |template| json!({"parts": 4, "coupon_template": template}),
-        cancel_after: NEVER,
+        ..PLAIN
     },
 ];
 
@@ -83,12 +89,16 @@ pub async fn run(number: usize, clients: Clients) -> Vec<Round> {
         .with((crowd.terms)(&template["id"]));
     let mut rounds = Vec::new();
     while !clients.meter.is_over() {
-        clients.create(&format!("/v1/users/{sender}/deposits"), json!({"amount": total})).await;
-        let envelope =
-            serde_json::from_value(clients.create("/v1/envelopes", terms.clone()).await).unwrap();
-        let mut round = Round { envelope, users: Vec::new(), redeemed: 0 };
-        round.play(number, &clients).await;
-        rounds.push(round);
+        let deposit = json!({"amount": total * crowd.together as u64});
+        clients.create(&format!("/v1/users/{sender}/deposits"), deposit).await;
+        let round = async |_| {
+            let sent = clients.create("/v1/envelopes", terms.clone()).await;
+            let envelope = serde_json::from_value(sent).unwrap();
+            let mut round = Round { envelope, users: Vec::new(), redeemed: 0 };
+            round.play(number, &clients).await;
+            round
+        };
+        rounds.extend(join_all((0..crowd.together).map(round)).await);
     }
     rounds
 }
@@ -139,7 +149,7 @@ impl Round {
                 return;
             }
             if size == TRICKLE || answers.iter().any(Result::is_err) {
-                sleep(PAUSE).await;
+                sleep(PAUSE * crowd.together as u32).await;
             }
         }
     }

@@ -13,6 +13,7 @@ use crate::support::{Session, eventually};
 #[derive(Default)]
 pub struct Checked {
     envelopes: usize,
+    seated: usize,
     orders: usize,
     redeemed: u64,
     pub acknowledged: u64,
@@ -54,6 +55,8 @@ pub fn everything(cluster: &mut Cluster, heard: &Heard) -> Checked {
     }
     let keys = heard.rounds.len() + heard.sales.len();
     assert_eq!(made.len(), keys, "one envelope or sale for each key");
+    let hosts: HashSet<_> = heard.rounds.iter().map(|round| round.envelope.id.host()).collect();
+    checked.seated = heard.rounds.len() - hosts.len();
     check_payouts(&mut cluster.ledger().session(), &dues);
     daemon.run(&["audit"]).success();
     checked
@@ -139,6 +142,7 @@ impl fmt::Display for Checked {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self {
             envelopes,
+            seated,
             orders,
             redeemed,
             acknowledged,
@@ -150,6 +154,7 @@ impl fmt::Display for Checked {
             f,
             "{acknowledged} acknowledged shares of {envelopes} envelopes: each is stored and paid once"
         )?;
+        writeln!(f, "{seated} of those envelopes shared another's log")?;
         writeln!(f, "{only_busy} users gave up after hearing only busy: none has a share")?;
         writeln!(
             f,
