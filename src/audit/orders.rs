@@ -95,12 +95,11 @@ impl Audit<'_> {
         coupons: &mut Coupons,
         tallies: &mut Tallies,
     ) -> Result<(), Failure> {
-        let mut after = None::<Vec<u8>>;
+        let mut after = 0;
         loop {
-            let orders =
-                self.read(|| ledger::orders(self.sources.ledger, after.as_deref())).await?;
+            let orders = self.read(|| ledger::orders(self.sources.ledger, after)).await?;
             let Some(last) = orders.last() else { return Ok(()) };
-            after = Some(last.key.clone());
+            after = last.number;
             self.report.borrow_mut().checked.orders += orders.len() as u64;
             for order in &orders {
                 match order.id.and_then(Id::from_bits) {

@@ -67,7 +67,7 @@ fn read_script(wanted: &Wanted) -> Sql {
     let mut sql = Sql::default();
     if !wanted.keys.is_empty() {
         sql!(sql, "SELECT idempotency_key,fingerprint,status,answer,id,placement FROM orders");
-        sql!(sql, " FORCE INDEX (PRIMARY) WHERE idempotency_key IN ");
+        sql!(sql, " FORCE INDEX (by_key) WHERE idempotency_key IN ");
         sql.list(wanted.keys.iter().map(|key| Hex(key.as_bytes())));
         sql!(sql, ";");
     }
@@ -172,7 +172,7 @@ fn write_script(postings: &Postings, holders: &Holders, now: Time) -> Sql {
         sql.join(",", &postings.orders, |sql, order| {
             sql!(*sql, "(", Hex(order.key.as_bytes()), ",", Hex(&order.fingerprint), ",");
             sql!(*sql, order.answer.status, ",", Quoted(&order.answer.body), ",", order.id, ",");
-            sql!(*sql, order.payment_id, ",", order.placement, ")");
+            sql!(*sql, order.payment_id, ",", order.placement, ",NULL)");
         });
         sql!(sql, ";");
     }

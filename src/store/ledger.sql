@@ -12,14 +12,17 @@ CREATE TABLE IF NOT EXISTS books (
 
 INSERT IGNORE INTO books VALUES (1, 0, 0, 0, 0, 0);
 
+-- Callers' keys come in no order, so the wide rows are appended and only a narrow index is scattered.
 CREATE TABLE IF NOT EXISTS orders (
-    idempotency_key VARBINARY(255) NOT NULL PRIMARY KEY,
+    idempotency_key VARBINARY(255) NOT NULL,
     fingerprint     BINARY(16) NOT NULL,
     status          SMALLINT UNSIGNED NOT NULL,
     answer          MEDIUMBLOB NOT NULL,
     id              BIGINT UNSIGNED NULL,
     payment_id      VARBINARY(255) NULL,
     placement       BIGINT UNSIGNED NULL,
+    number          BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY,
+    UNIQUE KEY by_key (idempotency_key),
     UNIQUE KEY payment (payment_id)
 ) ENGINE = InnoDB;
 

@@ -155,7 +155,7 @@ fn orders_and_events_that_were_tampered_with_are_named() {
     let (id, sale) = (books.envelope.as_str(), books.sale.as_str());
     let of = |table, script: &str| (table, format!("{script} id = {id}"), "envelope", id);
     let doubled = "INSERT INTO orders SELECT CONCAT(idempotency_key, '!'), fingerprint, status, \
-        answer, id, NULL, placement FROM kept WHERE";
+        answer, id, NULL, placement, NULL FROM kept WHERE";
     let rewrite = |from, to| format!("UPDATE events SET body = REPLACE(body, '{from}', '{to}')");
     books.tamper(&[
         of("orders", "UPDATE orders SET answer = REPLACE(answer, ':500,', ':501,') WHERE"),
@@ -282,9 +282,12 @@ fn traffic_over_several_sets_raises_no_alarm() {
         }
         2 => {
             let terms = json!({"sender": "sam", "total": 50, "count": 9, "ttl_secs": 1});
-            daemon.claim_many(&daemon.fund_and_send(terms), 0..5);
+            daemon.claim_many(&daemon.fund_and_send(terms.clone()), 0..5);
             let sale = daemon.open_sale(json!({"stock": 2, "hold_secs": 1}));
             daemon.order(&sale, "erin").ok();
+            daemon.deposit("sam", 16 * 50);
+            let bundled = at_once(16, |_| daemon.send(terms.clone()).expect(201));
+            bundled.iter().for_each(|envelope| _ = daemon.claim_many(envelope, 0..2));
         }
         _ => {
             let terms =
@@ -311,6 +314,8 @@ fn traffic_over_several_sets_raises_no_alarm() {
     reports.into_iter().flatten().for_each(|report| _ = report.success());
     assert!(assert_sound(&setup).int("claims") > 60);
 
+    // Until then the first campaign counts as being on its way, and may lack a part.
+    eventually_eq(|| setup.db.int("SELECT COUNT(*) FROM placements"), 0);
     let set = sets.iter().find(|set| set.int("SELECT COUNT(*) FROM pages WHERE part = 1") > 0);
     let id = set.unwrap().int("SELECT MIN(id) FROM pages WHERE part = 1");
     set.unwrap().execute("DELETE FROM pages WHERE part = 1; DELETE FROM envelopes WHERE part = 1");

@@ -11,7 +11,7 @@ const EXAMINED_MAX: i64 = 2_100;
 const FILLINGS: [(&str, &str); 14] = [
     ("envelopes", "id, 0, 0, '', '', 0, 0, 1, IF(n % 2, NULL, 1 << 50)"),
     ("pages", "id, 0, 0, 1, 0, '', '', '[]'"),
-    ("orders", "n, '', 400, '{}', NULL, n, NULL"),
+    ("orders", "n, '', 400, '{}', NULL, n, NULL, NULL"),
     ("entries", "id, 'bob', n % 5 + 1, 0, 0, 1, 1, n, n, NULL, NULL, NULL"),
     ("wallets", "n, 0, 0, 0, 0, 0"),
     ("published", "id, 1, 1"),

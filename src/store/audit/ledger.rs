@@ -34,6 +34,7 @@ pub struct EntryRow {
 }
 
 pub struct OrderRow {
+    pub number: u64,
     pub key: Vec<u8>,
     pub fingerprint: [u8; 16],
     pub status: u16,
@@ -167,17 +168,15 @@ async fn read_entries(ledger: &Database, mut sql: Sql) -> Result<Vec<EntryRow>, 
 }
 
 /// Empty after the last.
-pub async fn orders(ledger: &Database, after: Option<&[u8]>) -> Result<Vec<OrderRow>, Failure> {
+pub async fn orders(ledger: &Database, after: u64) -> Result<Vec<OrderRow>, Failure> {
     let mut sql = Sql::new("SELECT idempotency_key,fingerprint,status,");
     sql!(sql, "IF(LOCATE('\"coupons\":', answer), answer, LEFT(answer,", ANSWER_BYTES, "))");
-    sql!(sql, ",id,payment_id FROM orders");
-    if let Some(key) = after {
-        sql!(sql, " WHERE idempotency_key > ", Hex(key));
-    }
-    sql!(sql, " ORDER BY idempotency_key LIMIT ", ORDERS_MAX);
-    ledger.read(sql).await?.parse("order", |(key, fingerprint, status, answer, id, payment_id)| {
-        Some(OrderRow { key, fingerprint, status, answer, id, payment_id })
-    })
+    sql!(sql, ",id,payment_id,number FROM orders WHERE number > ", after);
+    sql!(sql, " ORDER BY number LIMIT ", ORDERS_MAX);
+    let order = |(key, fingerprint, status, answer, id, payment_id, number)| {
+        Some(OrderRow { number, key, fingerprint, status, answer, id, payment_id })
+    };
+    ledger.read(sql).await?.parse("order", order)
 }
 
 /// The placements after `after`, a few at a time since each may be large.
