@@ -11,7 +11,7 @@ use super::{
     walk::Walk,
 };
 use crate::{
-    domain::{BadPage, EntryKind, Event, Id, Kind, LogId, Record, RowState, Time},
+    domain::{Amount, BadPage, EntryKind, Event, Id, Kind, LogId, Record, Row, RowState, Time},
     engine::Replay,
     ledger::events_of,
     store::{
@@ -113,8 +113,9 @@ impl Audit<'_> {
         while let Some(page) = walk.page(self, log).await? {
             self.found_in(log, format!("page {} is outside its bundle's log", page.version));
         }
-        if walk.row(log).is_none_or(|stored| stored.row.state != RowState::Seated) {
-            self.found_in(log, "its row does not say that it is in a bundle".into());
+        let blank = Row { amount: Amount::ZERO, count: 0, state: RowState::Seated, due_at: None };
+        if walk.row(log).is_none_or(|stored| (stored.version, stored.row) != (0, blank)) {
+            self.found_in(log, "its row is not that of an envelope in a bundle".into());
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ use super::{
     schema::DDL_TIMEOUT,
     sql::{Piece, sql},
 };
-use crate::domain::{RowState, Time};
+use crate::domain::{Id, RowState, Time};
 
 /// A send that was decided just before midnight has reached the ledger by then.
 const DAY_OVER_MS: i64 = 30_000;
@@ -44,6 +44,9 @@ pub enum Stays {
     NotOver,
     #[error("{0} is still open")]
     Open(u64),
+    /// The first and last ids of a bundle, whose row does not say which.
+    #[error("one of the envelopes {0} to {1} is still open")]
+    OpenInBundle(u64, u64),
     #[error("it is not yet settled")]
     Unsettled,
 }
@@ -153,7 +156,7 @@ impl<'a> Archiver<'a> {
         sql!(sql, ", id, NULL)) FROM envelopes PARTITION (d", day, ")");
         let cold =
             match self.slowly(sql).await?.first::<(Option<u64>, Option<u64>, Option<u64>)>()? {
-                Some((_, _, Some(open))) => return Ok(Err(Stays::Open(open))),
+                Some((_, _, Some(open))) => return self.name_open(open).await.map(Err),
                 Some((Some(first_id), Some(last_id), None)) => Archived { day, first_id, last_id },
                 _ => return Ok(Ok(None)),
             };
@@ -178,6 +181,19 @@ impl<'a> Archiver<'a> {
         sql!(sql, day, ",", cold.first_id, ",", cold.last_id, ")");
         self.set.run(sql).await?;
         Ok(Ok(Some(cold)))
+    }
+
+    async fn name_open(&self, first: u64) -> Result<Stays, Failure> {
+        let mut sql = Sql::new("SELECT id FROM envelopes WHERE id > ");
+        sql!(
+            sql,
+            first,
+            " AND id < ",
+            first + u64::from(Id::SEATS_MAX),
+            " ORDER BY id DESC LIMIT 1"
+        );
+        let last = self.set.read(sql).await?.first()?;
+        Ok(last.map_or(Stays::Open(first), |last| Stays::OpenInBundle(first, last)))
     }
 
     async fn is_settled(

@@ -88,7 +88,54 @@ fn the_audit_names_the_envelope_of_a_bundle_that_was_tampered_with() {
         case("pages", "UPDATE pages SET body = REPLACE(body, '[3,{\"cl', '[4,{\"cl')".into()),
         case("envelopes", format!("DELETE FROM envelopes WHERE id = {id}")),
         case("envelopes", format!("UPDATE envelopes SET state = 0 WHERE id = {id}")),
+        case("envelopes", format!("UPDATE envelopes SET remaining_amount = 30 WHERE id = {id}")),
+        case("envelopes", format!("UPDATE envelopes SET due_at = 1 WHERE id = {id}")),
         case("entries", format!("DELETE FROM entries WHERE source = {id} AND kind = 4")),
     ];
     crate::audit::tamper(&daemon.setup, daemon.db(), &cases);
+}
+
+#[test]
+fn coupons_from_the_envelopes_of_a_bundle_are_kept_apart() {
+    let daemon = Daemon::start();
+    let bundle = send_bundle(&daemon, json!({"coupon_template": daemon.template(json!({}))}));
+    let won: Vec<_> =
+        bundle[..3].iter().map(|it| daemon.claim(it, "bob").ok()["coupon"].clone()).collect();
+    let paid = daemon.redeem(json!({"amount": 14, "coupons": won[1..]})).expect(201);
+    assert_eq!(paid["coupons"], json!([{"id": won[1], "amount": 10}, {"id": won[2], "amount": 4}]));
+    daemon.await_coupons("bob", &[10, 6]);
+
+    let unwon = format!("{}-1", number(&bundle[3]));
+    daemon.redeem(json!({"amount": 1, "coupons": [unwon]})).refused(400, "invalid_request");
+    daemon.refund(&paid, 14).expect(201);
+    assert_eq!(daemon.redeem(json!({"amount": 50})).expect(201)["covered"], 30);
+    daemon.run(&["audit"]).success();
+}
+
+#[test]
+fn a_bundle_goes_cold_once_the_last_of_its_envelopes_has_ended() {
+    let server = PrivateMysql::start(&[]);
+    let setup = Setup::on(Database::on(&server));
+    server.stop_clock_at("2031-05-01T08:00:00Z");
+    let mut daemon = setup.start();
+    let bundle = send_bundle(&daemon, json!({}));
+    let (first, last) = (number(&bundle[0]), number(&bundle[bundle.len() - 1]));
+    let share = daemon.claim(&bundle[3], "bob").ok();
+    let admin = format!("/v1/admin/envelopes/{}", number(&bundle[3]));
+    daemon.post(&format!("{admin}/freeze"), Value::Null).expect(200);
+
+    server.stop_clock_at("2031-05-04T08:00:00Z");
+    daemon.restart();
+    let await_report = |text: &str| {
+        let archive = || daemon.run(&["archive", "--before", "2031-05-02"]).success();
+        eventually(text, || archive().contains(text));
+    };
+    await_report(&format!("because one of the envelopes {first} to {last} is still open"));
+    daemon.post(&format!("{admin}/thaw"), Value::Null).expect(200);
+    await_report("2031-05-01 archived");
+
+    let other = daemon.sibling();
+    assert_eq!(other.claim(&bundle[3], "bob").expect(200)["id"], share["id"]);
+    assert_eq!([2, 3].map(|seat| other.show(&bundle[seat]).int("refunded")), [30, 20]);
+    other.run(&["audit"]).success();
 }
