@@ -161,12 +161,18 @@ impl Backend {
         let mut is_verified = set.is_up();
         let gauge = metrics::gauge!("hongbao_set_health", "set" => set.number.to_string());
         loop {
+            if is_verified && self.sets.load().len() == 1 {
+                let answers = match Arc::ptr_eq(&set.database, &self.ledger) {
+                    true => self.is_ready.load(Relaxed),
+                    false => schema::now(&set.database).await.is_ok(),
+                };
+                gauge.set(u8::from(answers));
+                sleep(PROBE_EVERY).await;
+                continue;
+            }
             let health = set.health.load(Relaxed);
             gauge.set(f64::from(health) / f64::from(HEALTH_FULL));
             sleep(PROBE_EVERY).await;
-            if is_verified && self.sets.load().len() == 1 {
-                continue;
-            }
             let probe = async {
                 if !is_verified {
                     set.verify(&self.ledger).await?;

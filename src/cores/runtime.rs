@@ -23,8 +23,8 @@ use rustix::{io_uring, process, thread::CpuSet};
 const IO_MEMORY_BYTES: usize = 64 << 10;
 /// The longest that a busy core goes without looking at its sockets and its mailbox.
 const PREEMPT: Duration = Duration::from_millis(20);
-/// The longest that a core can sleep on work that is ready. See [`keep_nudging`].
-const NUDGE: Duration = Duration::from_millis(40);
+/// The longest that a core can sleep on work that is ready, if nothing else wakes it. See [`keep_nudging`].
+const NUDGE: Duration = Duration::from_millis(200);
 const START_PATIENCE: Duration = Duration::from_secs(1);
 const STARTS_MAX: usize = 30;
 

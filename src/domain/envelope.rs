@@ -130,7 +130,7 @@ pub struct EnvelopeView {
 impl EnvelopeView {
     /// An envelope that nobody has claimed from.
     pub fn new(id: Id, token: Token, terms: &Terms, now: Time) -> Self {
-        let has_started = terms.starts_at <= now;
+        let has_started = terms.starts_at <= now.max(terms.created_at);
         Self {
             id,
             token,

@@ -15,11 +15,18 @@ pub struct Bundle {
     summaries: Vec<(Row, usize)>,
     /// A bit for each seat that has changed since the last commit.
     changed: u64,
+    created_at: Time,
 }
 
 impl Bundle {
     pub fn new(envelopes: Vec<Envelope>) -> Self {
-        Self { summaries: envelopes.iter().map(summary).collect(), envelopes, changed: 0 }
+        let created_at = envelopes.iter().map(Envelope::created_at).max().unwrap_or_default();
+        Self {
+            summaries: envelopes.iter().map(summary).collect(),
+            envelopes,
+            changed: 0,
+            created_at,
+        }
     }
 
     fn decide_at(&mut self, seat: u8, command: &Command, turn: &mut Turn) -> Verdict {
@@ -54,6 +61,10 @@ fn summary(envelope: &Envelope) -> (Row, usize) {
 impl Machine for Bundle {
     fn seats(&self) -> u8 {
         self.envelopes.len() as u8
+    }
+
+    fn created_at(&self) -> Time {
+        self.created_at
     }
 
     fn decide(&mut self, command: &Command, turn: &mut Turn) -> Verdict {

@@ -287,6 +287,10 @@ impl Envelope {
 }
 
 impl Machine for Envelope {
+    fn created_at(&self) -> Time {
+        self.terms.created_at
+    }
+
     fn decide(&mut self, command: &Command, turn: &mut Turn) -> Verdict {
         if let Command::Peek(claim) = command {
             return self.judge(claim, turn.now).unwrap_or(Verdict::Current(Reply::Available));

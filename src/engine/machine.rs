@@ -15,6 +15,9 @@ pub trait Machine: Send {
         1
     }
 
+    /// A clock that shows less than this is behind the one that made it.
+    fn created_at(&self) -> Time;
+
     /// Answers a command, and drafts and applies the records that the answer needs.
     fn decide(&mut self, command: &Command, turn: &mut Turn) -> Verdict;
 

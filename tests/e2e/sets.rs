@@ -120,3 +120,16 @@ fn a_set_is_added_and_another_drained_without_a_restart() {
     daemon.claim(&old, "bob").ok();
     daemon.await_balance("bob", 10);
 }
+
+#[test]
+fn a_lone_set_that_cannot_be_reached_shows_in_its_metric() {
+    let mut server = PrivateMysql::start(&[]);
+    let set = Database::on(&server);
+    let daemon = Setup::fresh().env("HONGBAO_SETS", set.url()).start();
+    let health = || daemon.metric(r#"hongbao_set_health{set="0"}"#);
+    eventually_eq(health, 1.0);
+    server.kill();
+    eventually_eq(health, 0.0);
+    server.restart().unwrap();
+    eventually_eq(health, 1.0);
+}

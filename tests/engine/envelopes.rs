@@ -171,3 +171,11 @@ fn the_luckiest_is_the_first_largest_share_of_a_finished_random_envelope() {
     assert_eq!(rig.ask(equal, "claim ann"), "#1 of 30");
     assert_eq!(rig.view(equal).luckiest, None);
 }
+
+#[test]
+fn a_clock_that_is_behind_the_senders_does_not_hold_an_envelope_back() {
+    let (mut rig, id) = Rig::with_envelope(json!({}));
+    rig.rewind(50);
+    assert_eq!(rig.ask(id, "show"), "open: 0 claimed, 0 refunded");
+    assert_eq!(rig.ask(id, "claim ann"), "#1 of 10");
+}

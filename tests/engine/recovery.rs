@@ -43,7 +43,8 @@ fn a_commit_whose_reply_was_lost_reads_as_a_repeat() {
 
 #[test]
 fn a_page_in_doubt_is_fenced_off_before_its_claim_is_refused() {
-    let (mut rig, id) = Rig::with_envelope(json!({}));
+    let (mut rig, id) = Rig::with_envelope(json!({"starts_at": "2027-02-05T12:00:00.500Z"}));
+    rig.wait(500);
     let ann = rig.begin(id, "claim ann");
     let commit = rig.only_job();
     rig.conclude(commit.clone(), Outcome::InDoubt);

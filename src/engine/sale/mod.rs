@@ -222,6 +222,10 @@ impl Sale {
 }
 
 impl Machine for Sale {
+    fn created_at(&self) -> Time {
+        self.terms.created_at
+    }
+
     fn decide(&mut self, command: &Command, turn: &mut Turn) -> Verdict {
         if self.is_live() && turn.now >= self.terms.expires_at {
             turn.draft.write(self, Record::Close(Ending::Expired));

@@ -1,10 +1,12 @@
-//! One log's queue, its one page in flight, and its recovery.
+//! One log's queue, and its one page in flight. [`recovery`] has the way back from a failure.
 //!
 //! ```text
 //!   Stale ─► Loading ─► Idle ─► Drafted ─► Committing ─► Idle
 //!     ▲                                        │
 //!     └──── any failure: roll back, requeue ◄──┘
 //! ```
+
+mod recovery;
 
 use std::{collections::VecDeque, mem};
 
@@ -16,8 +18,8 @@ use super::{
     shard::Output,
 };
 use crate::domain::{
-    BadPage, Change, Code, Command, Fetch, Genesis, Job, Keyring, Kind, Lane, LogId, Mac, Now,
-    Outcome, Record, Refusal, Reply, Row, Stored, Ticket, Time, Version,
+    BadPage, Change, Code, Command, Genesis, Job, Keyring, Kind, Lane, LogId, Mac, Now, Outcome,
+    Record, Refusal, Reply, Row, Ticket, Time, Version,
 };
 
 /// Bounds a page, and with it a transaction and the wait of the requests behind it.
@@ -28,8 +30,6 @@ const HOT_EVENTS: usize = 256;
 const WAIT_MS_MAX: u64 = 4_000;
 /// How old a state may be and still be reported, since another daemon may have changed it.
 const FRESH_MS: u64 = 900;
-/// Bounds the memory of one load, and the time for which it takes the core.
-const LOAD_BYTES: usize = 1 << 20;
 /// How long a log with a bad page stays frozen before it is read again, in case it was repaired
 /// or the server that was behind has caught up.
 const RECHECK_MS: u64 = 5_000;
@@ -204,7 +204,8 @@ impl Log {
         let is_loaded = !matches!(self.phase, Phase::Stale | Phase::Loading { .. });
         if let Some(machine) = self.replay.machine.as_ref().filter(|_| is_loaded)
             && request.seat < machine.seats()
-            && let Some(reply) = machine.screen(request.seat, &request.command, cx.now.at)
+            && let Some(reply) =
+                machine.screen(request.seat, &request.command, cx.now.at.max(machine.created_at()))
         {
             return cx.out.replies.push((request.ticket, reply));
         }
@@ -248,8 +249,8 @@ impl Log {
         let events = self.draft.events;
         let turn = &mut Turn {
             seat: request.seat,
-            now: cx.now.at,
-            asked_at: request.asked_at,
+            now: cx.now.at.max(machine.created_at()),
+            asked_at: request.asked_at.max(machine.created_at()),
             keys: cx.keys,
             rng: cx.rng,
             draft: &mut self.draft,
@@ -326,84 +327,13 @@ impl Log {
         let Phase::Committing { since_ms, head } = self.phase else {
             unreachable!("a commit is reported once")
         };
-        if outcome == Outcome::Committed {
-            self.replay.advance(head);
-            (self.phase, self.checked_ms, self.failures) = (Phase::Idle, since_ms, 0);
-            cx.out
-                .replies
-                .extend(self.held.drain(..).map(|held| (held.request.ticket, held.reply)));
-            return self.drain(cx);
+        if outcome != Outcome::Committed {
+            return self.handle_commit_failure(outcome, cx);
         }
-        self.roll_back((outcome == Outcome::InDoubt).then_some(self.replay.next));
-        self.phase = Phase::Stale;
-        match outcome {
-            Outcome::Unavailable => self.refuse(|request| request.doubt.is_none(), cx),
-            _ => {
-                self.failures = self.failures.saturating_add(1);
-                // A log that fails slowly is nearly always in flight, where no tick can reach it.
-                let now = cx.now;
-                self.refuse(|request| request.is_late(now), cx);
-            }
-        }
-    }
-
-    /// Discards the page, and puts its requests back at the head of the queue in their order.
-    fn roll_back(&mut self, doubt: Option<Version>) {
-        self.replay.machine.as_mut().expect("a page follows the terms").roll_back();
-        self.draft = Draft::default();
-        for Held { mut request, wrote, .. } in self.held.drain(..).rev() {
-            request.doubt = doubt.filter(|_| wrote).or(request.doubt);
-            self.queue.push_front(request);
-        }
-        let id = self.id;
-        self.queue.make_contiguous().sort_by_key(|request| !is_errand(id, &request.command));
-    }
-
-    pub fn fetch(&mut self, now: Now) -> Fetch {
-        self.phase = Phase::Loading { since_ms: now.tick_ms };
-        Fetch { log: self.id, from: self.replay.next, pages_max: self.load_pages.into() }
-    }
-
-    pub fn handle_load_failure(&mut self, cx: &mut Context) {
-        self.phase = Phase::Stale;
-        self.refuse(|request| request.doubt.is_none(), cx);
-    }
-
-    pub fn handle_load(&mut self, stored: Option<Stored>, cx: &mut Context) {
-        let Phase::Loading { since_ms } = self.phase else {
-            unreachable!("a load is reported once")
-        };
-        self.phase = Phase::Stale;
-        let Some(stored) = stored else {
-            return match self.replay.machine {
-                // The log may have been placed since the load began, so later requests ask again.
-                None => self.refuse_as(&Code::NotFound.into(), |r| r.arrived_ms <= since_ms, cx),
-                Some(_) => self.freeze(BadPage::Behind, cx),
-            };
-        };
-        self.is_archived = stored.is_archived;
-        if stored.version >= self.replay.next {
-            self.failures = 0;
-        }
-        match self.replay.catch_up(&stored, cx.keys) {
-            Ok(true) => {
-                (self.phase, self.checked_ms, self.load_pages) = (Phase::Idle, since_ms, 32);
-                self.drain(cx);
-            }
-            Ok(false) => {
-                // Pages may grow, so the next load is never far larger than this one.
-                let bytes: usize = stored.pages.iter().map(|page| page.body.len() + 64).sum();
-                let fitting = LOAD_BYTES * stored.pages.len() / bytes;
-                self.load_pages = fitting.clamp(8, stored.pages.len() * 8) as u32;
-            }
-            Err(cause) => self.freeze(cause, cx),
-        }
-    }
-
-    fn freeze(&mut self, cause: BadPage, cx: &mut Context) {
-        self.phase = Phase::Broken { cause, since_ms: cx.now.tick_ms };
-        cx.out.jobs.push(Job::Alarm(self.id, cause));
-        self.refuse_as(&Code::Frozen.because(cause.to_string()), |_| true, cx);
+        self.replay.advance(head);
+        (self.phase, self.checked_ms, self.failures) = (Phase::Idle, since_ms, 0);
+        cx.out.replies.extend(self.held.drain(..).map(|held| (held.request.ticket, held.reply)));
+        self.drain(cx);
     }
 
     /// Answers the requests that have waited too long. Those in flight wait for their outcome.
