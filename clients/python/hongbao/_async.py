@@ -1,13 +1,13 @@
 """The client for asyncio."""
 
 import asyncio
-import functools
 from collections.abc import Callable, Coroutine, Iterable
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from . import calls
 from ._connection import Link
 from ._errors import Error
+from ._help import document_as
 from ._retry import Deployment, Options
 from .calls import Call
 
@@ -24,7 +24,7 @@ def _method(
             raise result
         return result
 
-    functools.update_wrapper(method, build, updated=())
+    document_as(method, build)
     return method
 
 

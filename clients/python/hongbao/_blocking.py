@@ -1,12 +1,12 @@
 """The client for threads."""
 
-import functools
 import time
 from collections.abc import Callable, Coroutine, Iterable
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from . import calls
 from ._errors import Error
+from ._help import document_as
 from ._retry import Deployment, Options
 from ._socket import Pool
 from .calls import Call
@@ -35,7 +35,7 @@ def _method(build: Callable[P, Call[T]]) -> Callable[Concatenate["Client", P], T
             raise result
         return result
 
-    functools.update_wrapper(method, build, updated=())
+    document_as(method, build)
     return method
 
 

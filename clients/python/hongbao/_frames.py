@@ -78,7 +78,7 @@ def claim(
     head = _CLAIM.pack(
         address(envelope, token), u32("attempt", attempt), len(user_bytes), len(group_bytes)
     )
-    return kind, head + user_bytes + group_bytes + passphrase.encode()
+    return kind, head + user_bytes + group_bytes + utf8("passphrase", passphrase)
 
 
 def order(sale: str, token: str, user: str, quantity: int, key: str, reference: str) -> Frame:
@@ -86,7 +86,7 @@ def order(sale: str, token: str, user: str, quantity: int, key: str, reference: 
     head = _ORDER.pack(
         address(sale, token), u32("quantity", quantity), len(user_bytes), len(key_bytes)
     )
-    return ORDER, head + user_bytes + key_bytes + reference.encode()
+    return ORDER, head + user_bytes + key_bytes + utf8("reference", reference)
 
 
 def call(method: str, target: str, key: str, body: bytes) -> Frame:
@@ -99,8 +99,14 @@ def call(method: str, target: str, key: str, body: bytes) -> Frame:
     return CALL, head + key_bytes + target_bytes + body
 
 
+def utf8(name: str, text: object) -> bytes:
+    if not isinstance(text, str):
+        raise Error(Code.INVALID_REQUEST, f"{name}: must be a str, not {type(text).__name__}")
+    return text.encode()
+
+
 def short(name: str, text: str) -> bytes:
-    encoded = text.encode()
+    encoded = utf8(name, text)
     if len(encoded) > 0xFF:
         raise Error(Code.INVALID_REQUEST, f"{name}: too long, at {len(encoded)} bytes")
     return encoded

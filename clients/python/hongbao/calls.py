@@ -354,7 +354,8 @@ def _key_or_new(key: str | None) -> str:
 
 
 def _target(*segments: str, **query: object) -> str:
-    path = "/v1/" + "/".join(parse.quote(segment, safe="") for segment in segments)
+    encoded = (_frames.utf8("an id or a user", segment) for segment in segments)
+    path = "/v1/" + "/".join(parse.quote(segment, safe="") for segment in encoded)
     fields = parse.urlencode(_json.given(query))
     return f"{path}?{fields}" if fields else path
 
