@@ -89,7 +89,9 @@ impl Access {
     }
 
     pub fn caller(&self, digest: Option<KeyDigest>) -> Result<&Arc<Caller>, Refusal> {
-        let caller = self.callers.iter().find(|caller| Some(caller.digest) == digest);
+        let digest =
+            digest.ok_or_else(|| Code::Unauthorized.because("send `Authorization: Bearer KEY`"))?;
+        let caller = self.callers.iter().find(|caller| caller.digest == digest);
         caller.ok_or_else(|| Code::Unauthorized.into())
     }
 }

@@ -123,7 +123,7 @@ impl Config {
         for peer in &config.peers {
             let has_port =
                 peer.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-            ensure!(has_port, "peers: `{peer}` is not a HOST:PORT");
+            ensure!(has_port && !peer.contains('/'), "peers: `{peer}` is not a HOST:PORT");
         }
         let has_shadow_key = config.api_keys.iter().any(|key| key.shadow);
         ensure!(

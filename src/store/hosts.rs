@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Context, Result, ensure};
-use mysql_async::{Opts, OptsBuilder, SslOpts};
+use mysql_async::{Opts, OptsBuilder, SslOpts, UrlError};
 use rustls::pki_types::CertificateDer;
 
 /// One server, or the members of a replicated group.
@@ -72,7 +72,12 @@ fn parse(url: &str) -> Result<Opts> {
     let address = url.split_once("://").map_or(url, |(_, address)| address);
     let is_cut = address.split_once(['/', '?', '#']).is_some_and(|(_, end)| end.contains('@'));
     // The library's errors may quote the URL, and with it the password.
-    let opts = Opts::from_url(url).ok().filter(|_| !is_cut).context(
+    let opts = Opts::from_url(url);
+    ensure!(
+        is_cut || !matches!(opts, Err(UrlError::UnknownParameter { .. })),
+        "a MySQL URL needs no options, such as another driver's `charset`: remove what follows `?`"
+    );
+    let opts = opts.ok().filter(|_| !is_cut).context(
         "a MySQL URL is mysql://USER:PASSWORD@HOST:PORT/DATABASE, with any of / ? # % in the \
              password percent-encoded",
     )?;

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use serde::de::DeserializeOwned;
-use serde_json::error::Category;
+use serde_path_to_error::Segment;
 
 use crate::domain::{Paging, Refusal};
 
@@ -13,19 +13,23 @@ pub(super) const LIMIT_MAX: usize = 1_000;
 pub fn body<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Refusal> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     // serde would also read a struct from an array, by position.
-    Refusal::unless(bytes.trim_ascii_start().starts_with(b"{"), "the body must be a JSON object")?;
+    let is_object = bytes.trim_ascii_start().starts_with(b"{");
+    Refusal::unless(is_object, "the body must be a JSON object, in UTF-8 and not compressed")?;
     // Tracking the path costs time, so only a body that has already failed pays for it.
     serde_json::from_slice(bytes).map_err(|error| {
         let tracked = &mut serde_json::Deserializer::from_slice(bytes);
         match serde_path_to_error::deserialize::<_, T>(tracked) {
-            Err(tracked)
-                if error.classify() == Category::Data || tracked.path().iter().len() > 0 =>
-            {
+            _ if str::from_utf8(bytes).is_err() => Refusal::invalid("the body is not UTF-8"),
+            Err(tracked) if error.is_data() || tracked.path().iter().any(is_field) => {
                 describe(&tracked)
             }
             _ => Refusal::invalid(format!("the body is not valid JSON: {error}")),
         }
     })
+}
+
+fn is_field(segment: &Segment) -> bool {
+    matches!(segment, Segment::Map { .. })
 }
 
 pub fn query<T: DeserializeOwned>(text: &str) -> Result<T, Refusal> {

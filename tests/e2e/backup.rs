@@ -1,6 +1,6 @@
 //! The commands that the operations guide gives for a backup and a restore.
 
-use std::{path::Path, process::Command, thread};
+use std::{path::Path, thread};
 
 use mysql_async::Opts;
 
@@ -9,7 +9,7 @@ use crate::support::*;
 /// Runs one of the guide's `bash` blocks in `home`, with the account and the database of `url`.
 fn follow(block: usize, setup: &Setup, home: &Path, url: &str) {
     let guide = include_str!("../../docs/operations.md");
-    let script = guide.split("```bash\n").nth(1 + block).unwrap().split("```").next().unwrap();
+    let script = code_blocks(guide, "bash")[block];
     let account = Opts::from_url(url).unwrap();
     let (user, password) = (account.user().unwrap(), account.pass().unwrap_or_default());
     let port = account.tcp_port();
@@ -17,12 +17,8 @@ fn follow(block: usize, setup: &Setup, home: &Path, url: &str) {
         format!("[client]\nhost=127.0.0.1\nport={port}\nuser={user}\npassword={password}\n");
     std::fs::write(home.join(".my.cnf"), client).unwrap();
 
-    let hongbao = setup.command(&[]);
-    let mut bash = Command::new("bash");
-    bash.args(["-euo", "pipefail", "-c", &format!("hongbao() {{ \"$0\" \"$@\"; }}\n{script}")]);
-    bash.arg(hongbao.get_program()).current_dir(home).env("HOME", home);
-    bash.envs(hongbao.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    bash.env("DB", account.db_name().unwrap());
+    let mut bash = setup.shell(script);
+    bash.current_dir(home).env("HOME", home).env("DB", account.db_name().unwrap());
     run(bash).success();
 }
 

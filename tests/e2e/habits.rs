@@ -124,3 +124,32 @@ fn a_file_from_windows_and_a_pasted_secret_are_understood() {
     daemon.restart();
     assert_eq!(daemon.claim(&envelope, "bob").ok()["amount"], 5);
 }
+
+#[test]
+fn a_request_that_cannot_be_understood_is_told_the_cause() {
+    let daemon = Daemon::start();
+    let bodies: [(&[u8], &str); 4] = [
+        (b"{\"amount\": 5, \"reference\": \"\xba\xec\"}", "not UTF-8"),
+        (b"\x1f\x8b\x08\x00", "not compressed"),
+        (b"{\"amount\": 5,}", "not valid JSON: trailing comma"),
+        (b"{'amount': 5}", "not valid JSON: key must be a string"),
+    ];
+    for (body, cause) in bodies {
+        let problem =
+            daemon.request("POST", DEPOSITS, &[("Idempotency-Key", "k")], body).expect(400);
+        assert!(problem.text("detail").contains(cause), "{problem}");
+    }
+
+    let without_scheme = request_head("GET", "/v1/users/bob", &[]).replace("Bearer ", "");
+    let problem = RawConnection::open(&daemon.address).write(without_scheme).reply().expect(401);
+    assert!(problem.text("detail").contains("Authorization: Bearer"), "{problem}");
+}
+
+#[test]
+fn a_setting_in_the_form_that_other_programs_take_is_told_the_cause() {
+    let setup = Setup::fresh();
+    let url = format!("{}?charset=utf8mb4", setup.db.url());
+    setup.clone().env("HONGBAO_MYSQL_URL", url).run(&["migrate"]).failure("what follows `?`");
+    let peers = setup.env("HONGBAO_PEERS", "http://127.0.0.1:8681");
+    peers.run(&["migrate"]).failure("is not a HOST:PORT");
+}

@@ -17,6 +17,8 @@ mod console;
 mod controls;
 mod coupons;
 mod dev;
+mod doc_examples;
+mod doc_references;
 mod envelopes;
 mod feed;
 mod format;

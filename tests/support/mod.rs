@@ -28,6 +28,7 @@ pub use api::{Api, Fields, Reply, encode, fresh_key};
 pub use daemon::Daemon;
 pub use database::{Database, PrivateMysql, Session};
 pub use envelopes::{amounts, movements};
+pub use guide::code_blocks;
 pub use proxy::{CommitFault, Proxy, Trap};
 pub use python::python;
 pub use raw::{RawConnection, request_head};

@@ -1,6 +1,7 @@
 """Against the real daemon at HONGBAO_BINARY, which `make test` starts."""
 
 import asyncio
+import inspect
 import multiprocessing
 import os
 import secrets
@@ -101,16 +102,26 @@ class Envelopes(WithClient):
         self.assert_refused(Code.INSUFFICIENT_FUNDS, client.send, self.user, 5, 1)
         self.assert_refused(Code.BAD_TOKEN, client.claim, self.send(5, 1).id, "A" * 22, "bob")
         self.assert_refused(Code.NOT_FOUND, client.call, "GET", "/v1/nothing")
+        for call, *args in (client.wallet, 42), (client.claim, "1", "A" * 22, 42):
+            error = self.assert_refused(Code.INVALID_REQUEST, call, *args)
+            self.assertIn("user: must be a str, not int", error.detail)
         with Client(ADDRESS, "wrong", PATIENT) as stranger:
             self.assert_refused(Code.UNAUTHORIZED, stranger.currency)
 
 
 class Guide(unittest.TestCase):
-    def test_its_example_runs(self):
+    def test_help_shows_every_argument(self):
+        for client in Client, AsyncClient:
+            shown = inspect.signature(client(ADDRESS, API_KEY).extend_order)
+            self.assertEqual(list(shown.parameters), ["order", "hold_secs"])
+            self.assertEqual(shown.return_annotation.__name__, "Order")
+
+    def test_its_examples_run(self):
         guide = (Path(__file__).parents[3] / "docs/clients.md").read_text(encoding="utf-8")
-        example = guide.split("```python")[1].split("```")[0]
+        example = "".join(block.split("```")[0] for block in guide.split("```python")[1:])
         printed = subprocess.check_output([sys.executable, "-c", example], text=True)
         self.assertEqual(printed.count("sold_out"), 3)
+        self.assertEqual(printed.splitlines()[-1], "confirmed")
 
 
 class Sales(WithClient):
