@@ -12,7 +12,7 @@ use tokio::task::JoinHandle;
 use crate::cluster::Cluster;
 use crate::crowd::{self, CROWDS, Round};
 use crate::shop::{self, Sale};
-use crate::support::{API_KEY, PATIENCE, Value, eventually};
+use crate::support::{API_KEY, PATIENCE, Value, eventually, eventually_some};
 
 const DAEMONS_MAX: usize = 3;
 
@@ -50,7 +50,7 @@ pub struct Meter {
     shares_allowed: AtomicU64,
     /// Counts recoveries.
     epoch: AtomicU64,
-    /// For each crowd and daemon, the epoch in which its latest successful claim was sent.
+    /// For each crowd and daemon, the epoch in which its latest served claim was sent.
     served_in: [[AtomicU64; DAEMONS_MAX]; CROWDS.len()],
     is_over: AtomicBool,
 }
@@ -126,6 +126,10 @@ impl Meter {
                 self.shares.fetch_add(1, SeqCst);
                 self.served_in[crowd][daemon].fetch_max(epoch, SeqCst);
             }
+            // On a slow machine, a short-lived envelope may end before any claim reaches it.
+            Err(Error { code: Code::Expired, .. }) => {
+                self.served_in[crowd][daemon].fetch_max(epoch, SeqCst);
+            }
             Err(Error { code: Code::Busy, .. }) => _ = self.busy.fetch_add(1, SeqCst),
             Err(Error { code: Code::Unknown, .. }) => _ = self.unknown.fetch_add(1, SeqCst),
             _ => {}
@@ -157,13 +161,17 @@ impl Meter {
         eventually("more shares", || self.shares.load(SeqCst) >= shares);
     }
 
-    /// Waits until every crowd has had a new share from every daemon, for a claim sent from now on.
-    pub fn await_resumption(&self) {
+    /// Waits until every crowd has had a new share, or `expired`, from every daemon, for a claim sent
+    /// from now on. Returns the crowds and daemons that were last.
+    pub fn await_resumption(&self) -> Vec<(usize, usize)> {
         let epoch = self.epoch.fetch_add(1, SeqCst) + 1;
-        eventually("claims to resume", || {
-            let mut served = self.served_in.iter().flat_map(|crowd| &crowd[..self.daemons]);
-            served.all(|served| served.load(SeqCst) == epoch)
-        });
+        let pairs = |crowd| (0..self.daemons).map(move |daemon| (crowd, daemon));
+        let mut waiting: Vec<_> = (0..CROWDS.len()).flat_map(pairs).collect();
+        eventually_some("claims to resume", || {
+            let last = waiting.clone();
+            waiting.retain(|&(crowd, daemon)| self.served_in[crowd][daemon].load(SeqCst) != epoch);
+            waiting.is_empty().then_some(last)
+        })
     }
 
     /// Strikes once claims are in flight at `daemon`. True if some were still unanswered when it had struck.

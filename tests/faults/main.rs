@@ -26,6 +26,8 @@ use load::Load;
 use report::Report;
 
 const RESUME_MAX: Duration = Duration::from_secs(5);
+/// A mended link is idle until TCP next retransmits, and only then do the daemon's own waits begin.
+const RESUME_ON_A_NETWORK_MAX: Duration = Duration::from_secs(10);
 const STRIKES_MAX: usize = 50;
 
 fn setting(name: &str) -> Option<u64> {
@@ -42,6 +44,7 @@ fn nothing_is_lost_or_doubled() {
         Some(1..) => Cluster::on_a_network(size),
         _ => Cluster::on_one_host(size),
     };
+    let resume_max = if cluster.network.is_some() { RESUME_ON_A_NETWORK_MAX } else { RESUME_MAX };
     let mut order = cluster.faults();
     let faults = setting("HONGBAO_FAULTS").unwrap_or(order.len() as u64);
     let claims = setting("HONGBAO_FAULT_CLAIMS").unwrap_or(2_000 * faults);
@@ -61,8 +64,11 @@ fn nothing_is_lost_or_doubled() {
         let has_landed = (0..STRIKES_MAX).any(|_| cluster.inflict(fault, is_long, &load.meter));
         assert!(has_landed, "{fault:?} found nothing in flight");
         let recovered = Instant::now();
-        load.meter.await_resumption();
+        let last = load.meter.await_resumption();
         let resumed_after = recovered.elapsed();
+        if resumed_after > RESUME_MAX {
+            println!("the last to resume, as (crowd, daemon): {last:?}");
+        }
         load.meter.await_shares(share * (number + 1));
         report.add(fault, before, load.meter.tally(), resumed_after);
     }
@@ -74,7 +80,7 @@ fn nothing_is_lost_or_doubled() {
     assert!(checked.acknowledged >= claims);
     // A short run shares the machine with other tests, so its timing means nothing.
     assert!(
-        !is_full_run || report.slowest_resumption() <= RESUME_MAX,
+        !is_full_run || report.slowest_resumption() <= resume_max,
         "claims were slow to resume"
     );
 }
