@@ -10,7 +10,10 @@ pub mod support;
 use std::fs;
 
 use futures_util::future::join_all;
-use hongbao::{client::Client, domain::UserId};
+use hongbao::{
+    client::Client,
+    domain::{Time, UserId},
+};
 
 use crate::support::*;
 
@@ -24,6 +27,9 @@ const EVENING: &str = "2025-01-28T15:00:00Z";
 /// A daemon, and a record of the answers that must never change.
 struct Maker {
     daemon: Daemon,
+    server: PrivateMysql,
+    /// Where the server's clock stands.
+    now: Time,
     answers: Vec<Value>,
     /// What is left unfinished, by name.
     open: Value,
@@ -34,7 +40,8 @@ fn make_the_dump() {
     let server = PrivateMysql::start(&[]);
     let setup = Setup::on(Database::on(&server)).env("HONGBAO_SECRET", OLD_SECRET);
     server.stop_clock_at(DAYS[0]);
-    let mut maker = Maker { daemon: setup.start(), answers: Vec::new(), open: json!({}) };
+    let (daemon, answers, now) = (setup.start(), Vec::new(), DAYS[0].parse().unwrap());
+    let mut maker = Maker { daemon, server, now, answers, open: json!({}) };
     maker
         .daemon
         .post("/v1/admin/caps", json!({"daily_total": 10_000_000, "daily_count": 500}))
@@ -44,10 +51,14 @@ fn make_the_dump() {
     maker.claims(&cold, &["bob", "小明"]);
     maker.settle();
 
-    let setup = setup.env("HONGBAO_SECRET", NEW_SECRET).env("HONGBAO_OTHER_SECRETS", OLD_SECRET);
-    maker.daemon.kill();
-    server.stop_clock_at(DAYS[1]);
-    maker.daemon = setup.serve();
+    let setup = maker
+        .daemon
+        .setup
+        .clone()
+        .env("HONGBAO_SECRET", NEW_SECRET)
+        .env("HONGBAO_OTHER_SECRETS", OLD_SECRET);
+    maker.daemon.setup = setup.clone();
+    maker.move_clock(DAYS[1].parse().unwrap());
     eventually("the first day to be archived", || {
         setup.run(&["archive", "--before", "2025-01-28"]).success().contains("archived")
     });
@@ -57,9 +68,8 @@ fn make_the_dump() {
     maker.sales();
 
     // What was to last an hour has run out.
-    server.stop_clock_at(EVENING);
-    maker.daemon.restart();
-    let due = format!("due_at <= {}", EVENING.parse::<hongbao::domain::Time>().unwrap().0);
+    maker.move_clock(EVENING.parse().unwrap());
+    let due = format!("due_at <= {}", maker.now.0);
     maker.await_count(&format!("envelopes WHERE {due}"), 0);
     maker.await_count(&format!("coupons WHERE {due}"), 0);
     maker.late_orders();
@@ -72,17 +82,18 @@ fn make_the_dump() {
     let settings = maker.daemon.post("/v1/admin/classes/lists/pause", Value::Null).expect(200);
     maker.crash();
 
-    let Maker { daemon, answers, open } = maker;
+    let Maker { daemon, now, answers, open, .. } = &maker;
     // The one is the page that was set aside.
     daemon.run(&["audit"]).failure("Discrepancies: 1,");
     let sql = dump::sql(daemon.db());
-    for record in ["give", "take", "close", "refund", "frozen", "sale", "holds", "steps"] {
+    for record in ["give", "take", "close", "refund", "frozen", "seated", "sale", "holds", "steps"]
+    {
         assert!(sql.contains(&format!("{{\"{record}\":")), "no page has a `{record}`");
     }
     assert_eq!(daemon.db().int("SELECT COUNT(DISTINCT kind) FROM entries"), 8);
     let secrets = [NEW_SECRET, OLD_SECRET];
-    let head = json!({"made_at": EVENING, "secrets": secrets, "settings": settings, "open": open});
-    let lines: String = [head].iter().chain(&answers).map(|line| format!("{line}\n")).collect();
+    let head = json!({"made_at": now, "secrets": secrets, "settings": settings, "open": open});
+    let lines: String = [head].iter().chain(answers).map(|line| format!("{line}\n")).collect();
     fs::write(format!("{DIR}/1.sql"), sql).unwrap();
     fs::write(format!("{DIR}/1.jsonl"), lines).unwrap();
 }
@@ -136,6 +147,7 @@ impl Maker {
         });
         let sent: Vec<_> =
             keys.iter().map(|key| self.record("POST", "/v1/envelopes", key, &terms)).collect();
+        self.await_count("envelopes WHERE state = 5", 9);
         self.claims(&sent[1], &["bob", "carol"]);
         self.daemon.cancel(&sent[2]).expect(200);
         self.claims(&sent[3], &["bob"]);
@@ -148,7 +160,6 @@ impl Maker {
         let names = (0..).map(|n| format!("u{n}"));
         let of_one_part = names.filter(|name| name.parse::<UserId>().unwrap().part(2) == 1);
         for user in of_one_part.take(6) {
-            eventually("budget to move", || self.daemon.claim(&campaign, &user).status < 300);
             self.claims(&campaign, &[&user]);
         }
         self.open["campaign"] = campaign;
@@ -281,10 +292,12 @@ impl Maker {
         users.iter().for_each(|user| self.claim(envelope, json!({"user": user})));
     }
 
+    /// Records the repeat, whose status is not the first claim's.
     fn claim(&mut self, envelope: &Value, fields: Value) {
-        self.daemon.claim_with(envelope, fields.clone()).ok();
         let path = format!("/v1/envelopes/{}/claims", envelope.text("id"));
-        self.keyed(&path, fields.with(json!({"token": envelope["token"]})));
+        let body = fields.with(json!({"token": envelope["token"]}));
+        eventually("a share", || self.request("POST", &path, "", &body).status < 300);
+        self.keyed(&path, body);
     }
 
     fn keyed(&mut self, path: &str, body: Value) -> Value {
@@ -296,14 +309,33 @@ impl Maker {
     }
 
     fn record(&mut self, method: &str, path: &str, key: &str, body: &Value) -> Value {
-        let headers = [("Idempotency-Key", key)];
-        let reply = self.daemon.request(method, path, &headers, body.to_string().as_bytes());
+        let reply = self.request(method, path, key, body);
         assert!(reply.status < 300 || reply.code() == "insufficient_funds", "{path}: {reply:?}");
         self.answers.push(json!({
             "method": method, "path": path, "key": key, "body": body,
             "status": reply.status, "answer": reply.body,
         }));
         reply.body
+    }
+
+    /// The daemon's clock runs on, and falls back at each reading of the stopped one. So what was
+    /// just made may not have started, until the clock is moved.
+    fn request(&mut self, method: &str, path: &str, key: &str, body: &Value) -> Reply {
+        let (headers, body) = ([("Idempotency-Key", key)], body.to_string());
+        eventually_some("the start", || {
+            let reply = self.daemon.request(method, path, &headers, body.as_bytes());
+            if reply.code() != "not_started" {
+                return Some(reply);
+            }
+            self.move_clock(self.now.plus_secs(30));
+            None
+        })
+    }
+
+    fn move_clock(&mut self, to: Time) {
+        self.now = to;
+        self.server.stop_clock_at(&to.to_string());
+        self.daemon.restart();
     }
 
     fn settle(&self) {
