@@ -160,19 +160,14 @@ impl Backend {
     async fn watch(self: Arc<Self>, set: Arc<Set>) {
         let mut is_verified = set.is_up();
         let gauge = metrics::gauge!("hongbao_set_health", "set" => set.number.to_string());
+        gauge.set(u8::from(is_verified));
         loop {
-            if is_verified && self.sets.load().len() == 1 {
-                let answers = match Arc::ptr_eq(&set.database, &self.ledger) {
-                    true => self.is_ready.load(Relaxed),
-                    false => schema::now(&set.database).await.is_ok(),
-                };
-                gauge.set(u8::from(answers));
-                sleep(PROBE_EVERY).await;
+            sleep(PROBE_EVERY).await;
+            if is_verified && set.is_up() && self.sets.load().len() == 1 {
+                gauge.set(u8::from(self.answers(&set).await));
                 continue;
             }
             let health = set.health.load(Relaxed);
-            gauge.set(f64::from(health) / f64::from(HEALTH_FULL));
-            sleep(PROBE_EVERY).await;
             let probe = async {
                 if !is_verified {
                     set.verify(&self.ledger).await?;
@@ -187,7 +182,16 @@ impl Backend {
                 (Err(error), 1..) => tracing::warn!(set = set.number, %error, "a SET is down"),
                 _ => {}
             }
-            set.health.store(result.map_or(0, |()| HEALTH_FULL.min(health + 1)), Relaxed);
+            let health = result.map_or(0, |()| HEALTH_FULL.min(health + 1));
+            set.health.store(health, Relaxed);
+            gauge.set(f64::from(health) / f64::from(HEALTH_FULL));
+        }
+    }
+
+    async fn answers(&self, set: &Set) -> bool {
+        match Arc::ptr_eq(&set.database, &self.ledger) {
+            true => self.is_ready.load(Relaxed),
+            false => schema::now(&set.database).await.is_ok(),
         }
     }
 }

@@ -305,18 +305,19 @@ impl Machine for Envelope {
         Verdict::firm_if(is_over, self.tend(command, turn))
     }
 
-    fn screen(&self, _seat: u8, command: &Command, now: Time) -> Option<Reply> {
-        let Command::Claim(claim) = command else { return None };
-        // Latecomers stay out of the queue, which may be a whole bundle's.
-        if self.committed.ending.is_some() {
-            let Some(Verdict::Firm(reply)) = self.judge(claim, now) else { return None };
-            return Some(reply);
-        }
-        let is_plain = self.recipients.is_none()
-            && self.terms.group.is_none()
-            && self.terms.lock.is_none()
-            && (1..=self.terms.attempts).contains(&claim.attempt);
-        (is_plain && self.misses(claim, now)).then(|| Code::Missed.into())
+    /// Repeats, latecomers and misses stay out of the queue, which may be a whole bundle's. The
+    /// search for a repeat also fetches the user's place in the index while the core has time.
+    fn screen(&self, seat: u8, command: &Command, now: Time) -> Option<Reply> {
+        let (0, Command::Claim(claim)) = (seat, command) else { return None };
+        let Some(Verdict::Firm(reply)) = self.judge(claim, now) else { return None };
+        // Another refusal could pass a claim in the queue, of which this one is a repeat.
+        let is_safe = match &reply {
+            Reply::Refused(refusal) => {
+                refusal.code == Code::Missed || self.committed.ending.is_some()
+            }
+            _ => true,
+        };
+        is_safe.then_some(reply)
     }
 
     fn apply(&mut self, record: &Record) -> Result<(), BadPage> {

@@ -24,7 +24,6 @@ fn script(changes: &[Change], now: Time) -> Sql {
     });
 
     sql!(sql, "]');");
-    statement::guard_seal(&mut sql, oldest);
 
     // The hot rows are updated last, so they are locked for no longer than the commit takes. This
     // form of bulk update costs a third less than a join, and carries what was spent, not what is
@@ -46,7 +45,7 @@ fn script(changes: &[Change], now: Time) -> Sql {
          remaining_count = remaining_count - VALUES(remaining_count);"
     );
     // An updated row counts twice, and a missing one, which this would create, only once.
-    sql.guard(2 * changes.len());
+    statement::guard_with_seal(&mut sql, 2 * changes.len(), oldest);
     sql!(sql, "COMMIT");
     sql
 }

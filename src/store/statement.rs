@@ -75,10 +75,11 @@ pub(super) fn flow((funded, claimed, refunded): FlowColumns) -> Option<Flow> {
     Some(Flow { funded: funded?, claimed: claimed?, refunded: refunded? })
 }
 
-/// Part of a SET's commit, after its outbox row: stops it if it was decided before the seal. It is
-/// then decided again, at the present time. A clock that has been set back suspends the seal.
-pub(super) fn guard_seal(sql: &mut Sql, decided_at: Time) {
-    sql!(*sql, "SELECT 9223372036854775807 + COUNT(*) FROM beacons WHERE id = 4");
+/// [`Sql::guard`] for a SET's commit, after its outbox row. It also stops one that was decided before
+/// the seal, which is then decided again. A clock that has been set back suspends the seal.
+pub(super) fn guard_with_seal(sql: &mut Sql, rows: usize, decided_at: Time) {
+    sql!(*sql, "SELECT 9223372036854775807 + (ROW_COUNT() <> ", rows, ") + COUNT(*)");
+    sql!(*sql, " FROM beacons WHERE id = 4");
     sql!(*sql, " AND beats > ", decided_at, " AND beats <= ", NOW, ";");
 }
 

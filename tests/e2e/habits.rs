@@ -153,3 +153,20 @@ fn a_setting_in_the_form_that_other_programs_take_is_told_the_cause() {
     let peers = setup.env("HONGBAO_PEERS", "http://127.0.0.1:8681");
     peers.run(&["migrate"]).failure("is not a HOST:PORT");
 }
+
+#[test]
+fn an_account_may_use_the_servers_strongest_authentication() {
+    let server = PrivateMysql::start(&[]);
+    let setup = Setup::on(Database::on(&server));
+    let method = match server.flavor() {
+        hongbao::sandbox::Flavor::MariaDb => {
+            server.execute("INSTALL SONAME 'auth_ed25519'").unwrap();
+            "VIA ed25519 USING PASSWORD('open sesame')"
+        }
+        hongbao::sandbox::Flavor::MySql => "WITH caching_sha2_password BY 'open sesame'",
+    };
+    let (name, port) = (setup.db.name.clone(), setup.db.port);
+    server.execute(&format!("ALTER USER {name} IDENTIFIED {method}")).unwrap();
+    let url = format!("mysql://{name}:open%20sesame@127.0.0.1:{port}/{name}");
+    setup.env("HONGBAO_MYSQL_URL", url).run(&["migrate"]).success();
+}

@@ -201,22 +201,22 @@ impl Log {
             }
             self.phase = Phase::Stale;
         }
-        let is_loaded = !matches!(self.phase, Phase::Stale | Phase::Loading { .. });
-        if let Some(machine) = self.replay.machine.as_ref().filter(|_| is_loaded)
-            && request.seat < machine.seats()
-            && let Some(reply) =
-                machine.screen(request.seat, &request.command, cx.now.at.max(machine.created_at()))
-        {
-            return cx.out.replies.push((request.ticket, reply));
-        }
         if self.queue.is_empty() && self.can_decide() {
             self.decide(request, cx);
+        } else if let Some(reply) = self.screen(&request, cx.now.at) {
+            cx.out.replies.push((request.ticket, reply));
         } else if is_errand(self.id, &request.command) {
             self.queue.push_front(request);
             self.drain(cx);
         } else {
             self.queue.push_back(request);
         }
+    }
+
+    fn screen(&self, request: &Waiting, now: Time) -> Option<Reply> {
+        let is_loaded = !matches!(self.phase, Phase::Stale | Phase::Loading { .. });
+        let machine = self.replay.machine.as_ref().filter(|_| is_loaded)?;
+        machine.screen(request.seat, &request.command, now.max(machine.created_at()))
     }
 
     fn can_decide(&self) -> bool {
