@@ -13,6 +13,9 @@ use crate::domain::{
     Refund, Refusal, Reply, Row, RowState, Share, ShareId, ShareView, Terms, Time, UserId, Won,
 };
 
+/// What the allocator and half-filled vectors add to a small envelope.
+const SLACK_BYTES: usize = 320;
+
 pub struct Envelope {
     log: LogId,
     terms: Arc<Terms>,
@@ -357,7 +360,7 @@ impl Machine for Envelope {
     fn bytes(&self) -> usize {
         let recipients = self.recipients.as_ref().map_or(0, |users| users.len());
         let greeting = self.terms.greeting.as_ref().map_or(0, |text| text.len());
-        let fixed = size_of::<Self>() + size_of::<Terms>() + greeting;
+        let fixed = size_of::<Self>() + size_of::<Terms>() + greeting + SLACK_BYTES;
         fixed + recipients * 3 * size_of::<UserId>() + self.shares.bytes()
     }
 }
