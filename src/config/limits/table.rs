@@ -53,7 +53,8 @@ impl Bucket {
         let mut lightest = (&self.0[0], u64::MAX, false);
         for slot in &self.0 {
             let (owner, state) = (slot.owner.load(Acquire), slot.state.load(Acquire));
-            if owner == hash && (state ^ hash) & TAG_MASK == 0 {
+            let is_changing_hands = (state ^ owner) & TAG_MASK != 0;
+            if (state ^ hash) & TAG_MASK == 0 && (owner == hash || is_changing_hands) {
                 return (slot, state, true);
             }
             if state < lightest.1 {
@@ -85,5 +86,21 @@ impl Debts for Table {
                 return Ok(outcome);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slot_that_another_core_is_taking_for_the_same_subject_is_shared() {
+        let (bucket, hash) = (Bucket::default(), 0xABCD_0123);
+        let state = 500 << TAG_BITS | hash & TAG_MASK;
+        bucket.0[2].state.store(state, Release);
+        assert!(matches!(bucket.find(hash), (_, found, true) if found == state));
+
+        bucket.0[2].owner.store(hash + (1 << 40), Release);
+        assert!(matches!(bucket.find(hash), (_, 0, false)));
     }
 }
