@@ -26,8 +26,6 @@ use load::Load;
 use report::Report;
 
 const RESUME_MAX: Duration = Duration::from_secs(5);
-/// A mended link is idle until TCP next retransmits, and only then do the daemon's own waits begin.
-const RESUME_ON_A_NETWORK_MAX: Duration = Duration::from_secs(10);
 const STRIKES_MAX: usize = 50;
 
 fn setting(name: &str) -> Option<u64> {
@@ -44,7 +42,6 @@ fn nothing_is_lost_or_doubled() {
         Some(1..) => Cluster::on_a_network(size),
         _ => Cluster::on_one_host(size),
     };
-    let resume_max = if cluster.network.is_some() { RESUME_ON_A_NETWORK_MAX } else { RESUME_MAX };
     let mut order = cluster.faults();
     let faults = setting("HONGBAO_FAULTS").unwrap_or(order.len() as u64);
     let claims = setting("HONGBAO_FAULT_CLAIMS").unwrap_or(2_000 * faults);
@@ -80,7 +77,7 @@ fn nothing_is_lost_or_doubled() {
     assert!(checked.acknowledged >= claims);
     // A short run shares the machine with other tests, so its timing means nothing.
     assert!(
-        !is_full_run || report.slowest_resumption() <= resume_max,
+        !is_full_run || report.slowest_resumption() <= RESUME_MAX,
         "claims were slow to resume"
     );
 }
