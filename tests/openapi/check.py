@@ -86,17 +86,14 @@ class World:
             "count": 90,
             "coupon_template": self.template,
         }
-        envelope = call("Send", body=terms | {"parts": 2, "greeting": "🧧"})
-        call(
-            "Claim",
-            {"id": envelope["id"]},
-            {"user": self.user, "token": envelope["token"]},
-        )
-        return envelope
+        return self.send_and_claim(terms | {"parts": 2, "greeting": "🧧"})
 
     @cached_property
     def finished(self):
-        envelope = call("Send", body={"sender": self.user, "total": 5, "count": 1})
+        return self.send_and_claim({"sender": self.user, "total": 5, "count": 1})
+
+    def send_and_claim(self, terms):
+        envelope = call("Send", body=terms)
         call(
             "Claim",
             {"id": envelope["id"]},
