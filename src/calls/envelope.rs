@@ -1,6 +1,6 @@
 //! The calls for envelopes and campaigns.
 
-use hongbao_mysql::{feed, webhook};
+use hongbao_mysql::{wallet, webhook};
 use hongbao_protocol::{
     answer::Shape,
     envelope::{Request, routes},
@@ -11,8 +11,8 @@ use hongbao_rules::{
     workflows::{Logs, campaign},
 };
 use hongbao_types::{
-    Amount, Code, Ending, EntryKind, EnvelopeView, Id, Kind, List, NewEnvelope, Paging, Payout,
-    Refusal, ShareId, ShareView, Text, UserId, foreign_cursor,
+    Amount, Code, Ending, EnvelopeView, Id, Kind, List, NewEnvelope, Paging, Payout, Refusal,
+    ShareId, ShareView, Text, UserId, foreign_cursor,
 };
 
 use super::{Handles, Plan, Routed};
@@ -113,7 +113,7 @@ async fn shares_of(daemon: &Handles, id: Id, user: UserId) -> Result<List<ShareV
     let mut items = daemon.bus.ask(id.log_of(&user), Command::SharesOf(user)).await?.into_shares();
     if !items.is_empty() {
         let posted =
-            daemon.read(feed::numbers(&daemon.ledger, id, &user, EntryKind::Claim)).await?;
+            daemon.read(wallet::claim_events(&daemon.ledger, id, &user, items.len())).await?;
         let webhook = daemon.read(webhook::state(&daemon.ledger)).await?;
         for share in &mut items {
             let payout = match posted.get(&share.attempt) {

@@ -1,7 +1,7 @@
 //! The calls for wallets, the feed and the statement.
 
 use futures_util::future::join_all;
-use hongbao_mysql::{Failure, feed, schema::Meta, statement, wallet};
+use hongbao_mysql::{Failure, feed, ledger, schema::Meta, statement, wallet};
 use hongbao_protocol::wallet::Request;
 use hongbao_rules::{format::Event, ledger::Action};
 use hongbao_types::{EventView, List, Paging, Refusal, Statement, Time, filtered_cursor};
@@ -81,7 +81,7 @@ async fn close_period(daemon: &Handles, to: Time) -> Result<bool, Failure> {
     if closed.into_iter().collect::<Result<Vec<_>, _>>()?.contains(&false) {
         return Ok(false);
     }
-    statement::await_ledger(&daemon.ledger).await?;
+    ledger::await_writers(&daemon.ledger).await?;
     // A SET that is not yet in this daemon's settings may hold unsettled claims too.
     Ok(Meta::read(&daemon.ledger).await?.sets() <= sets.len())
 }

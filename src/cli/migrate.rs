@@ -1,10 +1,17 @@
 //! `hongbao migrate`.
 
+use std::{
+    cell::Cell,
+    time::{Duration, Instant},
+};
+
 use anyhow::{Context, Result, ensure};
 use hongbao_mysql::schema::{FORMAT, Meta};
 use hongbao_types::Currency;
 
 use crate::{config::Config, tasks::Databases};
+
+const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args, Default)]
 pub struct Args {
@@ -36,7 +43,8 @@ pub async fn migrate(args: &Args, config: &Config) -> Result<(Databases, Currenc
     let wanted = Currency { code, exponent };
 
     let databases = Databases::new(config)?;
-    databases.migrate(&wanted).await?;
+    let watch = progress();
+    databases.migrate(&wanted, &watch).await?;
     let recorded =
         Meta::read(&databases.ledger).await?.currency().context("no currency was recorded")?;
     ensure!(
@@ -46,7 +54,19 @@ pub async fn migrate(args: &Args, config: &Config) -> Result<(Databases, Currenc
         recorded.exponent
     );
     if let Some(shadow) = config.shadow() {
-        Databases::new(&shadow)?.migrate(&recorded).await?;
+        Databases::new(&shadow)?.migrate(&recorded, &watch).await?;
     }
     Ok((databases, recorded))
+}
+
+/// Prints a line when a step begins, and then every few seconds. Lines suit a job's log too.
+fn progress() -> impl Fn(&'static str, u64, u64) {
+    let shown = Cell::new(("", Instant::now()));
+    move |step, done, total| {
+        let (last_step, at) = shown.get();
+        if step != last_step || at.elapsed() > PROGRESS_EVERY {
+            eprintln!("{step}: {done} of {total}");
+            shown.set((step, Instant::now()));
+        }
+    }
 }

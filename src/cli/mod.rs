@@ -90,6 +90,7 @@ fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     let runtime = builder.worker_threads(threads).thread_name("backend").enable_all().build()?;
     let result = runtime.block_on(command);
-    runtime.shutdown_background();
+    // Some tasks have threads of their own, and would panic at a timer of a runtime that has stopped.
+    std::mem::forget(runtime);
     result
 }

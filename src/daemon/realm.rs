@@ -29,12 +29,14 @@ use crate::{
         clock,
         commit::Committer,
         controls::ControlsReader,
+        fold::InboxKeeper,
         ledger::{LedgerWriter, Queue, Round},
         maintenance::Maintainer,
         peers::Peers,
         permits::Permits,
         sets::{self, Sets},
-        settle::Settler,
+        settle::{self, Settler},
+        spawn_heavy,
         webhook::WebhookSender,
     },
     telemetry,
@@ -50,7 +52,6 @@ pub struct Realm {
     pub peers: Arc<Peers>,
     ledger: Arc<Ledger>,
     backpressure: Arc<Backpressure>,
-    backlog_entries_max: u64,
 }
 
 impl Realm {
@@ -80,7 +81,6 @@ impl Realm {
             peers,
             ledger: Arc::new(Ledger::new(bus.clone(), storage)),
             backpressure: Arc::default(),
-            backlog_entries_max: config.backlog_entries_max,
         };
         let Handles { sets, controls, .. } = &*realm.handles;
         realm.adopt_sets(databases);
@@ -133,21 +133,11 @@ impl Realm {
                 continue;
             }
             sets.add(set.clone());
-            let settler = Settler {
-                bus: bus.clone(),
-                ledger: self.ledger.clone(),
-                set: set.clone(),
-                backpressure: self.backpressure.clone(),
-            };
-            let maintainer = Maintainer {
-                bus: bus.clone(),
-                set: set.clone(),
-                sets: sets.clone(),
-                backpressure: self.backpressure.clone(),
-                backlog_entries_max: self.backlog_entries_max,
-            };
-            spawn(settler.run());
-            spawn(maintainer.run());
+            spawn_heavy(
+                Settler { bus: bus.clone(), ledger: self.ledger.clone(), set: set.clone() }.run(),
+            );
+            spawn(settle::throttle_by_lag(bus.clone(), set.clone()));
+            spawn(Maintainer { bus: bus.clone(), set: set.clone() }.run());
             let (bus, sets) = (bus.clone(), sets.clone());
             spawn(async move { expiry::sweep_logs(&*bus, &*sets, set.number).await });
         }
@@ -164,6 +154,14 @@ impl Realm {
             placer: placer.clone(),
             backpressure: self.backpressure.clone(),
         };
+        let keeper = Arc::new(InboxKeeper {
+            ledger: self.handles.ledger.clone(),
+            backpressure: self.backpressure.clone(),
+            entries_max: config.backlog_entries_max,
+            has_entries: Default::default(),
+        });
+        spawn(keeper.clone().count());
+        spawn_heavy(keeper.fold());
         spawn(writer.run());
         spawn(async move { placer.roll_forward().await });
         spawn(async move { expiry::sweep_coupons(&ledger).await });

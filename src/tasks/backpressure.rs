@@ -1,60 +1,105 @@
-//! Settlement gives way to claims during a peak, and claims give way once its backlog is too long.
+//! Folding gives way to claims during a peak. Claims give way when settlement or folding is too far
+//! behind.
+//!
+//! Every daemon measures how far behind they are in the databases, so the bounds hold for any number
+//! of daemons.
 
 use std::{
-    sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
-    time::{Duration, Instant},
+    sync::{
+        Mutex,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
 };
 
-use tokio::{sync::Mutex, time::sleep};
+use tokio::time::{Instant, sleep_until};
 
-/// Commits above this rate are a peak.
-const PEAK_EVENTS_PER_SEC: f64 = 15_000.0;
-/// A batch of this many ledger requests is also a peak, because settlement needs the same lock.
-const PEAK_REQUESTS: usize = 256;
-const PEAK_SAMPLE: Duration = Duration::from_millis(100);
+/// It is a peak while this many requests, on average, are waiting for their commit.
+const PEAK_WAITING: u64 = 256;
 
 #[derive(Default)]
 pub struct Backpressure {
-    committed_events: AtomicU64,
-    /// The size of the batch of ledger requests that is being committed now.
-    pub(super) batch_requests: AtomicUsize,
-    /// Whether settlement's backlog is past its bound.
-    pub(super) is_behind: AtomicBool,
-    /// How long settling one event took lately.
-    pub(super) event_ns: AtomicU64,
-    gate: Mutex<()>,
+    /// The time that all requests together have waited for their commits.
+    waited_us: AtomicU64,
+    /// The entries in the inbox, as last counted.
+    pub(super) inbox_entries: AtomicU64,
+    pub(super) inbox: Throttle,
 }
 
 impl Backpressure {
-    /// Counts a commit's events. While settlement is behind, keeps commits slower than settlement.
-    pub async fn admit(&self, events: usize) {
-        self.committed_events.fetch_add(events as u64, Relaxed);
-        if self.is_behind.load(Relaxed) {
-            let event_ns = self.event_ns.load(Relaxed).clamp(10_000, 200_000);
-            let _gate = self.gate.lock().await;
-            sleep(Duration::from_nanos(events as u64 * event_ns * 5 / 4)).await;
-        }
-    }
-
-    /// Waits for up to `longest`, but only while the peak lasts.
-    pub async fn yield_to_peak(&self, longest: Duration) {
-        let start = Instant::now();
-        while start.elapsed() < longest && !self.is_behind.load(Relaxed) {
-            let was_peak = self.watch_for_peak();
-            sleep(PEAK_SAMPLE).await;
-            if !was_peak() {
-                return;
-            }
-        }
+    pub fn note_commit(&self, requests: usize, waited: Duration) {
+        self.waited_us.fetch_add(requests as u64 * waited.as_micros() as u64, Relaxed);
     }
 
     /// Returns a function that says whether the time since this call has been a peak.
     pub fn watch_for_peak(&self) -> impl Fn() -> bool {
-        let (since, before) = (Instant::now(), self.committed_events.load(Relaxed));
+        let (since, before) = (Instant::now(), self.waited_us.load(Relaxed));
         move || {
-            let events = self.committed_events.load(Relaxed) - before;
-            events as f64 > PEAK_EVENTS_PER_SEC * since.elapsed().as_secs_f64()
-                || self.batch_requests.load(Relaxed) >= PEAK_REQUESTS
+            self.waited_us.load(Relaxed).wrapping_sub(before)
+                > PEAK_WAITING * since.elapsed().as_micros() as u64
+        }
+    }
+}
+
+/// Spaces commits out, the more the further some work is behind.
+#[derive(Default)]
+pub struct Throttle(Mutex<Option<Pace>>);
+
+struct Pace {
+    per_event: Duration,
+    measured_at: Instant,
+    next_commit_at: Instant,
+}
+
+impl Throttle {
+    /// An older measurement is ignored, so a database that has died throttles nothing.
+    const MEASUREMENT_LIFE: Duration = Duration::from_secs(1);
+    const WAIT_MAX: Duration = Duration::from_secs(2);
+
+    /// `pressure` goes from 0, where the limit is a million events a second, to 1, where it is 4,000.
+    /// Below 0 there is no limit. The curve is smooth, so the rate settles where the work keeps up.
+    pub fn set(&self, pressure: f64) {
+        let (mut pace, now) = (self.0.lock().expect("no holder panics"), Instant::now());
+        *pace = (pressure > 0.0).then(|| Pace {
+            per_event: Duration::from_micros(1).mul_f64(256_f64.powf(pressure.min(1.0))),
+            measured_at: now,
+            next_commit_at: pace.as_ref().map_or(now, |pace| pace.next_commit_at),
+        });
+    }
+
+    /// Waits for a commit's turn.
+    pub async fn admit(&self, events: usize) {
+        if let Some(turn) = self.take_turn(events, Instant::now()) {
+            sleep_until(turn).await;
+        }
+    }
+
+    /// `None` if the commit need not wait.
+    fn take_turn(&self, events: usize, now: Instant) -> Option<Instant> {
+        let mut pace = self.0.lock().expect("no holder panics");
+        let pace = pace.as_mut().filter(|pace| now < pace.measured_at + Self::MEASUREMENT_LIFE)?;
+        let turn = pace.next_commit_at.clamp(now, now + Self::WAIT_MAX);
+        pace.next_commit_at = turn + pace.per_event * events as u32;
+        (turn > now).then_some(turn)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_grows_with_the_pressure_has_a_deadline_and_ends_with_its_measurement() {
+        for (pressure, waits_ms) in
+            [(0.0, [0, 0, 0, 0]), (0.5, [0, 64, 128, 192]), (9.0, [0, 1_024, 2_000, 2_000])]
+        {
+            let throttle = Throttle::default();
+            throttle.set(pressure);
+            let now = Instant::now();
+            let wait_ms =
+                || throttle.take_turn(4_000, now).map_or(0, |turn| (turn - now).as_millis());
+            assert_eq!([(); 4].map(|()| wait_ms()), waits_ms);
+            assert_eq!(throttle.take_turn(4_000, now + Throttle::MEASUREMENT_LIFE), None);
         }
     }
 }

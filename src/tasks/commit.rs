@@ -11,7 +11,7 @@ use hongbao_rules::{
     workflows::campaign,
 };
 use hongbao_types::{LogId, SetId};
-use tokio::time::sleep;
+use tokio::{join, sync::Notify, time::sleep};
 
 use super::{
     backpressure::Backpressure, peers::Peers, permits::Permits, sets::Sets, warn_sparingly,
@@ -65,7 +65,10 @@ impl Committer {
         if lane == Lane::Suspect {
             sleep(BACKOFF).await;
         }
-        self.backpressure.admit(changes.iter().map(|change| change.events).sum()).await;
+        let (queued, events) = (Instant::now(), changes.iter().map(|change| change.events).sum());
+        if let Some(set) = self.sets.get(set).filter(|set| set.is_up()) {
+            join!(set.throttle.admit(events), self.backpressure.inbox.admit(events));
+        }
         let (start, mut frees, mut poll) = (Instant::now(), Some(lane), PERMIT_POLL);
         while !changes.is_empty() {
             let (granted, waiting) = self
@@ -74,6 +77,8 @@ impl Committer {
                 .await;
             let logs = logs_of(&granted);
             let outcome = self.write(set, &granted).await;
+            self.backpressure
+                .note_commit(granted.iter().map(|change| change.events).sum(), queued.elapsed());
             report(Report::Commit { set, frees: frees.take(), logs: logs.clone(), outcome });
             self.permits.finish(&logs, outcome, self.bus.clock.now().at).await;
 
@@ -110,7 +115,9 @@ impl Committer {
         metrics::histogram!("hongbao_commit_seconds").record(start.elapsed());
         metrics::histogram!("hongbao_batch_events").record(events as f64);
         match result {
-            Ok(()) => set.has_commits.notify_one(),
+            Ok(()) => [&set.has_commits, &set.has_commits_to_watch]
+                .into_iter()
+                .for_each(Notify::notify_one),
             Err(Failure::Rejected { .. }) => {}
             Err(failure) => warn_sparingly!(%failure, outcome = label, "a commit failed"),
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use hongbao_mysql::{
-    Database,
+    Database, Watch,
     schema::{self, Meta},
 };
 use hongbao_types::Currency;
@@ -41,9 +41,9 @@ impl Databases {
         Ok(Self { ledger, sets, is_shadow: config.is_shadow })
     }
 
-    pub async fn migrate(&self, currency: &Currency) -> Result<()> {
+    pub async fn migrate(&self, currency: &Currency, watch: Watch<'_>) -> Result<()> {
         let sets: Vec<&Database> = self.sets.iter().map(|set| &*set.database).collect();
-        schema::migrate(&self.ledger, &sets, currency, self.is_shadow).await
+        schema::migrate(&self.ledger, &sets, currency, self.is_shadow, watch).await
     }
 
     /// Refuses databases that are unfit to serve, not migrated, or from different deployments. A SET

@@ -10,6 +10,7 @@ use std::{
 use hongbao_mysql::storage::LedgerDatabase;
 use hongbao_rules::{
     engine::Ticket,
+    format::SLOTS,
     ledger::{Action, LedgerRequest},
     workflows::{Placer, send::Batcher},
 };
@@ -26,7 +27,10 @@ const SENDS_QUEUE_MAX: usize = QUEUE_MAX * 3 / 4;
 const WAIT_MAX: Duration = Duration::from_secs(4);
 /// Keeps a batch's script well under the smallest `max_allowed_packet` that the daemon accepts.
 const BATCH_BYTES_MAX: usize = 2 << 20;
-const BATCH_REQUESTS_MAX: usize = 1_024;
+const BATCH_REQUESTS_MAX: u64 = 1_024;
+const BATCH_REQUESTS_MIN: u64 = 16;
+/// A request may have to search its user's slot of the inbox. This bounds what one batch searches.
+const BATCH_SEARCH_ENTRIES: u64 = 2_000_000;
 
 pub struct Queue {
     bus: Arc<Bus>,
@@ -75,12 +79,12 @@ impl Queue {
         self.bus.reply(shed);
     }
 
-    fn take_batch(&self) -> Vec<(Caller, LedgerRequest)> {
+    fn take_batch(&self, requests_max: usize) -> Vec<(Caller, LedgerRequest)> {
         let mut requests = self.requests.lock().expect("no holder panics");
         let late = requests.partition_point(|(_, _, arrived)| arrived.elapsed() > WAIT_MAX);
         self.bus.reply(requests.drain(..late).map(|(to, ..)| (to.ticket, Code::Busy.into())));
         let mut bytes = 0;
-        let fitting = requests.iter().take(BATCH_REQUESTS_MAX).take_while(|(_, request, _)| {
+        let fitting = requests.iter().take(requests_max).take_while(|(_, request, _)| {
             let has_room = bytes < BATCH_BYTES_MAX;
             bytes += request.action.stored_bytes_max();
             has_room
@@ -95,13 +99,19 @@ impl LedgerWriter {
         let (queue, bus) = (&self.queue, &self.queue.bus);
         let fetcher = CouponFetcher::start(bus.clone(), self.batcher.ledger.clone(), queue.clone());
         loop {
-            let batch = queue.take_batch();
-            self.backpressure.batch_requests.store(batch.len(), Relaxed);
+            let in_slot = self.backpressure.inbox_entries.load(Relaxed) / u64::from(SLOTS);
+            let fitting = BATCH_SEARCH_ENTRIES / in_slot.max(1);
+            let batch =
+                queue.take_batch(fitting.clamp(BATCH_REQUESTS_MIN, BATCH_REQUESTS_MAX) as usize);
             if batch.is_empty() {
                 queue.has_requests.notified().await;
                 continue;
             }
-            match self.batcher.commit(batch).await {
+            let (start, requests) = (Instant::now(), batch.len());
+            self.backpressure.inbox.admit(requests).await;
+            let committed = self.batcher.commit(batch).await;
+            self.backpressure.note_commit(requests, start.elapsed());
+            match committed {
                 Ok(mut batch) => {
                     for (to, request, coupons) in mem::take(&mut batch.set_aside) {
                         match to.round {

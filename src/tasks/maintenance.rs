@@ -1,19 +1,15 @@
 //! One SET's routine work: measures its backlog, adds partitions, and retries pages set aside.
 
 use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use hongbao_mysql::{Failure, outbox, partitions};
-use hongbao_rules::format::Record;
+use hongbao_rules::{format::Record, ledger::events_of};
 use tokio::time::sleep;
 
-use super::{
-    backpressure::Backpressure,
-    sets::{Set, Sets},
-    warn_sparingly,
-};
+use super::{sets::Set, warn_sparingly};
 use crate::bus::Bus;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -24,9 +20,6 @@ const PARTITIONS_PAUSE_MAX: Duration = Duration::from_secs(600);
 pub struct Maintainer {
     pub bus: Arc<Bus>,
     pub set: Arc<Set>,
-    pub sets: Arc<Sets>,
-    pub backpressure: Arc<Backpressure>,
-    pub backlog_entries_max: u64,
 }
 
 impl Maintainer {
@@ -67,15 +60,13 @@ impl Maintainer {
     }
 
     async fn measure_backlog(&self, set: &Set) -> Result<(), Failure> {
-        let (events, since) = outbox::backlog(&set.database).await?;
+        let (events, since) =
+            (outbox::backlog(&set.database).await?, outbox::oldest(&set.database).await?);
         let lag_ms = since.map_or(0, |since| (self.bus.clock.now().at.0 - since.0).max(0));
         let number = set.number.to_string();
         metrics::gauge!("hongbao_settlement_backlog_events", "set" => number.clone())
             .set(events as f64);
         metrics::gauge!("hongbao_settlement_lag_seconds", "set" => number).set(lag_ms as f64 / 1e3);
-        set.backlog.store(events, Relaxed);
-        let all: u64 = self.sets.all().iter().map(|set| set.backlog.load(Relaxed)).sum();
-        self.backpressure.is_behind.store(all > self.backlog_entries_max, Relaxed);
         Ok(())
     }
 
@@ -88,7 +79,13 @@ impl Maintainer {
         for page in &pages {
             let Ok(records) = access.keys.open(page) else { continue };
             let decided_at = Record::earliest(&records).unwrap_or(self.bus.clock.now().at);
-            outbox::restore(&set.database, page, decided_at).await?;
+            outbox::restore(
+                &set.database,
+                page,
+                decided_at,
+                events_of(page.log, records).len() as u64,
+            )
+            .await?;
         }
         Ok(())
     }

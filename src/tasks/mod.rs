@@ -7,7 +7,7 @@
 //! cores ─ jobs ────────────► commit, with permits ─ reports ─► cores
 //!       ─ ledger requests ─► ledger, checkout     ─ replies ─►
 //!       ─ frames ──────────► peers                ─ replies ─►
-//! on their own: settle, webhook, maintenance, audit, and the polls of clock, controls and sets
+//! on their own: settle, fold, webhook, maintenance, audit, and the polls of clock, controls and sets
 //! ```
 
 pub mod audit;
@@ -17,6 +17,7 @@ pub mod clock;
 pub mod commit;
 pub mod controls;
 mod databases;
+pub mod fold;
 mod host;
 pub mod ledger;
 pub mod maintenance;
@@ -30,6 +31,11 @@ pub use self::{databases::Databases, permits::probe as probe_memcached, webhook:
 
 pub type Ledger =
     hongbao_rules::workflows::Ledger<crate::bus::Bus, hongbao_mysql::storage::LedgerDatabase>;
+
+/// Runs a task that computes for long stretches on a thread of its own, so that no commit waits for it.
+pub fn spawn_heavy(task: impl Future<Output = ()> + Send + 'static) {
+    tokio::task::spawn_blocking(|| tokio::runtime::Handle::current().block_on(task));
+}
 
 /// Logs a failure that may repeat many times a second, at most once a second for each call site.
 macro_rules! warn_sparingly {

@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
     },
     time::Duration,
 };
@@ -22,6 +22,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
+use super::backpressure::Throttle;
 use crate::bus::Bus;
 
 const PROBE_EVERY: Duration = Duration::from_millis(500);
@@ -40,8 +41,10 @@ pub struct Set {
     is_silent: AtomicBool,
     /// Wakes the settler after a commit.
     pub(super) has_commits: Notify,
-    /// Events that wait to be settled, as last counted.
-    pub backlog: AtomicU64,
+    /// Wakes the measurement that sets `throttle`.
+    pub(super) has_commits_to_watch: Notify,
+    /// Slows its commits while their settlement is behind.
+    pub(super) throttle: Throttle,
 }
 
 pub struct Sets {
@@ -52,9 +55,18 @@ pub struct Sets {
 
 impl Set {
     pub(super) fn new(number: SetId, database: Arc<Database>, weight: u32) -> Self {
-        let (weight, health, backlog) = (weight.into(), 0.into(), 0.into());
-        let (is_silent, has_commits) = (false.into(), Notify::new());
-        Self { number, database, weight, health, is_silent, has_commits, backlog }
+        let (health, is_silent, has_commits, has_commits_to_watch, throttle) = Default::default();
+        let weight = weight.into();
+        Self {
+            number,
+            database,
+            weight,
+            health,
+            is_silent,
+            has_commits,
+            has_commits_to_watch,
+            throttle,
+        }
     }
 
     pub(super) fn mark_healthy(&self) {

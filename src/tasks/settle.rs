@@ -1,7 +1,7 @@
-//! Posts one SET's committed pages to the ledger, and backs off during a peak of claims.
+//! Posts one SET's committed pages to the ledger, and slows the SET's claims if that falls behind.
 
 use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -9,39 +9,53 @@ use hongbao_mysql::{Failure, outbox};
 use hongbao_rules::ledger;
 use tokio::time::{sleep, timeout};
 
-use super::{Ledger, backpressure::Backpressure, sets::Set, warn_sparingly};
+use super::{Ledger, sets::Set, warn_sparingly};
 use crate::bus::Bus;
 
 /// How often an idle settler looks for the commits of other daemons, which do not wake it.
 const POLL: Duration = Duration::from_millis(400);
 /// Lets a trickle of claims settle in batches, instead of costing a second commit each.
 const GATHER: Duration = Duration::from_millis(50);
-/// During a peak, settlement rests this many times as long as it has worked.
-const PEAK_REST_FACTOR: u32 = 19;
-const PEAK_REST_MAX: Duration = Duration::from_secs(2);
-/// Bounds a ledger transaction: its script, which must fit the server's packet limit whatever text
-/// the events carry, and the time for which sends wait behind it.
-const POST_EVENTS_MAX: usize = 2_048;
+/// A round writes up to one row for each slot, so few large rounds cost less than many small ones.
+/// The settler rests this many times as long as it has worked, within [`ROUND_EVERY`].
+const REST_FACTOR: u32 = 8;
+const ROUND_EVERY: Duration = Duration::from_millis(500);
+/// The size of a round adapts so that it takes about [`ROUND_EVERY`]. These bound its memory.
+const ROUND_EVENTS_MIN: u64 = 4_096;
+const ROUND_EVENTS_MAX: u64 = 262_144;
+
+const LAG_SAMPLE: Duration = Duration::from_millis(100);
+/// Claims begin to slow down at the first lag, and are slowest at the second.
+const LAG_SECS: [f64; 2] = [1.0, 1.7];
 
 pub struct Settler {
     pub bus: Arc<Bus>,
     pub ledger: Arc<Ledger>,
     pub set: Arc<Set>,
-    pub backpressure: Arc<Backpressure>,
+}
+
+struct Settled {
+    events: u64,
+    has_more: bool,
 }
 
 impl Settler {
     pub async fn run(self) {
-        let set = &self.set;
+        let (set, mut events_max) = (&self.set, ROUND_EVENTS_MAX / 4);
         loop {
-            let (start, was_peak) = (Instant::now(), self.backpressure.watch_for_peak());
-            match self.settle_round(set).await {
-                Ok(Some(true)) if was_peak() => {
-                    let longest = (start.elapsed() * PEAK_REST_FACTOR).min(PEAK_REST_MAX);
-                    self.backpressure.yield_to_peak(longest).await;
+            let start = Instant::now();
+            match self.settle_round(events_max).await {
+                Ok(Some(Settled { events, has_more: true })) => {
+                    let fitting = events as f64 * ROUND_EVERY.div_duration_f64(start.elapsed());
+                    events_max = (fitting as u64).clamp(ROUND_EVENTS_MIN, ROUND_EVENTS_MAX);
                 }
-                Ok(Some(true)) => {}
-                Ok(Some(false)) => sleep(GATHER).await,
+                Ok(Some(_)) => {
+                    let worked = start.elapsed();
+                    sleep(
+                        (worked * REST_FACTOR).max(GATHER).min(ROUND_EVERY.saturating_sub(worked)),
+                    )
+                    .await;
+                }
                 Ok(None) => {
                     if timeout(POLL, set.has_commits.notified()).await.is_ok() {
                         sleep(GATHER).await;
@@ -49,42 +63,51 @@ impl Settler {
                 }
                 Err(failure) => {
                     warn_sparingly!(set = set.number, %failure, "settlement failed, and will be tried again");
+                    events_max = ROUND_EVENTS_MIN.max(events_max / 2);
                     sleep(POLL).await;
                 }
             }
         }
     }
 
-    /// Whether more is waiting; `None` if there was nothing to settle.
-    async fn settle_round(&self, set: &Set) -> Result<Option<bool>, Failure> {
-        if !set.is_up() {
+    /// `None` if there was nothing to settle.
+    async fn settle_round(&self, events_max: u64) -> Result<Option<Settled>, Failure> {
+        if !self.set.is_up() {
             return Ok(None);
         }
-        let start = Instant::now();
-        let Some(round) = outbox::take(&set.database).await? else { return Ok(None) };
+        let Some(round) = outbox::take(&self.set.database, events_max).await? else {
+            return Ok(None);
+        };
         let access = self.bus.access.load_full();
-        let (mut events, mut bad) = (Vec::new(), round.missing.clone());
+        let (mut events, mut bad) = (Vec::with_capacity(round.events), round.missing.clone());
         for page in &round.pages {
             match access.keys.open(page) {
-                Ok(records) => events.extend(ledger::events_of(page.log, records)),
+                Ok(records) => events.append(&mut ledger::events_of(page.log, records)),
                 Err(_) => bad.push((page.log, page.version)),
             }
         }
-        for events in events.chunks(POST_EVENTS_MAX) {
-            self.ledger.post_events(events).await?;
-        }
-        let has_more = round.has_more;
+        let settled = Settled { events: events.len() as u64, has_more: round.has_more };
+        self.ledger.post_events(events).await?;
         round.finish(&bad).await?;
 
         for (log, version) in bad {
             metrics::counter!("hongbao_alarms_total", "kind" => "bad_page").increment(1);
             tracing::error!(id = %log.id(), part = log.part(), version, "a bad page was set aside unsettled");
         }
-        metrics::counter!("hongbao_settled_events_total").increment(events.len() as u64);
-        if has_more {
-            let event_ns = start.elapsed().as_nanos() as u64 / events.len().max(1) as u64;
-            self.backpressure.event_ns.store(event_ns, Relaxed);
+        metrics::counter!("hongbao_settled_events_total").increment(settled.events);
+        Ok(Some(settled))
+    }
+}
+
+/// Sets the SET's throttle by the age of its oldest unsettled record, while this daemon commits to it.
+pub async fn throttle_by_lag(bus: Arc<Bus>, set: Arc<Set>) {
+    let [start, full] = LAG_SECS;
+    loop {
+        set.has_commits_to_watch.notified().await;
+        if let Ok(oldest) = outbox::oldest(&set.database).await {
+            let lag_secs = oldest.map_or(0, |oldest| bus.clock.now().at.0 - oldest.0) as f64 / 1e3;
+            set.throttle.set((lag_secs - start) / (full - start));
         }
-        Ok(Some(has_more))
+        sleep(LAG_SAMPLE).await;
     }
 }

@@ -26,10 +26,11 @@ const COUNTERS: &[(&str, &str)] = &[
     ("permit_waits_total", "Times that a log waited for a permit."),
     ("permit_swaps_total", "Writes to the permit counters in memcached."),
     ("settled_events_total", "Events posted to the ledger."),
+    ("folded_entries_total", "Entries moved from the inbox to their rows."),
     ("webhook_posts_total", "Batches posted to the webhook's receiver, by outcome."),
     (
         "alarms_total",
-        "Frozen logs, bad pages, jumps of the ledger's clock, reused ids and full databases, by kind.",
+        "Frozen logs, bad pages, bad inbox rows, jumps of the ledger's clock, reused ids and full databases, by kind.",
     ),
     ("audit_passes_total", "Passes that the rolling audit has finished."),
     ("connections_refused_total", "Connections closed because there were too many."),
@@ -47,6 +48,10 @@ const GAUGES: &[(&str, &str)] = &[
     ("connections", "Open connections on a core."),
     ("settlement_backlog_events", "Events of a SET that are not yet in the ledger."),
     ("settlement_lag_seconds", "Age of a SET's oldest event that is not yet in the ledger."),
+    (
+        "inbox_entries",
+        "Entries that count in balances, and are not yet in the tables that SQL readers use.",
+    ),
     ("pages_set_aside", "Pages of a SET that failed their checks and are not settled."),
     ("webhook_lag_events", "Events that the webhook has not yet delivered."),
     ("webhook_lag_seconds", "Age of the oldest event that the webhook has not yet delivered."),
@@ -140,7 +145,9 @@ fn start_at_zero() {
     for outcome in ["delivered", "failed"] {
         _ = counter!("hongbao_webhook_posts_total", "outcome" => outcome);
     }
-    for kind in ["frozen_log", "bad_page", "clock_jump", "reused_id", "database_full"] {
+    for kind in
+        ["frozen_log", "bad_page", "bad_inbox_row", "clock_jump", "reused_id", "database_full"]
+    {
         _ = counter!("hongbao_alarms_total", "kind" => kind);
     }
     for class in Class::ALL {
@@ -151,6 +158,8 @@ fn start_at_zero() {
     _ = counter!("hongbao_permit_waits_total");
     _ = counter!("hongbao_permit_swaps_total");
     _ = counter!("hongbao_settled_events_total");
+    _ = counter!("hongbao_folded_entries_total");
+    _ = gauge!("hongbao_inbox_entries");
     _ = counter!("hongbao_audit_passes_total");
     _ = counter!("hongbao_connections_refused_total");
     _ = gauge!("hongbao_peers_down");

@@ -6,24 +6,18 @@
 
 use ahash::AHashMap;
 use hongbao_mysql::{Failure, audit::coupon};
-use hongbao_rules::{format::Entry, ledger::Books};
+use hongbao_rules::{format::Entry, ledger::Counters};
 use hongbao_types::{CouponPart, EntryKind, Id, Redemption, RedemptionRefund, ShareId};
 
-use crate::{Audit, checksum::Checksum};
+use crate::{Audit, checksum::Checksum, chunks::Chunks};
 
 pub struct Coupons {
-    coupons: Seen<ShareId>,
-    redemptions: Seen<Id>,
+    /// The ledger's counters at the time when each chunk of these tables was read.
+    coupons: Chunks<ShareId, Counters>,
+    redemptions: Chunks<Id, Counters>,
     /// The coupons of each refund in which one had expired. Its entries name a coupon only by its
     /// index in this list.
     late_refunds: AHashMap<Id, Vec<CouponPart>>,
-}
-
-/// The ledger's counters at the time when each chunk of a table was read.
-struct Seen<K> {
-    /// The last key of each chunk but the last, which is empty.
-    ends: Vec<K>,
-    books: Vec<Books>,
 }
 
 #[derive(Hash)]
@@ -36,29 +30,12 @@ enum Value {
     Expired,
 }
 
-impl<K: Ord> Seen<K> {
-    fn new() -> Self {
-        Self { ends: Vec::new(), books: Vec::new() }
-    }
-
-    /// Returns whether more chunks may follow.
-    fn push(&mut self, books: Books, last: Option<K>) -> bool {
-        self.books.push(books);
-        self.ends.extend(last);
-        self.ends.len() == self.books.len()
-    }
-
-    fn at(&self, key: &K) -> Books {
-        self.books[self.ends.partition_point(|end| end < key)]
-    }
-}
-
 impl Coupons {
     pub async fn read(audit: &Audit<'_>, checksum: &mut Checksum) -> Result<Self, Failure> {
         let (ledger, mut coupons, mut redemptions) =
-            (audit.sources.ledger, Seen::new(), Seen::new());
+            (audit.sources.ledger, Chunks::new(), Chunks::new());
         loop {
-            let (books, rows) = audit.read(|| coupon::coupons(ledger, coupons.ends.last())).await?;
+            let (counters, rows) = audit.read(|| coupon::coupons(ledger, coupons.end())).await?;
             audit.report.borrow_mut().checked.coupons += rows.len() as u64;
             for row in &rows {
                 let (id, envelope) = (row.id, row.id.log.id());
@@ -77,26 +54,27 @@ impl Coupons {
                     );
                 }
             }
-            if !coupons.push(books, rows.last().map(|row| row.id)) {
+            if !coupons.push(counters, rows.last().map(|row| row.id)) {
                 break;
             }
         }
         loop {
-            let read = || coupon::redemptions(ledger, redemptions.ends.last());
-            let (books, rows) = audit.read(read).await?;
+            let read = || coupon::redemptions(ledger, redemptions.end());
+            let (counters, rows) = audit.read(read).await?;
             for row in &rows {
                 checksum.add(row.id, None, terms(row));
                 checksum.add_times(row.id, Value::Refunded, row.refunded.signed());
             }
-            if !redemptions.push(books, rows.last().map(|row| row.id)) {
+            if !redemptions.push(counters, rows.last().map(|row| row.id)) {
                 return Ok(Self { coupons, redemptions, late_refunds: AHashMap::new() });
             }
         }
     }
 
-    pub fn redeemed(&self, redemption: &Redemption, checksum: &mut Checksum) {
+    /// `version` is that of the commit that stored the request.
+    pub fn redeemed(&self, redemption: &Redemption, version: u64, checksum: &mut Checksum) {
         let id = redemption.id;
-        if self.redemptions.at(&id).has_issued(id) {
+        if version <= self.redemptions.at(&id).version {
             checksum.remove(id, None, terms(redemption));
         }
         checksum.add_times(
@@ -104,24 +82,24 @@ impl Coupons {
             (Value::Paid, redemption.paid.merchant),
             redemption.paid.covered.signed(),
         );
-        self.spend(id, &redemption.paid.coupons, 1, checksum);
+        self.spend(version, &redemption.paid.coupons, 1, checksum);
     }
 
-    pub fn refunded(&mut self, refund: RedemptionRefund, checksum: &mut Checksum) {
+    pub fn refunded(&mut self, refund: RedemptionRefund, version: u64, checksum: &mut Checksum) {
         let RedemptionRefund { id, redemption, amount, cash, coupons, expired } = refund;
-        if self.redemptions.at(&redemption).has_issued(id) {
+        if version <= self.redemptions.at(&redemption).version {
             checksum.add_times(redemption, Value::Refunded, -amount.signed());
         }
         checksum.add_times(id, Value::Paid, cash.signed() - amount.signed());
         checksum.add_times(id, Value::Expired, expired.signed());
-        self.spend(id, &coupons, -1, checksum);
+        self.spend(version, &coupons, -1, checksum);
         if expired.units() > 0 {
             self.late_refunds.insert(id, coupons);
         }
     }
 
-    fn spend(&self, request: Id, parts: &[CouponPart], sign: i64, checksum: &mut Checksum) {
-        for part in parts.iter().filter(|part| self.coupons.at(&part.id).has_issued(request)) {
+    fn spend(&self, version: u64, parts: &[CouponPart], sign: i64, checksum: &mut Checksum) {
+        for part in parts.iter().filter(|part| version <= self.coupons.at(&part.id).version) {
             checksum.add_times(
                 part.id.log.id(),
                 Value::Spent(part.id),

@@ -1,75 +1,102 @@
-//! Reads the feed, which must number every event from 1 to the cut.
+//! Reads the feed, which must number every event from 1 to the cut, and passes each event to every
+//! check that needs it.
 
-use ahash::AHashMap;
 use hongbao_mysql::{
     Failure,
+    audit::ledger,
     feed::{self, Commit},
 };
 use hongbao_rules::format::Event;
-use hongbao_types::Id;
+use hongbao_types::EntryKind;
 
-use crate::{Audit, checksum::Checksum, report::Subject};
+use crate::{
+    Audit, Checksums, coupon::Coupons, logs::LogsRead, report::Subject, requests::Effect,
+    statement::Statement,
+};
 
-const CHUNK_EVENTS: u64 = 8_192;
-
-/// The sequence of each sale's last event in the feed.
-pub type Sales = AHashMap<Id, u64>;
+const CHUNK_EVENTS: u64 = 32_768;
 
 impl Audit<'_> {
-    pub(super) async fn check_feed(&self, checksum: &mut Checksum) -> Result<Sales, Failure> {
-        let (mut sales, mut seen) = (Sales::new(), 0);
+    pub(super) async fn check_feed(
+        &self,
+        logs: &LogsRead,
+        statement: &mut Statement,
+        coupons: &Coupons,
+        checksums: &mut Checksums,
+    ) -> Result<(), Failure> {
+        let (database, mut seen) = (self.sources.ledger, 0);
         let gap = |seen: u64, last: u64| {
             self.found(Subject::default(), format!("the feed lacks events {} to {last}", seen + 1));
         };
-        while seen < self.cut.events {
-            let read = || feed::commits(self.sources.ledger, seen, CHUNK_EVENTS);
-            let mut commits = self.read(read).await?;
-            commits.retain(|commit| commit.last <= self.cut.events);
-            if commits.is_empty() {
-                gap(seen, self.cut.events);
-                break;
-            }
-            for commit in commits {
-                if commit.first > seen + 1 {
-                    gap(seen, commit.first - 1);
+        for after in (0..self.cut.events).step_by(CHUNK_EVENTS as usize) {
+            let end = self.cut.events.min(after + CHUNK_EVENTS);
+            for (commit, block) in self.read(|| feed::blocks(database, after, end - after)).await? {
+                // The events of a malformed block show as a gap.
+                for (offset, event) in block.unpack().unwrap_or_default() {
+                    let number = commit.first.saturating_add(offset.into());
+                    let is_in_chunk = (after + 1..=end).contains(&number);
+                    if number > commit.last || (is_in_chunk && number <= seen) {
+                        self.found(
+                            Subject::default(),
+                            format!("the feed has a second event {number}"),
+                        );
+                    } else if is_in_chunk {
+                        if number > seen + 1 {
+                            gap(seen, number - 1);
+                        }
+                        seen = number;
+                        self.check_against_pages(number, &event, logs, checksums);
+                        check_entry(number, &event, statement, coupons, checksums);
+                        self.report.borrow_mut().checked.events += 1;
+                    }
                 }
-                self.check_commit(&commit, seen, checksum, &mut sales);
-                seen = commit.last;
+                self.advance(block.count as usize);
             }
         }
-
-        let read = || feed::beyond_books(self.sources.ledger);
-        for commit @ Commit { first, last, .. } in &self.read(read).await? {
+        if seen < self.cut.events {
+            gap(seen, self.cut.events);
+        }
+        for Commit { first, last, .. } in
+            self.read(|| ledger::commits_beyond_counters(database)).await?
+        {
             self.found(Subject::default(), format!("events {first} to {last} were never posted"));
-            self.check_commit(commit, 0, checksum, &mut sales);
         }
-        Ok(sales)
+        Ok(())
     }
 
-    fn check_commit(&self, commit: &Commit, seen: u64, checksum: &mut Checksum, sales: &mut Sales) {
-        let Commit { first, last, ref body } = *commit;
-        let events: Vec<Event> = serde_json::from_slice(body).unwrap_or_default();
-        if first <= seen || last.checked_sub(first) != (events.len() as u64).checked_sub(1) {
-            let problem = format!("the feed's row for events {first} to {last} holds other events");
-            self.found(Subject::default(), problem);
-        }
-        self.advance(events.len());
-        self.report.borrow_mut().checked.events += events.len() as u64;
-        for (event, index) in events.iter().zip(0..) {
-            match event {
-                Event::Entry(entry) => {
-                    checksum.add(
-                        entry.source,
-                        Some(&entry.user),
-                        (first.wrapping_add(index), entry),
-                    );
-                }
-                Event::Sale(event) => {
-                    let last = sales.entry(event.sale).or_default();
-                    *last = event.sequence.max(*last);
-                    checksum.add(event.sale, None, event);
-                }
+    fn check_against_pages(
+        &self,
+        number: u64,
+        event: &Event,
+        logs: &LogsRead,
+        checksums: &mut Checksums,
+    ) {
+        let (source, user) = (event.source(), event.entry().map(|entry| &entry.user));
+        let was_read = match event.origin() {
+            Some((log, _)) => number <= *logs.as_of.at(&log),
+            None => {
+                event.entry().is_some_and(|entry| entry.kind == EntryKind::Send)
+                    && !logs.unplaced.contains(&source.host().log(0))
             }
+        };
+        if was_read && !self.was_new(source) && !checksums.faulty.contains(&source.host()) {
+            checksums.pages.remove(source, user, event);
         }
     }
+}
+
+fn check_entry(
+    number: u64,
+    event: &Event,
+    statement: &mut Statement,
+    coupons: &Coupons,
+    checksums: &mut Checksums,
+) {
+    let Some(entry) = event.entry() else { return };
+    checksums.entries.add(entry.source, Some(&entry.user), (number, entry));
+    if let Some(effect) = Effect::of_entry(entry) {
+        checksums.requests.remove(entry.source, Some(&entry.user), effect);
+    }
+    statement.remove(number, entry);
+    coupons.post(number, entry, &mut checksums.coupons);
 }

@@ -1,45 +1,40 @@
 //! Proves the money rules from the databases alone, while traffic runs.
 //!
 //! ```text
-//! rows ◄─ replay ─ pages ─ events_of ─► entries ─ add up to ─► wallets, the statement
-//!                                          └──── match ──────► the feed, ledger requests
+//! rows ◄─ replay ─ pages ─ events_of ─► the feed ─► entries and the inbox ─ add up to ─► wallets
+//!                                          └─► ledger requests, coupons, the statement
 //! ```
 //!
-//! A long transaction would harm the daemons, so there is no snapshot of everything. Instead the
-//! audit checks all up to a **cut**: the ledger's counters at one instant. What was posted by then
-//! never changes. Running totals are read before the cut, in chunks, and each chunk notes the last
-//! event that it includes. Logs are read after the cut, so they hold all that was posted by it.
-//! Tables that are sorted differently are compared by checksums, in fixed memory.
+//! A long transaction would harm the daemons, so there is no snapshot of everything. Tables that
+//! change are read first, in chunks, and each chunk notes the ledger's counters at that instant.
+//! Then comes the **cut**: the counters once more. The feed up to the cut never changes, so each of
+//! its events can be compared with just the chunks that had it. Tables that are sorted differently
+//! are compared by checksums, in fixed memory.
 
 mod checksum;
+mod chunks;
 mod coupon;
-mod entries;
 mod envelope;
 mod feed;
 mod logs;
 mod report;
 mod requests;
 mod set_reader;
-mod totals;
+mod statement;
+mod users;
 
 use std::{
     cell::{Cell, RefCell},
     time::Duration,
 };
 
-use ahash::RandomState;
+use ahash::{AHashSet, RandomState};
+use hongbao_mysql::{Database, Failure, ledger};
+use hongbao_rules::{format::Keyring, ledger::Counters};
+use hongbao_types::Id;
 
 pub use crate::report::{Discrepancy, Report};
-use crate::{
-    checksum::Checksum,
-    coupon::Coupons,
-    entries::Entries,
-    report::Subject,
-    totals::{Statement, Wallets},
-};
-use hongbao_mysql::{Database, Failure, audit};
-use hongbao_rules::{format::Keyring, ledger::Books};
-use hongbao_types::Id;
+use crate::{checksum::Checksum, coupon::Coupons, report::Subject, statement::Statement};
 
 /// Lets an audit outlast a database's restart or failover.
 const READ_TRIES: u32 = 10;
@@ -65,21 +60,27 @@ struct Audit<'a> {
     /// Called before each read. It may block, to slow the audit down.
     watch: &'a dyn Fn(Progress, &Report),
     hasher: &'a RandomState,
-    cut: Books,
+    /// Every id that these counters have issued was committed before the first read.
+    start: Counters,
+    cut: Counters,
     /// The ledger's counters as last read.
-    latest: Cell<Books>,
+    latest: Cell<Counters>,
     progress: Cell<Progress>,
     report: RefCell<Report>,
 }
 
 /// The comparisons whose two sides are sorted differently.
 struct Checksums {
-    /// The feed, against entries and sales' pages.
-    feed: Checksum,
+    /// Pages, against the feed.
+    pages: Checksum,
+    /// The feed, against entries and the inbox.
+    entries: Checksum,
     /// Ledger requests, against what they created.
     requests: Checksum,
-    /// Coupons and redemptions, against entries and ledger requests.
+    /// Coupons and redemptions, against the feed and ledger requests.
     coupons: Checksum,
+    /// The logs that could not be replayed. That is reported, so their events are not compared.
+    faulty: AHashSet<Id>,
 }
 
 pub async fn audit(
@@ -87,23 +88,32 @@ pub async fn audit(
     watch: &dyn Fn(Progress, &Report),
 ) -> Result<Report, Failure> {
     let hasher = RandomState::new();
-    let [feed, requests, coupons] = [(); 3].map(|()| Checksum::new(&hasher));
-    let mut checksums = Checksums { feed, requests, coupons };
-    let report = Audit::new(sources, watch, &hasher).pass(&mut checksums).await?;
-    let first = [checksums.feed, checksums.requests, checksums.coupons];
+    let [pages, entries] = [(); 2].map(|()| Checksum::by_id_and_user(&hasher));
+    let [requests, coupons] = [(); 2].map(|()| Checksum::by_id(&hasher));
+    let mut sums = Checksums { pages, entries, requests, coupons, faulty: AHashSet::new() };
+    let report = Audit::new(sources, watch, &hasher).pass(&mut sums).await?;
+    let first = [sums.pages, sums.entries, sums.requests, sums.coupons];
     if first.iter().all(Checksum::is_zero) {
         return Ok(report);
     }
     // A checksum shows only that something differs. A second pass names it, by looking closely at
     // the buckets that were not zero.
-    let [feed, requests, coupons] = first.map(Checksum::focus);
-    let mut checksums = Checksums { feed, requests, coupons };
-    let mut report = Audit::new(sources, watch, &hasher).pass(&mut checksums).await?;
-    checksums.feed.explain("its events in the feed differ from its entries or pages", &mut report);
-    checksums.requests.explain("its order is changed, missing or doubled", &mut report);
-    checksums
-        .coupons
-        .explain("its coupons' issued, spent and returned value does not add up", &mut report);
+    let [pages, entries, requests, coupons] = first.map(Checksum::focus);
+    let mut sums = Checksums { pages, entries, requests, coupons, faulty: sums.faulty };
+    let mut report = Audit::new(sources, watch, &hasher).pass(&mut sums).await?;
+    sums.pages.explain(&mut report, |surplus| match surplus {
+        1.. => "an event in its pages counts as posted, and is not in the feed",
+        0 => "an event in the feed differs from its page",
+        _ => "an event in the feed is doubled, or no posted page has it",
+    });
+    sums.entries.explain(&mut report, |surplus| match surplus {
+        1.. => "an entry of the feed is missing: it is neither a row nor in the inbox",
+        0 => "an entry was changed: its row, or its credit in the inbox, differs from the feed",
+        _ => "an entry is doubled: there is a row, or a credit in the inbox, that the feed lacks",
+    });
+    sums.requests.explain(&mut report, |_| "its order is changed, missing or doubled");
+    sums.coupons
+        .explain(&mut report, |_| "its coupons' issued, spent and returned value does not add up");
     Ok(report)
 }
 
@@ -113,36 +123,31 @@ impl<'a> Audit<'a> {
         watch: &'a dyn Fn(Progress, &Report),
         hasher: &'a RandomState,
     ) -> Self {
-        let (cut, latest, progress, report) = Default::default();
-        Self { sources, watch, hasher, cut, latest, progress, report }
+        let (start, cut, latest, progress, report) = Default::default();
+        Self { sources, watch, hasher, start, cut, latest, progress, report }
     }
 
     async fn pass(mut self, checksums: &mut Checksums) -> Result<Report, Failure> {
-        let ledger = self.sources.ledger;
-        self.begin("wallets");
-        let mut wallets = Wallets::read(&self).await?;
+        let database = self.sources.ledger;
+        self.start = self.read(|| ledger::counters(database)).await?;
+        self.read(|| ledger::await_writers(database)).await?;
+        // Each event is read three times: in a page, in the feed, and as an entry.
+        self.progress.set(Progress { total: 3 * self.start.events, ..self.progress.get() });
+
+        self.begin("envelopes");
         let mut statement = Statement::read(&self).await?;
         let mut coupons = Coupons::read(&self, &mut checksums.coupons).await?;
-
-        let mut settled_before = Vec::new();
-        for set in self.sources.sets {
-            settled_before.push(self.read(|| audit::set::settled_before(set)).await?);
-        }
-        self.cut = self.read(|| audit::ledger::books(ledger)).await?;
+        let logs = self.check_logs(checksums).await?;
+        self.cut = self.read(|| ledger::counters(database)).await?;
         self.latest.set(self.cut);
-        // Each event is read three times: in the feed, as an entry, and in a page.
-        self.progress.set(Progress { total: 3 * self.cut.events, ..self.progress.get() });
 
-        self.begin("events");
-        let sales = self.check_feed(&mut checksums.feed).await?;
         self.begin("orders");
         self.check_requests(&mut coupons, checksums).await?;
-        self.begin("envelopes");
-        let entries = Entries::new(&self, &mut wallets, &mut statement, &coupons);
-        self.check_logs(entries, &sales, &settled_before, checksums).await?;
-        self.begin("balances");
-        wallets.explain(&self).await?;
+        self.begin("events");
+        self.check_feed(&logs, &mut statement, &coupons, checksums).await?;
         statement.explain(&self);
+        self.begin("wallets");
+        self.check_users(&mut checksums.entries).await?;
         Ok(self.report.into_inner())
     }
 
@@ -161,16 +166,22 @@ impl<'a> Audit<'a> {
     }
 
     /// Whether `has` holds for the ledger's counters. They are read again before the answer is no.
-    async fn has_passed(&self, has: impl Fn(Books) -> bool) -> Result<bool, Failure> {
+    async fn has_passed(&self, has: impl Fn(Counters) -> bool) -> Result<bool, Failure> {
         if !has(self.latest.get()) {
-            self.latest.set(self.read(|| audit::ledger::books(self.sources.ledger)).await?);
+            self.latest.set(self.read(|| ledger::counters(self.sources.ledger)).await?);
         }
         Ok(has(self.latest.get()))
     }
 
-    /// Whether this id was given out after the cut, so that the next audit will check it.
+    /// Whether this id was given out after the start, so that the next audit will check its log.
     async fn is_new(&self, id: Id) -> Result<bool, Failure> {
-        Ok(!self.cut.has_issued(id) && self.has_passed(|books| books.has_issued(id)).await?)
+        Ok(!self.start.has_issued(id)
+            && self.has_passed(|counters| counters.has_issued(id)).await?)
+    }
+
+    /// The same for an id that was given out by the cut.
+    fn was_new(&self, id: Id) -> bool {
+        !self.start.has_issued(id) && self.cut.has_issued(id)
     }
 
     fn begin(&self, stage: &'static str) {

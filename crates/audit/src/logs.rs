@@ -1,24 +1,25 @@
-//! Checks every envelope and sale against the ledger's entries, in the order of their ids.
+//! Replays every envelope and sale, in the order of their ids, and notes what the feed must have.
 
 use ahash::AHashSet;
 use hongbao_mysql::{
     Failure,
-    audit::{ledger, set},
-    feed,
+    audit::{
+        ledger::{self, PostedChunk},
+        set,
+    },
     placement::{self, Selection},
 };
 use hongbao_rules::{
     engine::Replay,
-    format::{BadPage, Event, Record, Row, RowState},
-    ledger::events_of,
+    format::{BadPage, Event, Record, Row, RowState, Version},
+    ledger::{Posted, events_of, funding},
 };
-use hongbao_types::{Amount, EntryKind, Id, Kind, LogId, Time};
+use hongbao_types::{Amount, Id, Kind, LogId, Time};
 
 use crate::{
     Audit, Checksums,
-    entries::Entries,
-    envelope::{Envelope, Seats, describe},
-    feed::Sales,
+    chunks::Chunks,
+    envelope::{Envelope, Seats},
     requests::Effect,
     set_reader::SetReader,
 };
@@ -26,17 +27,25 @@ use crate::{
 /// For each log, the most overdue events that are looked up one by one.
 const OVERDUE_MAX: usize = 100;
 
+/// What the check of the feed must know of how the logs were read.
+pub struct LogsRead {
+    /// For each span of logs, the last event when it was read how far they are posted.
+    pub as_of: Chunks<LogId, u64>,
+    /// Logs that were paid for at the start, and may not have reached their SET.
+    pub unplaced: AHashSet<LogId>,
+}
+
 struct Logs<'a> {
     audit: &'a Audit<'a>,
     checksums: &'a mut Checksums,
-    sales: &'a Sales,
+    /// Of the current span of logs.
+    posted: Posted,
     /// For each SET, the time before which every record should be settled.
-    settled_before: &'a [Time],
-    /// Logs that were paid for by the cut, and may not have reached their SET.
+    settled_before: Vec<Time>,
     unplaced: AHashSet<LogId>,
     /// The ids of the logs with a page that is set aside.
     with_set_aside: AHashSet<Id>,
-    /// The current log's events that should be settled, and were not in the ledger at the cut.
+    /// The current log's events that should be settled, and were not posted.
     overdue: Vec<Event>,
 }
 
@@ -47,52 +56,55 @@ struct Replayed {
 }
 
 impl Audit<'_> {
-    pub(super) async fn check_logs(
-        &self,
-        mut entries: Entries<'_>,
-        sales: &Sales,
-        settled_before: &[Time],
-        checksums: &mut Checksums,
-    ) -> Result<(), Failure> {
+    pub(super) async fn check_logs(&self, checksums: &mut Checksums) -> Result<LogsRead, Failure> {
         let (unplaced, with_set_aside) = (self.unplaced().await?, self.with_set_aside().await?);
         // A sale has no entry, so its request is matched with its placement, or else with its log.
         for log in unplaced.iter().filter(|log| log.id().is_sale()) {
             checksums.requests.remove(log.id(), None, Effect::Sale);
         }
+        let mut settled_before = Vec::new();
+        for database in self.sources.sets {
+            settled_before.push(self.read(|| set::settled_before(database)).await?);
+        }
+        let (posted, overdue) = Default::default();
         let mut logs = Logs {
             audit: self,
             checksums,
-            sales,
+            posted,
             settled_before,
             unplaced,
             with_set_aside,
-            overdue: Vec::new(),
+            overdue,
         };
-        let mut readers: Vec<SetReader> =
-            (0..self.sources.sets.len() as u8).map(|set| SetReader::new(set, None)).collect();
+        let mut spans = Chunks::new();
         loop {
-            let mut next = entries.peek().await?;
-            for reader in &mut readers {
-                next = next.into_iter().chain(reader.peek(self).await?.map(LogId::id)).min();
+            let after = spans.end().copied();
+            let PostedChunk { posted, as_of, end } =
+                self.read(|| ledger::posted_after(self.sources.ledger, after)).await?;
+            logs.posted = posted;
+            logs.check_span(after, end).await?;
+            if !spans.push(as_of, end) {
+                return Ok(LogsRead { as_of: spans, unplaced: logs.unplaced });
             }
-            let Some(id) = next else { return Ok(()) };
-            logs.check(id.host(), &mut entries, &mut readers).await?;
         }
     }
 
     /// A placement is deleted only once its SET has the logs, and the SETs are read after this.
     async fn unplaced(&self) -> Result<AHashSet<LogId>, Failure> {
         let (database, mut logs, mut after) = (self.sources.ledger, AHashSet::new(), 0);
+        let last_batch = self.read(|| hongbao_mysql::ledger::counters(database)).await?.batch;
         loop {
             let mut ids = self.read(|| ledger::placements(database, after)).await?;
-            ids.retain(|id| *id <= self.cut.version);
+            ids.retain(|id| *id <= last_batch);
             let Some(&last) = ids.last() else { return Ok(logs) };
             let pending = self.read(|| placement::pending(database, Selection::Ids(&ids))).await?;
             for new_log in pending.into_iter().flat_map(|(_, logs)| logs) {
                 if let Err(cause) = self.sources.keys.verify(&new_log.page) {
                     self.found(new_log.page.log.id(), format!("on its way to its SET, {cause}"));
                 }
-                logs.insert(new_log.page.log);
+                if !self.is_new(new_log.page.log.id()).await? {
+                    logs.insert(new_log.page.log);
+                }
             }
             after = last;
         }
@@ -130,31 +142,33 @@ impl Audit<'_> {
 }
 
 impl Logs<'_> {
-    /// Checks an envelope, a sale, or the bundle that begins with this id.
-    async fn check(
+    /// The pages are read after [`Self::posted`], so they have all that it shows.
+    async fn check_span(
         &mut self,
-        id: Id,
-        entries: &mut Entries<'_>,
-        readers: &mut [SetReader],
+        after: Option<LogId>,
+        end: Option<LogId>,
     ) -> Result<(), Failure> {
-        let audit = self.audit;
-        let mut seats = Seats::new(id, audit.hasher);
-        while let Some(source) = entries.peek().await?.filter(|source| source.host() == id)
-            && let Some(entry) = entries.next_of(source, self.checksums).await?
-        {
-            use EntryKind::{Claim, CouponExpiry, Refund, Send};
-            match (id.kind(), entry.kind) {
-                (Kind::Envelope | Kind::Campaign, CouponExpiry) => {}
-                (Kind::Envelope | Kind::Campaign, _) => seats.of(source).post(entry),
-                (Kind::Sale, _) | (Kind::Ledger, Send | Claim | Refund) => {
-                    audit.found(
-                        (id, &entry.user),
-                        format!("{} is of no envelope", describe(&entry)),
-                    );
-                }
-                (Kind::Ledger, _) => {}
+        let (audit, cursor) = (self.audit, after.map(|log| (log, Version::MAX)));
+        let mut readers: Vec<_> =
+            (0..audit.sources.sets.len() as u8).map(|set| SetReader::new(set, cursor)).collect();
+        let mut unread = LogId(0);
+        loop {
+            let mut next = self.posted.0.range((unread, 0)..).next().map(|((log, _), _)| *log);
+            for reader in &mut readers {
+                next = next.into_iter().chain(reader.peek(audit).await?).min();
             }
+            let Some(log) = next.filter(|log| end.is_none_or(|end| *log <= end)) else {
+                return Ok(());
+            };
+            self.check(log.id().host(), &mut readers).await?;
+            let Some(following) = (log.0 | 63).checked_add(1) else { return Ok(()) };
+            unread = LogId(following);
         }
+    }
+
+    /// Checks an envelope, a sale, or the bundle that begins with this id.
+    async fn check(&mut self, id: Id, readers: &mut [SetReader]) -> Result<(), Failure> {
+        let (audit, mut seats) = (self.audit, Seats::from([(id, Envelope::default())]));
         let is_new = audit.is_new(id).await?;
         let (mut seen, mut sound) = (Vec::new(), Vec::new());
         for reader in readers {
@@ -172,7 +186,7 @@ impl Logs<'_> {
                 if log.seat() == 0 {
                     sound.extend(self.replay(log, reader, &mut seats).await?);
                 } else {
-                    seats.of(log.id());
+                    seats.entry(log.id()).or_default();
                     audit.check_seat(log, reader).await?;
                 }
             }
@@ -181,24 +195,29 @@ impl Logs<'_> {
             return Ok(());
         }
 
-        let logs = seats.by_id.keys().flat_map(|id| id.logs());
+        let logs = seats.keys().flat_map(|id| id.logs());
         for log in logs.filter(|log| !seen.contains(log) && !self.unplaced.contains(&log.host())) {
             audit.found_in(log, "its row and pages are missing".into());
         }
+        let (is_whole, is_placed) =
+            (sound.len() == usize::from(id.parts()), !self.unplaced.contains(&id.log(0)));
+        if !is_whole
+            && (is_placed || sound.len() < seen.iter().filter(|log| log.seat() == 0).count())
+        {
+            self.checksums.faulty.insert(id);
+        }
         if id.is_sale() {
             audit.report.borrow_mut().checked.sales += 1;
-            if !seen.is_empty() && !self.unplaced.contains(&id.log(0)) {
+            if !seen.is_empty() && is_placed {
                 self.checksums.requests.remove(id, None, Effect::Sale);
             }
             return Ok(());
         }
-        let is_whole = sound.len() == usize::from(id.parts()) && !self.with_set_aside.contains(&id);
-        for (&member, books) in &mut seats.by_id {
+        for (&member, envelope) in &mut seats {
             if is_whole {
-                self.read_late_gifts(books, &mut sound).await?;
-                books.check_sums(audit);
-                books.check_entries(audit);
-            } else if member != id && !self.unplaced.contains(&id.log(0)) {
+                self.read_late_gifts(envelope, &mut sound).await?;
+                envelope.check_sums(audit, member, self.posted.contains((member.log(0), 0)));
+            } else if member != id && is_placed {
                 audit.found(
                     member,
                     format!("it shares the log of envelope {id}, which has a fault"),
@@ -206,7 +225,7 @@ impl Logs<'_> {
             }
             let checked = &mut audit.report.borrow_mut().checked;
             (checked.envelopes, checked.claims) =
-                (checked.envelopes + 1, checked.claims + books.claims());
+                (checked.envelopes + 1, checked.claims + envelope.claims());
         }
         Ok(())
     }
@@ -216,7 +235,7 @@ impl Logs<'_> {
         &mut self,
         log: LogId,
         reader: &mut SetReader,
-        seats: &mut Seats<'_>,
+        seats: &mut Seats,
     ) -> Result<Option<Replayed>, Failure> {
         let (audit, mut replay) = (self.audit, Replay::forgetful());
         let mut fault = None;
@@ -254,54 +273,60 @@ impl Logs<'_> {
 
     /// Notes the events that one page's records should have caused in the ledger.
     fn expect(&mut self, log: LogId, records: Vec<Record>, seats: &mut Seats) {
+        let (host, mut due) = (log.id(), Vec::new());
         for (seat, record) in records.iter().map(Record::unseated) {
-            seats.of(log.id().at_seat(seat)).read(log, record);
-        }
-        let (events, mut unsettled) = (events_of(log, records), 0);
-        let published = self.sales.get(&log.id()).copied().unwrap_or(0);
-        self.audit.advance(events.len());
-        for event in events {
-            let left = match event {
-                Event::Entry(entry) => seats.of(entry.source).expect(log, entry).map(Event::Entry),
-                Event::Sale(event) if event.sequence <= published => {
-                    self.checksums.feed.remove(event.sale, None, &event);
-                    None
-                }
-                event => Some(event),
-            };
-            if let Some(event) = left {
-                unsettled += 1;
-                let is_overdue = event.at() < self.settled_before[usize::from(log.set())];
-                if is_overdue && self.overdue.len() < OVERDUE_MAX {
-                    self.overdue.push(event);
-                }
+            seats.entry(host.at_seat(seat)).or_default().read(log, record);
+            if let Record::Envelope { terms, .. } = record
+                && log.part() == 0
+                && !self.unplaced.contains(&log)
+            {
+                due.push(Event::Entry(funding(host.at_seat(seat), terms)));
             }
         }
-        self.audit.report.borrow_mut().checked.unsettled += unsettled;
+        due.append(&mut events_of(log, records));
+        self.audit.advance(due.len());
+        let is_compared = !self.checksums.faulty.contains(&host);
+        for event in due {
+            if event.origin().is_none_or(|origin| self.posted.contains(origin)) {
+                if is_compared {
+                    self.checksums.pages.add(
+                        event.source(),
+                        event.entry().map(|it| &it.user),
+                        &event,
+                    );
+                }
+                continue;
+            }
+            self.audit.report.borrow_mut().checked.unsettled += 1;
+            let is_overdue = event.at() < self.settled_before[usize::from(log.set())];
+            if is_overdue && self.overdue.len() < OVERDUE_MAX {
+                self.overdue.push(event);
+            }
+        }
     }
 
     /// An event leaves the outbox only after it is in the ledger, so the outbox is read first.
     async fn check_on_its_way(&self, log: LogId, event: &Event) -> Result<(), Failure> {
-        let (audit, number) = (self.audit, usize::from(log.set()));
-        let (database, books) = (audit.sources.sets[number], audit.sources.ledger);
-        if audit.read(|| set::may_be_unsettled(database, event.at())).await? {
+        let (audit, origin) = (self.audit, event.origin().expect("a page's event has an origin"));
+        let database = audit.sources.sets[usize::from(log.set())];
+        if audit.read(|| set::may_be_unsettled(database, event.at())).await?
+            || audit.read(|| ledger::is_posted(audit.sources.ledger, origin)).await?
+        {
             return Ok(());
         }
         match event {
             Event::Entry(entry) => {
-                let read = || feed::numbers(books, entry.source, &entry.user, entry.kind);
-                if !audit.read(read).await?.iter().any(|(attempt, _)| *attempt == entry.attempt) {
-                    let problem =
-                        format!("{} has no entry, and none is on its way", describe(entry));
-                    audit.found((entry.source, &entry.user), problem);
-                }
+                let what = format!("the {:?} of {}", entry.kind, entry.amount).to_lowercase();
+                audit.found(
+                    (entry.source, &entry.user),
+                    format!("{what} has no entry, and none is on its way"),
+                );
             }
             Event::Sale(event) => {
-                if audit.read(|| ledger::published(books, event.sale)).await? < event.sequence {
-                    let problem =
-                        format!("event {} is not in the feed, nor on its way", event.sequence);
-                    audit.found(event.sale, problem);
-                }
+                audit.found(
+                    event.sale,
+                    format!("event {} is not in the feed, nor on its way", event.sequence),
+                );
             }
         }
         Ok(())
@@ -311,10 +336,10 @@ impl Logs<'_> {
     /// the giver's newer pages.
     async fn read_late_gifts(
         &self,
-        books: &mut Envelope<'_>,
+        envelope: &mut Envelope,
         parts: &mut [Replayed],
     ) -> Result<(), Failure> {
-        let givers = books.overdrawn();
+        let givers = envelope.overdrawn();
         for part in parts.iter_mut().filter(|part| givers.contains(&part.log.part())) {
             let Replayed { log, ref mut replay } = *part;
             let mut reader = SetReader::new(log.set(), Some((log, replay.next - 1)));
@@ -322,7 +347,7 @@ impl Logs<'_> {
                 && let Ok(records) = replay.read(&page, self.audit.sources.keys)
             {
                 let gifts = records.iter().filter(|record| matches!(record, Record::Give { .. }));
-                gifts.for_each(|gift| books.read(log, gift));
+                gifts.for_each(|gift| envelope.read(log, gift));
             }
         }
         Ok(())

@@ -29,6 +29,8 @@ pub struct Checked {
     pub coupons: u64,
     /// Events that are in pages and still on their way to the ledger.
     pub unsettled: u64,
+    /// Entries that are in the inbox, and are not rows yet.
+    pub unfolded: u64,
 }
 
 #[derive(Debug, Serialize)]

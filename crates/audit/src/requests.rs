@@ -75,10 +75,10 @@ fn count(id: Id, request: &RequestRow, coupons: &mut Coupons, checksums: &mut Ch
     let answer = &request.answer[..];
     if matches!(effect, Effect::Transfer(_)) && field::<i64>(answer, "balance").is_none() {
         if let Ok(redemption) = serde_json::from_slice(answer) {
-            return coupons.redeemed(&redemption, &mut checksums.coupons);
+            return coupons.redeemed(&redemption, request.version, &mut checksums.coupons);
         }
         if let Ok(refund) = serde_json::from_slice(answer) {
-            return coupons.refunded(refund, &mut checksums.coupons);
+            return coupons.refunded(refund, request.version, &mut checksums.coupons);
         }
         // A template moves no money.
         if field::<u32>(answer, "valid_secs").is_some() {
@@ -94,15 +94,19 @@ impl Audit<'_> {
         coupons: &mut Coupons,
         checksums: &mut Checksums,
     ) -> Result<(), Failure> {
-        let mut after = 0;
+        let (mut after, end) = (0, self.read(|| ledger::last_request(self.sources.ledger)).await?);
         loop {
             let requests = self.read(|| ledger::requests(self.sources.ledger, after)).await?;
             let Some(last) = requests.last() else { return Ok(()) };
             after = last.number;
+            // Without an end, the audit would follow a busy ledger for ever.
+            let is_past_end = after >= end;
             self.report.borrow_mut().checked.orders += requests.len() as u64;
             for request in &requests {
                 match request.id.and_then(Id::from_bits) {
-                    Some(id) if self.is_new(id).await? => {}
+                    _ if request.version > self.cut.version => {}
+                    // A sale has no entry, so its request is matched with its log.
+                    Some(id) if id.is_sale() && self.was_new(id) => {}
                     Some(id) => count(id, request, coupons, checksums),
                     None if request.status >= 400 && request.payment_id.is_none() => {}
                     None => {
@@ -110,6 +114,9 @@ impl Audit<'_> {
                         self.found(Subject::default(), format!("the order \"{key}\" made nothing"));
                     }
                 }
+            }
+            if is_past_end {
+                return Ok(());
             }
         }
     }

@@ -61,10 +61,10 @@ impl Templates {
     }
 }
 
-/// Reads rows by their keys, without the ledger's lock.
+/// Reads rows by their keys, without locks.
 pub async fn read(ledger: &Database, wanted: &CouponReadSet) -> Result<CouponRows, Failure> {
     let (mut sql, mut rows) = (Sql::default(), CouponRows::default());
-    select(&mut sql, wanted);
+    select(&mut sql, wanted, "");
     parse(&mut ledger.run_idempotent(sql).await?, wanted, &mut rows)?;
     Ok(rows)
 }
@@ -79,7 +79,8 @@ pub async fn due(ledger: &Database, now: Time, limit: usize) -> Result<Vec<Share
     ledger.run_idempotent(sql).await?.rows("coupon")
 }
 
-pub(super) fn select(sql: &mut Sql, wanted: &CouponReadSet) {
+/// `lock` ends the statements for the rows that can change.
+pub(super) fn select(sql: &mut Sql, wanted: &CouponReadSet, lock: &'static str) {
     if !wanted.templates.is_empty() {
         let ids = list(&wanted.templates);
         sql!(sql, "SELECT id,terms FROM coupon_templates WHERE id IN ({ids})", ids);
@@ -92,8 +93,8 @@ pub(super) fn select(sql: &mut Sql, wanted: &CouponReadSet) {
     }
     if !wanted.redemptions.is_empty() {
         sql! {sql,
-            "SELECT {REDEMPTION_COLUMNS} FROM redemptions FORCE INDEX (PRIMARY) WHERE id IN ({ids})",
-            REDEMPTION_COLUMNS, ids = list(&wanted.redemptions)
+            "SELECT {REDEMPTION_COLUMNS} FROM redemptions FORCE INDEX (PRIMARY) WHERE id IN ({ids}) {lock}",
+            lock, REDEMPTION_COLUMNS, ids = list(&wanted.redemptions)
         }
     }
     if !wanted.by_id.is_empty() {
@@ -101,8 +102,8 @@ pub(super) fn select(sql: &mut Sql, wanted: &CouponReadSet) {
         sql! {sql,
             "SELECT {COUPON_COLUMNS} FROM JSON_TABLE(CONVERT({keys} USING utf8mb4), '$[*]' COLUMNS ( \
                e BIGINT UNSIGNED PATH '$[0]', p TINYINT UNSIGNED PATH '$[1]', n INT UNSIGNED PATH '$[2]')) j \
-             STRAIGHT_JOIN coupons FORCE INDEX (PRIMARY) ON envelope = j.e AND part = j.p AND position = j.n",
-            COUPON_COLUMNS, keys = Json(&keys.collect::<Vec<_>>())
+             STRAIGHT_JOIN coupons FORCE INDEX (PRIMARY) ON envelope = j.e AND part = j.p AND position = j.n {lock}",
+            lock, COUPON_COLUMNS, keys = Json(&keys.collect::<Vec<_>>())
         }
     }
 }
@@ -130,8 +131,8 @@ pub(super) fn parse(
     Ok(())
 }
 
-/// One statement can both insert and update. A row that changes was read under the ledger's lock,
-/// and a coupon cannot be issued twice because the entry of its claim has a unique key.
+/// One statement can both insert and update. A row that changes was locked when it was read, and
+/// a coupon is issued once because its claim is posted once.
 pub(super) fn write(sql: &mut Sql, postings: &CouponPostings, holders: &HolderSearch) {
     if !postings.templates.is_empty() {
         let rows = list(postings.templates.iter().map(|(id, template)| (id, Json(template))));

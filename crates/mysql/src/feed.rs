@@ -1,59 +1,75 @@
 //! Reads the feed.
 
 use ahash::AHashMap;
-use hongbao_rules::format::Event;
-use hongbao_types::{EntryKind, Id, UserId};
-use serde_json::value::RawValue;
+use hongbao_rules::format::{Block, Event};
 
 use crate::{
     Database, Failure,
-    results::{Row, from_row},
-    sql::{Sql, sql},
+    results::from_row,
+    sql::{Joined, list, sql},
 };
 
-/// The events of one ledger commit, numbered `first` to `last`, as a JSON array.
+/// A row of `commits` that has events.
+#[derive(Clone, Copy)]
 pub struct Commit {
+    pub batch: u64,
     pub first: u64,
     pub last: u64,
-    pub body: Vec<u8>,
 }
-from_row! { Commit { first, last, body } }
+from_row! { Commit { batch, first, last } }
 
-/// The commits that hold the `count` events after `after`, in order.
-pub async fn commits(ledger: &Database, after: u64, count: u64) -> Result<Vec<Commit>, Failure> {
+/// The blocks that hold the `count` events after `after`, in order, each with its commit.
+pub async fn blocks(
+    ledger: &Database,
+    after: u64,
+    count: u64,
+) -> Result<Vec<(Commit, Block)>, Failure> {
+    let end = after.saturating_add(count);
     let sql = sql! {
-        "(SELECT first,last,body FROM events WHERE last > {after} AND last < {end}) UNION ALL \
-         (SELECT first,last,body FROM events WHERE last >= {end} ORDER BY last LIMIT 1)",
-        after, end = after.saturating_add(count)
+        "(SELECT batch,first,last FROM commits FORCE INDEX (by_last) WHERE last > {after} AND last < {end}) UNION ALL \
+         (SELECT batch,first,last FROM commits FORCE INDEX (by_last) WHERE last >= {end} ORDER BY last LIMIT 1)",
+        after, end
     };
-    read_commits(ledger, sql).await
-}
-
-/// A few of the commits that lie beyond the ledger's own count of events. There should be none.
-pub async fn beyond_books(ledger: &Database) -> Result<Vec<Commit>, Failure> {
-    let sql = "SELECT first,last,body FROM events \
-        WHERE last > (SELECT events FROM books WHERE id = 1) ORDER BY last LIMIT 16";
-    read_commits(ledger, sql.into()).await
-}
-
-async fn read_commits(ledger: &Database, sql: Sql) -> Result<Vec<Commit>, Failure> {
-    let mut commits = ledger.run_idempotent(sql).await?.rows::<Commit>("row of `events`")?;
-    commits.sort_unstable_by_key(|commit| commit.last);
-    Ok(commits)
+    let commits: Vec<Commit> = ledger.run_idempotent(sql).await?.rows("row of `commits`")?;
+    if commits.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (whole, cut): (Vec<&Commit>, _) =
+        commits.iter().partition(|it| it.first > after && it.last <= end);
+    let wholes = sql!("batch IN ({batches})", batches = list(whole.iter().map(|it| it.batch)));
+    let parts = cut.iter().map(|Commit { batch, first, .. }| {
+        let from = (after + 1).saturating_sub(*first);
+        sql! {
+            "batch = {batch} AND start BETWEEN {from} AND {to}",
+            batch, from = from - from % Block::EVENTS_MAX as u64, to = end.saturating_sub(*first)
+        }
+    });
+    let sql = sql! {
+        "SELECT batch,start,count,body FROM feed FORCE INDEX (PRIMARY) WHERE {wanted}",
+        wanted = Joined(" OR ", parts.chain([wholes]))
+    };
+    let by_batch: AHashMap<_, _> = commits.iter().map(|commit| (commit.batch, *commit)).collect();
+    let mut blocks: Vec<(Commit, Block)> = ledger
+        .run_idempotent(sql)
+        .await?
+        .parse("row of `feed`", |row| Some((*by_batch.get(&row.get()?)?, row.get()?)))?;
+    blocks.sort_unstable_by_key(|(commit, block)| (commit.last, block.start));
+    Ok(blocks)
 }
 
 /// Up to `limit` events, numbered from `after + 1`. A gap is a failure, so nobody skips an event.
 pub async fn after(ledger: &Database, after: u64, limit: usize) -> Result<Vec<Event>, Failure> {
-    let malformed = || Failure::malformed("row of `events`");
+    let malformed = || Failure::malformed("row of `feed`");
     let mut events = Vec::new();
-    for Commit { first, last, body } in commits(ledger, after, limit as u64).await? {
-        let seen = (after + events.len() as u64 + 1).checked_sub(first).ok_or_else(malformed)?;
-        let items: Vec<&RawValue> = serde_json::from_slice(&body).map_err(|_| malformed())?;
-        if first + items.len() as u64 != last + 1 {
-            return Err(malformed());
-        }
-        for item in items.iter().skip(seen as usize).take(limit - events.len()) {
-            events.push(serde_json::from_str(item.get()).map_err(|_| malformed())?);
+    for (commit, block) in blocks(ledger, after, limit as u64).await? {
+        for (offset, event) in block.unpack().ok_or_else(malformed)? {
+            let number = commit.first.saturating_add(offset.into());
+            if number > after && events.len() < limit {
+                if number != after + events.len() as u64 + 1 {
+                    return Err(malformed());
+                }
+                events.push(event);
+            }
         }
     }
     // Callers pay out on the events that they read, so the events must outlast a crash.
@@ -65,20 +81,5 @@ pub async fn after(ledger: &Database, after: u64, limit: usize) -> Result<Vec<Ev
 
 /// The number of the newest event.
 pub async fn latest(ledger: &Database) -> Result<u64, Failure> {
-    ledger.run_idempotent("SELECT events FROM books WHERE id = 1").await?.one("row of `books`")
-}
-
-/// For each attempt that has such an entry posted, the entry's number in the feed.
-pub async fn numbers(
-    ledger: &Database,
-    source: Id,
-    user: &UserId,
-    kind: EntryKind,
-) -> Result<AHashMap<u32, u64>, Failure> {
-    let sql = sql! {
-        "SELECT attempt, event FROM entries FORCE INDEX (PRIMARY) \
-         WHERE source = {source} AND user = {user} AND kind = {kind}",
-        source, user, kind = kind as u8
-    };
-    ledger.run_idempotent(sql).await?.parse("entry", Row::get)
+    Ok(crate::ledger::counters(ledger).await?.events)
 }

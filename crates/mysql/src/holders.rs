@@ -43,7 +43,7 @@ impl HolderSearch {
         if !self.is_done() {
             sql! {sql,
                 "SELECT {COUPON_COLUMNS} FROM coupons FORCE INDEX (held) WHERE user IN ({users}) \
-                 AND due_at > {now} ORDER BY user,due_at,envelope,part,position LIMIT {limit}",
+                 AND due_at > {now} ORDER BY user,due_at,envelope,part,position LIMIT {limit} FOR UPDATE",
                 COUPON_COLUMNS, users = crate::sql::list(&self.unread), now, limit = self.limit()
             }
         }

@@ -11,6 +11,7 @@ pub mod feed;
 mod fitness;
 pub mod holders;
 mod hosts;
+pub mod inbox;
 pub mod ledger;
 pub mod load;
 mod migrations;
@@ -30,3 +31,4 @@ pub use hongbao_rules::workflows::Failure;
 
 pub use crate::database::{Database, TIMEOUT};
 pub use crate::hosts::{Transport, is_loopback};
+pub use crate::migrations::Watch;

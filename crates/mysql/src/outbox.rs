@@ -11,9 +11,7 @@ use crate::{
     sql::{Sql, Value, list, sql},
 };
 
-/// Bounds the memory of a round, and the work that is repeated after a failure.
-const ROUND_EVENTS: u64 = 4_096;
-const ROUND_ROWS: usize = 1_024;
+const ROUND_ROWS: usize = 8_192;
 
 /// The oldest rows of the outbox. Only one daemon at a time holds a round, so the events of a log
 /// reach the feed in their order.
@@ -22,6 +20,8 @@ pub struct Round<'a> {
     rows: Vec<u64>,
     /// Whether the round is full, so that more rows are probably waiting.
     pub has_more: bool,
+    /// About how many events its pages hold.
+    pub events: usize,
     /// In the order of their commits.
     pub pages: Vec<Page>,
     /// Pages that the outbox names and the SET does not have.
@@ -51,8 +51,8 @@ pub(super) fn insert<'a>(
     }
 }
 
-/// `None` if the outbox is empty, or another daemon is settling it.
-pub async fn take(set: &Database) -> Result<Option<Round<'_>>, Failure> {
+/// A round of about `events_max` events. `None` if the outbox is empty, or another daemon is settling it.
+pub async fn take(set: &Database, events_max: u64) -> Result<Option<Round<'_>>, Failure> {
     let mut session = set.session().await?;
     let sql = sql! {
         "BEGIN; SELECT id FROM beacons WHERE id = {SETTLEMENT_LOCK_ROW} FOR UPDATE SKIP LOCKED; \
@@ -66,7 +66,7 @@ pub async fn take(set: &Database) -> Result<Option<Round<'_>>, Failure> {
     }
     let mut events = 0;
     let fitting = oldest.iter().take_while(|(_, entries)| {
-        let fits = events < ROUND_EVENTS;
+        let fits = events < events_max;
         events += entries;
         fits
     });
@@ -95,8 +95,15 @@ pub async fn take(set: &Database) -> Result<Option<Round<'_>>, Failure> {
             None => missing.push((log, version)),
         }
     }
-    let has_more = events >= ROUND_EVENTS || rows.len() == ROUND_ROWS;
-    Ok(Some(Round { session, rows, has_more, pages, missing }))
+    let has_more = events >= events_max || rows.len() == ROUND_ROWS;
+    Ok(Some(Round {
+        session,
+        rows,
+        has_more,
+        events: events.min(events_max + 8_192) as usize,
+        pages,
+        missing,
+    }))
 }
 
 impl Round<'_> {
@@ -116,9 +123,14 @@ impl Round<'_> {
     }
 }
 
-/// How many events wait to be settled, and since when.
-pub async fn backlog(set: &Database) -> Result<(u64, Option<Time>), Failure> {
-    set.run_idempotent("SELECT COALESCE(SUM(entries), 0), MIN(at) FROM outbox").await?.one("row")
+/// How many events wait to be settled.
+pub async fn backlog(set: &Database) -> Result<u64, Failure> {
+    set.run_idempotent("SELECT COALESCE(SUM(entries), 0) FROM outbox").await?.one("row")
+}
+
+/// The time of the oldest record that waits to be settled.
+pub async fn oldest(set: &Database) -> Result<Option<Time>, Failure> {
+    set.run_idempotent("SELECT MIN(at) FROM outbox").await?.one("row")
 }
 
 /// How many pages are set aside, and a sample of them to try again, in case they were repaired.
@@ -134,10 +146,15 @@ pub async fn set_aside(set: &Database) -> Result<(u64, Vec<Page>), Failure> {
 }
 
 /// Returns a page that was set aside to the outbox.
-pub async fn restore(set: &Database, page: &Page, decided_at: Time) -> Result<(), Failure> {
+pub async fn restore(
+    set: &Database,
+    page: &Page,
+    decided_at: Time,
+    events: u64,
+) -> Result<(), Failure> {
     let key = (page.log, page.version);
     let mut sql = sql!("BEGIN; DELETE FROM set_aside WHERE (id, part, version) = {key}", key);
-    insert(&mut sql, decided_at, ROUND_EVENTS, [page].into_iter());
+    insert(&mut sql, decided_at, events, [page].into_iter());
     sql.push("COMMIT");
     set.run(sql).await.map(drop)
 }

@@ -9,13 +9,15 @@ use hongbao_types::{Currency, SetId, Time};
 
 use crate::{
     Database, Failure,
-    migrations::{self, Role},
+    migrations::{self, Role, Watch},
     partitions,
     sql::{Quoted, Sql, list, sql},
 };
 
 /// The format of the stored data.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
+/// The format of a ledger that release 0.1.0 may no longer use, and this release not yet.
+pub(super) const CONVERTING: &str = "1 to 2";
 /// The server's clock, in milliseconds since 1970.
 pub(super) const NOW: &str =
     "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)";
@@ -30,7 +32,7 @@ pub(super) const CLOSED_UNTIL_ROW: u8 = 4;
 const META: &str = "CREATE TABLE IF NOT EXISTS meta (name VARBINARY(64) NOT NULL PRIMARY KEY, \
     value VARBINARY(255) NOT NULL) ENGINE = InnoDB";
 
-/// A database's facts about itself. Each is written once and never changed.
+/// A database's facts about itself. Each but `format` is written once and never changed.
 pub struct Meta {
     database: String,
     facts: BTreeMap<String, String>,
@@ -42,6 +44,7 @@ pub async fn migrate(
     sets: &[&Database],
     currency: &Currency,
     is_shadow: bool,
+    watch: Watch<'_>,
 ) -> Result<()> {
     let ledger_id = identify(ledger, is_shadow).await?;
     for (number, set) in (0..).zip(sets) {
@@ -52,19 +55,20 @@ pub async fn migrate(
         record(set, &[("ledger", &ledger_id), ("set", &set_number)]).await?;
         record(ledger, &[(&set_name, &set_id)]).await?;
         check_pair(&Meta::read(ledger).await?, &Meta::read(set).await?, number, false)?;
-        migrations::apply(set, Role::Set).await?;
+        migrations::apply(set, Role::Set, watch).await?;
         partitions::extend(set, now(set).await?).await?;
     }
-    migrations::apply(ledger, Role::Ledger).await?;
+    migrations::apply(ledger, Role::Ledger, watch).await?;
     if is_shadow {
         // Shadow serials start far from the real ones, so that nobody mistakes one id for another.
-        let sql = "UPDATE books SET serial = 1 << 33, campaign_serial = 1 << 24 WHERE version = 0";
+        let sql =
+            "UPDATE counters SET serial = 1 << 33, campaign_serial = 1 << 24 WHERE serial = 0";
         ledger.run_idempotent(sql).await?;
     }
     let exponent = currency.exponent.to_string();
     record(ledger, &[("currency", &currency.code), ("exponent", &exponent)]).await?;
     for database in sets.iter().chain([&ledger]) {
-        record(database, &[("format", &FORMAT.to_string())]).await?;
+        record_format(database, &FORMAT.to_string()).await?;
     }
     Ok(())
 }
@@ -88,6 +92,16 @@ pub async fn record(database: &Database, facts: &[(&str, &str)]) -> Result<(), F
     let rows =
         facts.iter().map(|(name, value)| (Quoted(name.as_bytes()), Quoted(value.as_bytes())));
     let sql = sql!("INSERT IGNORE INTO meta (name,value) VALUES {rows}", rows = list(rows));
+    database.run_idempotent(sql).await.map(drop)
+}
+
+/// Formats only go up, as text too, even if a slower `migrate` comes here late.
+pub(super) async fn record_format(database: &Database, format: &str) -> Result<(), Failure> {
+    let sql = sql! {
+        "INSERT INTO meta (name,value) VALUES ('format',{format}) \
+         ON DUPLICATE KEY UPDATE value = GREATEST(value, VALUES(value))",
+        format = Quoted(format.as_bytes())
+    };
     database.run_idempotent(sql).await.map(drop)
 }
 
@@ -158,9 +172,14 @@ impl Meta {
 
     pub fn check_format(&self) -> Result<()> {
         self.check_not_newer()?;
-        let is_migrated = self.get("format").is_some();
-        ensure!(is_migrated, "{} has no hongbao schema; run `hongbao migrate`", self.database);
-        Ok(())
+        match self.get("format") {
+            None => bail!("{} has no hongbao schema; run `hongbao migrate`", self.database),
+            Some(format) if format == FORMAT.to_string() => Ok(()),
+            Some(format) => bail!(
+                "{} holds data of format {format}, and this hongbao reads format {FORMAT}; run `hongbao migrate`",
+                self.database
+            ),
+        }
     }
 
     pub fn check_realm(&self, is_shadow: bool) -> Result<()> {
@@ -177,10 +196,14 @@ impl Meta {
 
     fn check_not_newer(&self) -> Result<()> {
         match self.get("format") {
-            Some(format) if format != FORMAT.to_string() => bail!(
-                "{} holds data of format {format}, and this hongbao reads format {FORMAT}; upgrade hongbao",
-                self.database
-            ),
+            Some(format)
+                if format != CONVERTING && !format.parse().is_ok_and(|it: u32| it <= FORMAT) =>
+            {
+                bail!(
+                    "{} holds data of format {format}, and this hongbao reads format {FORMAT}; upgrade hongbao",
+                    self.database
+                )
+            }
             _ => Ok(()),
         }
     }

@@ -26,6 +26,10 @@ macro_rules! sql {
 }
 pub(super) use sql;
 
+/// Starts a transaction whose reads all see the same instant. The script must end with `COMMIT`.
+pub const BEGIN_SNAPSHOT: &str = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;\
+    START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY";
+
 /// A script of statements, or a part of one statement.
 #[derive(Clone, Default)]
 pub struct Sql(Vec<u8>);
@@ -40,7 +44,7 @@ pub trait Value {
 #[derive(Clone)]
 pub struct Hex<'a>(pub &'a [u8]);
 
-/// UTF-8 text as a string literal, which is half the size of [`Hex`].
+/// Bytes as a string literal, which is half the size of [`Hex`].
 pub struct Quoted<'a>(pub &'a [u8]);
 
 /// Something that is stored as JSON text.
@@ -102,6 +106,10 @@ impl Sql {
     /// An UPDATE that matches no row is no error in SQL, so without a guard the COMMIT would run.
     pub fn guard(&mut self, faults: impl Value) {
         sql!(self, "SELECT 9223372036854775807 + {faults}", faults);
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -225,4 +233,4 @@ macro_rules! tuples {
         tuples!($($rest)*);
     };
 }
-tuples!(A B C D E F G H I J K L);
+tuples!(A B C D E F G H I J K L M);

@@ -26,7 +26,8 @@ pub fn buckets(at: Time) -> [Bucket; 4] {
     SIZES_MS.map(|size| (size, Time(at.0 - at.0.rem_euclid(size))))
 }
 
-/// Adds the entries to the sums, as part of the ledger's commit.
+/// Adds the entries to the sums, as part of the ledger's commit. Every commit adds to the largest
+/// buckets, so those are locked last.
 pub(super) fn add_flows<'a>(sql: &mut Sql, entries: impl Iterator<Item = &'a Entry>) {
     let mut instants = BTreeMap::<Time, Flow>::new();
     for (at, flow) in entries.filter_map(|entry| Some((entry.at, entry.flow()?))) {
@@ -93,9 +94,4 @@ pub async fn close_period(set: &Database, to: Time) -> Result<bool, Failure> {
     };
     let mut results = set.run_idempotent(sql).await?;
     Ok(results.first()? == Some(true) && results.first()? == Some(true))
-}
-
-/// Waits for the ledger's commit in flight. Every later commit reads the clock after this call.
-pub async fn await_ledger(ledger: &Database) -> Result<(), Failure> {
-    ledger.run_idempotent("SELECT id FROM books WHERE id = 1 FOR UPDATE").await.map(drop)
 }

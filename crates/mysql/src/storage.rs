@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hongbao_rules::{
     engine::{Fetch, Outage, Stored},
     format::NewLog,
-    ledger::{Books, ReadSet, Renumbering, Rows},
+    ledger::{ReadSet, Renumbering, Rows},
     workflows::{Decision, LedgerStorage, SetStorage},
 };
 use hongbao_types::{Id, LogId, SetId, ShareId, Time};
@@ -33,6 +33,10 @@ impl LedgerStorage for LedgerDatabase {
         decide: impl FnOnce(Rows, Time) -> Decision,
     ) -> Result<Decision, Failure> {
         ledger::transact(&self.database, &self.templates, wanted, now, decide).await
+    }
+
+    async fn await_writers(&self) -> Result<(), Failure> {
+        ledger::await_writers(&self.database).await
     }
 
     fn outage(&self) -> Outage {
@@ -68,7 +72,7 @@ impl LedgerStorage for LedgerDatabase {
         id: u64,
         logs: &[NewLog],
         now: Time,
-        decide: impl FnOnce(Books) -> Result<Renumbering, Failure>,
+        decide: impl FnOnce(&Rows) -> Result<Renumbering, Failure>,
     ) -> Result<(), Failure> {
         placement::renumber(&self.database, id, logs, now, decide).await
     }

@@ -1,12 +1,19 @@
-//! The ledger's read-only queries about one user.
+//! Wallets and entries. A user's are their rows, and what waits for them in the inbox.
 
-use hongbao_rules::format::Entry;
+use std::cmp::Reverse;
+
+use ahash::AHashMap;
+use base64::{Engine, engine::general_purpose::STANDARD};
+use hongbao_rules::{
+    format::{Entry, Slot, slot_of},
+    ledger::Waiting,
+};
 use hongbao_types::{EntryKind, Id, Paging, Total, UserId, Wallet};
 
 use crate::{
-    Database, Failure,
-    results::from_row,
-    sql::{Joined, sql},
+    Database, Failure, inbox,
+    results::{Results, from_row},
+    sql::{BEGIN_SNAPSHOT, Joined, Json, Sql, Value, list, sql},
 };
 
 /// An entry's number in the feed, and then the entry.
@@ -26,37 +33,145 @@ pub(super) const WALLET_COLUMNS: &str =
 from_row! { Wallet { balance, sent, received } }
 from_row! { Total { count, amount } }
 
+/// What to add to a wallet.
+type Change = (Slot, UserId, Wallet);
+
+/// A table `j` of slots `s` and users `u`, in the order in which wallets are locked. The users are
+/// in base64, because older MariaDB does not unescape JSON_TABLE's strings.
+pub(super) fn user_table<'a>(users: impl IntoIterator<Item = &'a UserId>) -> Sql {
+    let mut keys: Vec<_> = users.into_iter().map(|user| (slot_of(user.as_bytes()), user)).collect();
+    keys.sort_unstable();
+    let keys: Vec<_> =
+        keys.into_iter().map(|(slot, user)| (slot, STANDARD.encode(&**user))).collect();
+    sql! {
+        "JSON_TABLE(CONVERT({keys} USING utf8mb4), '$[*]' COLUMNS ( \
+           s INT UNSIGNED PATH '$[0]', u VARCHAR(88) CHARACTER SET ascii PATH '$[1]')) j",
+        keys = Json(&keys)
+    }
+}
+
+/// Fails as a duplicate if one of the wallets exists.
+pub(super) fn create(sql: &mut Sql, changes: &[Change]) {
+    if !changes.is_empty() {
+        sql.push(insert(changes, ""));
+    }
+}
+
+/// Creates the wallets that do not exist.
+pub(super) fn add(sql: &mut Sql, changes: &[Change]) {
+    let update = sql! {
+        "ON DUPLICATE KEY UPDATE balance = balance + VALUES(balance), \
+         sent_count = sent_count + VALUES(sent_count), \
+         received_count = received_count + VALUES(received_count), \
+         sent_amount = LEAST(sent_amount + VALUES(sent_amount), {max}), \
+         received_amount = LEAST(received_amount + VALUES(received_amount), {max})",
+        max = Total::AMOUNT_MAX
+    };
+    if !changes.is_empty() {
+        sql.push(insert(changes, update));
+    }
+}
+
+fn insert(changes: &[Change], on_duplicate: impl Value) -> Sql {
+    let rows = list(changes.iter().map(|(slot, user, Wallet { balance, sent, received })| {
+        (slot, user, balance, sent.count, sent.amount, received.count, received.amount)
+    }));
+    sql!(
+        "INSERT INTO wallet_rows (slot,user,{WALLET_COLUMNS}) VALUES {rows} {on_duplicate}",
+        WALLET_COLUMNS,
+        rows,
+        on_duplicate
+    )
+}
+
+/// The condition that finds a user's rows.
+pub(super) fn is_of(user: &UserId) -> Sql {
+    sql!("slot = {slot} AND user = {user}", slot = slot_of(user.as_bytes()), user)
+}
+
+/// Runs `select`, and reads the user's entries in the inbox rows that meet `condition`. Both see the
+/// same instant, since a fold moves entries from one to the other.
+async fn read_with_inbox(
+    ledger: &Database,
+    user: &UserId,
+    condition: &'static str,
+    select: Sql,
+) -> Result<(Vec<(u64, Entry)>, Results), Failure> {
+    let waiting = inbox::select_of(user, condition);
+    let sql = sql!("{BEGIN_SNAPSHOT};{waiting};{select};COMMIT", BEGIN_SNAPSHOT, waiting, select);
+    let mut results = ledger.run_idempotent(sql).await?;
+    let found: Vec<Vec<_>> =
+        results.parse("row of `inbox`", |row| row.get::<Waiting>()?.entries(Some(user)))?;
+    Ok((found.into_iter().flatten().collect(), results))
+}
+
 pub async fn wallet(ledger: &Database, user: &UserId) -> Result<Wallet, Failure> {
-    let sql =
-        sql!("SELECT {WALLET_COLUMNS} FROM wallets WHERE user = {user}", WALLET_COLUMNS, user);
-    Ok(ledger.run_idempotent(sql).await?.first()?.unwrap_or_default())
+    let sql = sql!(
+        "SELECT {WALLET_COLUMNS} FROM wallet_rows WHERE {row}",
+        WALLET_COLUMNS,
+        row = is_of(user)
+    );
+    let (waiting, mut results) = read_with_inbox(ledger, user, "i.is_applied = 0", sql).await?;
+    let mut wallet: Wallet = results.first()?.unwrap_or_default();
+    waiting.iter().for_each(|(_, entry)| wallet.add(entry.effect()));
+    Ok(wallet)
 }
 
 /// Up to `limit + 1` entries, newest first, each with its number in the feed.
 ///
-/// The index is by user and kind. So without a `kind`, the query merges the newest keys of each
-/// kind, and reads whole rows only for the keys that remain.
+/// The rows are sorted by user and kind. So without a `kind`, the query merges the newest numbers
+/// of each kind, and reads whole rows only for those that remain.
 pub async fn entries(
     ledger: &Database,
     user: &UserId,
     kind: Option<EntryKind>,
     paging: Paging<u64>,
 ) -> Result<Vec<(u64, Entry)>, Failure> {
-    let (before, limit) = (paging.cursor.unwrap_or(u64::MAX), paging.limit + 1);
-    let kinds = EntryKind::ALL.iter().filter(|each| kind.is_none_or(|kind| kind == **each));
-    let keys = kinds.map(|kind| {
+    let (before, limit, of_user) =
+        (paging.cursor.unwrap_or(u64::MAX), paging.limit + 1, is_of(user));
+    let is_wanted = |each: EntryKind| kind.is_none_or(|kind| kind == each);
+    let keys = EntryKind::ALL.iter().filter(|each| is_wanted(**each)).map(|kind| {
         sql! {
-            "(SELECT source s, kind k, attempt a, event n FROM entries FORCE INDEX (history) \
-             WHERE user = {user} AND kind = {kind} AND event < {before} ORDER BY event DESC LIMIT {limit})",
-            user, kind = *kind as u8, before, limit
+            "(SELECT kind k, event n FROM entry_rows FORCE INDEX (PRIMARY) \
+             WHERE {of_user} AND kind = {kind} AND event < {before} ORDER BY event DESC LIMIT {limit})",
+            of_user, kind = *kind as u8, before, limit
         }
     });
     let merge =
         if kind.is_none() { sql!("ORDER BY n DESC LIMIT {limit}", limit) } else { sql!("") };
     let sql = sql! {
-        "SELECT {ENTRY_COLUMNS} FROM ({keys} {merge}) newest STRAIGHT_JOIN entries FORCE INDEX (PRIMARY) \
-         ON source = s AND user = {user} AND kind = k AND attempt = a ORDER BY n DESC",
-        ENTRY_COLUMNS, keys = Joined(" UNION ALL ", keys), merge, user
+        "SELECT {ENTRY_COLUMNS} FROM ({keys} {merge}) newest STRAIGHT_JOIN entry_rows FORCE INDEX (PRIMARY) \
+         ON {of_user} AND kind = k AND event = n",
+        ENTRY_COLUMNS, keys = Joined(" UNION ALL ", keys), merge, of_user
     };
-    ledger.run_idempotent(sql).await?.rows("entry")
+    let (mut found, mut results) = read_with_inbox(ledger, user, "TRUE", sql).await?;
+    found.retain(|(event, entry)| *event < before && is_wanted(entry.kind));
+    found.append(&mut results.rows("entry")?);
+    found.sort_unstable_by_key(|(event, _)| Reverse(*event));
+    found.truncate(limit);
+    Ok(found)
+}
+
+/// The numbers in the feed of those of a user's `count` claims on an envelope that are posted, by attempt.
+pub async fn claim_events(
+    ledger: &Database,
+    envelope: Id,
+    user: &UserId,
+    count: usize,
+) -> Result<AHashMap<u32, u64>, Failure> {
+    let sql =
+        sql!("SELECT MIN(since) FROM posted WHERE log = {log}", log = envelope.log_of(user).0);
+    let Some(since) = ledger.run_idempotent(sql).await?.one::<Option<u64>>("posted range")? else {
+        return Ok(AHashMap::new());
+    };
+    // No index finds them by envelope, so the search starts where the envelope's claims begin.
+    let sql = sql! {
+        "SELECT {ENTRY_COLUMNS} FROM entry_rows FORCE INDEX (PRIMARY) WHERE {of_user} AND kind = {kind} \
+         AND event > {since} AND source = {envelope} ORDER BY event LIMIT {count}",
+        ENTRY_COLUMNS, of_user = is_of(user), kind = EntryKind::Claim as u8, since, envelope, count
+    };
+    let (mut found, mut results) = read_with_inbox(ledger, user, "i.is_applied = 0", sql).await?;
+    found.append(&mut results.rows("entry")?);
+    found.retain(|(_, entry)| (entry.kind, entry.source) == (EntryKind::Claim, envelope));
+    Ok(found.into_iter().map(|(event, entry)| (entry.attempt, event)).collect())
 }

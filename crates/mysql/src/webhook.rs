@@ -114,9 +114,9 @@ async fn state_after(ledger: &Database, mut sql: Sql) -> Result<State, Failure> 
         "SELECT (SELECT value FROM meta WHERE name = 'id'), \
            delivered, b.events, moves, retry_events, failures, last_error, \
            IF(held_until <= {NOW} OR {void}, NULL, holder), IF({void}, 0, GREATEST(next_at - {NOW}, 0)), \
-           COALESCE((SELECT GREATEST({NOW} - at, 0) FROM events \
+           COALESCE((SELECT GREATEST({NOW} - at, 0) FROM commits FORCE INDEX (by_last) \
              WHERE last > (SELECT delivered FROM webhook WHERE id = 1) ORDER BY last LIMIT 1), 0) \
-         FROM webhook w JOIN books b ON b.id = w.id WHERE w.id = 1",
+         FROM webhook w JOIN counters b ON b.id = w.id WHERE w.id = 1",
         NOW, void = clock_went_back()
     }
     ledger.run_idempotent(sql).await?.one("row of `webhook`")

@@ -1,6 +1,6 @@
 //! The rules for deposits, withdrawals and balances.
 
-use hongbao_types::{Amount, Code, Document, EntryKind, Kind, Receipt, Refusal, Transfer, UserId};
+use hongbao_types::{Amount, Code, Document, EntryKind, Receipt, Refusal, Transfer, UserId};
 
 use crate::{
     format::Entry,
@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// Settlement cannot refuse a credit, so all the money there is must fit in one wallet's `BIGINT`.
-const DEPOSITED_MAX: i64 = 9_000 * Amount::MAX.signed();
+pub const DEPOSITED_MAX: i64 = 9_000 * Amount::MAX.signed();
 
 impl LedgerBatch<'_> {
     pub fn transfer(&mut self, kind: EntryKind, user: UserId, transfer: &Transfer) -> Outcome {
@@ -18,19 +18,22 @@ impl LedgerBatch<'_> {
             amount = -amount;
         } else if self.balance(&user) + amount > Amount::MAX.signed() {
             return Err(Code::LimitReached.because("amount: the balance would pass 10^15").into());
-        } else if self.postings.books.deposited + amount > DEPOSITED_MAX {
+        } else if self.rows.counters.deposited + self.postings.deposited + amount > DEPOSITED_MAX {
             let cause = "amount: all deposits less all withdrawals would pass 9 × 10^18";
             return Err(Code::LimitReached.because(cause).into());
         }
-        self.postings.books.deposited += amount;
-        let id = self.next_id(0, Kind::Ledger);
+        self.postings.deposited += amount;
+        let id = self.next_ledger_id();
         let entry = Entry::new(kind, id, user, amount, self.policy.now);
         self.post(Entry { reference: transfer.reference.clone(), ..entry });
         Ok((id, Document::created(&Receipt { id, balance: self.balance(&user) })))
     }
 
+    /// Exact if the user's inbox was read. Otherwise it may be less, and still covers this batch.
     pub fn balance(&self, user: &UserId) -> i64 {
-        self.rows.balances.get(user).copied().unwrap_or(0)
+        let in_row = self.rows.wallets.get(user).copied().flatten().unwrap_or(0);
+        let in_batch = self.postings.wallets.get(user).map_or(0, |change| change.balance);
+        in_row + self.rows.waiting.get(user).unwrap_or(&0) + in_batch
     }
 
     pub fn check_funds(&self, user: &UserId, amount: Amount) -> Result<(), Refusal> {

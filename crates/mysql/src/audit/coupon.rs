@@ -1,10 +1,10 @@
 //! Reads coupons and redemptions in key order. Each chunk comes with the ledger's counters from the
 //! same snapshot, and the chunk after the last is empty.
 
-use hongbao_rules::ledger::Books;
+use hongbao_rules::ledger::Counters;
 use hongbao_types::{Id, Redemption, ShareId};
 
-use super::ledger::{CHUNK_ROWS, RawUser, read_with_books};
+use super::ledger::{CHUNK_ROWS, RawUser, read_with_counters};
 use crate::{
     Database, Failure,
     coupon::REDEMPTION_COLUMNS,
@@ -30,7 +30,7 @@ pub struct CouponRow {
 pub async fn coupons(
     ledger: &Database,
     after: Option<&ShareId>,
-) -> Result<(Books, Vec<CouponRow>), Failure> {
+) -> Result<(Counters, Vec<CouponRow>), Failure> {
     let after = after.map(|ShareId { log, position }| {
         compare("envelope, part, position", ">", &[&log.id(), &log.part(), position])
     });
@@ -40,25 +40,25 @@ pub async fn coupons(
          WHERE {after} ORDER BY envelope, part, position LIMIT {CHUNK_ROWS}",
         after = or_true(after), CHUNK_ROWS
     };
-    let (books, mut results) = read_with_books(ledger, select).await?;
+    let (counters, mut results) = read_with_counters(ledger, select).await?;
     let rows = results.parse("coupon", |row| {
         let (id, user) = (ShareId { log: row.get()?, position: row.get()? }, row.get()?);
         let (template, amount, remaining, returned, external, is_listed) = row.get()?;
         Some(CouponRow { id, user, template, amount, remaining, returned, external, is_listed })
     });
-    Ok((books, rows?))
+    Ok((counters, rows?))
 }
 
 /// A malformed row is left out, so the audit reports it as missing.
 pub async fn redemptions(
     ledger: &Database,
     after: Option<&Id>,
-) -> Result<(Books, Vec<Redemption>), Failure> {
+) -> Result<(Counters, Vec<Redemption>), Failure> {
     let select = sql! {
         "SELECT {REDEMPTION_COLUMNS} FROM redemptions WHERE id > {after} ORDER BY id LIMIT {REDEMPTIONS_MAX}",
         REDEMPTION_COLUMNS, after = after.map_or(0, |id| id.bits()), REDEMPTIONS_MAX
     };
-    let (books, mut results) = read_with_books(ledger, select).await?;
+    let (counters, mut results) = read_with_counters(ledger, select).await?;
     let rows: Vec<Option<Redemption>> = results.parse("redemption", |row| Some(row.get()))?;
-    Ok((books, rows.into_iter().flatten().collect()))
+    Ok((counters, rows.into_iter().flatten().collect()))
 }

@@ -1,16 +1,15 @@
 //! Reads the ledger's tables in key order.
 
-use hongbao_rules::{format::Entry, ledger::Books};
-use hongbao_types::{Flow, Id, Wallet};
+use hongbao_rules::ledger::{Counters, Posted};
+use hongbao_types::{Flow, LogId};
 
-use super::BEGIN_SNAPSHOT;
 use crate::{
     Database, Failure,
-    ledger::SELECT_BOOKS,
+    feed::Commit,
+    ledger::{SELECT_COUNTERS, posted_range},
     results::{Results, from_row},
-    sql::{Hex, Sql, compare, or_true, sql},
+    sql::{BEGIN_SNAPSHOT, Sql, compare, or_true, sql},
     statement::Bucket,
-    wallet::{ENTRY_COLUMNS, WALLET_COLUMNS},
 };
 
 /// A chunk with fewer rows than this is the last.
@@ -23,23 +22,6 @@ const ANSWER_BYTES: usize = 512;
 /// The bytes in a `user` column, which may not be a valid user id.
 pub type RawUser = Vec<u8>;
 
-/// A row of `entries`. It has no `entry` if it is malformed.
-pub struct EntryRow {
-    pub source: u64,
-    pub user: RawUser,
-    pub event: u64,
-    pub entry: Option<Entry>,
-    kind: u8,
-    attempt: u32,
-}
-from_row! {
-    EntryRow: |row| {
-        let entry = row.get::<(u64, Entry)>().map(|(_, entry)| entry);
-        let (event, source, user, kind, attempt) = row.rewind().get()?;
-        Some(Self { source, user, event, entry, kind, attempt })
-    };
-}
-
 /// A ledger request, from the table `orders`.
 pub struct RequestRow {
     pub number: u64,
@@ -50,103 +32,92 @@ pub struct RequestRow {
     pub answer: Vec<u8>,
     pub id: Option<u64>,
     pub payment_id: Option<Vec<u8>>,
+    /// Of the commit that stored it. Zero if that is not known, as in a request of format 1.
+    pub version: u64,
 }
-from_row! { RequestRow { number, key, fingerprint, status, answer, id, payment_id } }
+from_row! { RequestRow { number, key, fingerprint, status, answer, id, payment_id, version } }
 
-/// Running totals, and the number of the last event that they include.
-pub struct Totals<K, V> {
-    pub rows: Vec<(K, V)>,
-    pub as_of: u64,
-}
-
-pub async fn books(ledger: &Database) -> Result<Books, Failure> {
-    ledger.run_idempotent(SELECT_BOOKS).await?.one("row of `books`")
-}
-
-pub async fn wallets(
-    ledger: &Database,
-    after: Option<&RawUser>,
-) -> Result<Totals<RawUser, Wallet>, Failure> {
-    let select = sql! {
-        "SELECT user,{WALLET_COLUMNS} FROM wallets WHERE {after} ORDER BY user LIMIT {CHUNK_ROWS}",
-        WALLET_COLUMNS, after = or_true(after.map(user_after)), CHUNK_ROWS
-    };
-    let (books, mut results) = read_with_books(ledger, select).await?;
-    Ok(Totals { rows: results.rows("wallet")?, as_of: books.events })
-}
-
+/// The statement's sums that follow `after`, and the number of the last event that they include.
 pub async fn flows(
     ledger: &Database,
     after: Option<&Bucket>,
-) -> Result<Totals<Bucket, Flow>, Failure> {
+) -> Result<(Vec<(Bucket, Flow)>, u64), Failure> {
     let after = after.map(|(size, start)| compare("size_ms, starts_at", ">", &[size, start]));
     let select = sql! {
         "SELECT size_ms,starts_at,funded,claimed,refunded FROM flows \
          WHERE {after} ORDER BY size_ms, starts_at LIMIT {CHUNK_ROWS}",
         after = or_true(after), CHUNK_ROWS
     };
-    let (books, mut results) = read_with_books(ledger, select).await?;
-    Ok(Totals { rows: results.rows("sum")?, as_of: books.events })
+    let (counters, mut results) = read_with_counters(ledger, select).await?;
+    Ok((results.rows("sum")?, counters.events))
 }
 
 /// Runs `select`, and reads the ledger's counters from the same snapshot.
-pub(super) async fn read_with_books(
+pub(super) async fn read_with_counters(
     ledger: &Database,
     select: Sql,
-) -> Result<(Books, Results), Failure> {
+) -> Result<(Counters, Results), Failure> {
     let sql = sql!(
-        "{BEGIN_SNAPSHOT};{SELECT_BOOKS};{select};COMMIT",
+        "{BEGIN_SNAPSHOT};{SELECT_COUNTERS};{select};COMMIT",
         BEGIN_SNAPSHOT,
-        SELECT_BOOKS,
+        SELECT_COUNTERS,
         select
     );
     let mut results = ledger.run_idempotent(sql).await?;
-    Ok((results.one("row of `books`")?, results))
+    Ok((results.one("row of `counters`")?, results))
 }
 
-/// Entries in the order of their source.
-pub async fn entries(
-    ledger: &Database,
-    after: Option<&EntryRow>,
-) -> Result<Vec<EntryRow>, Failure> {
-    let after = after.map(|EntryRow { source, user, kind, attempt, .. }| {
-        compare("source, user, kind, attempt", ">", &[source, &Hex(user), kind, attempt])
-    });
+/// How far a span of logs was posted at one instant.
+pub struct PostedChunk {
+    pub posted: Posted,
+    /// The number of the last event then.
+    pub as_of: u64,
+    /// The span's last log, which never divides a bundle or a campaign. `None` for the last span.
+    pub end: Option<LogId>,
+}
+
+/// The next span of logs after `after`.
+pub async fn posted_after(ledger: &Database, after: Option<LogId>) -> Result<PostedChunk, Failure> {
+    let after = after.map_or(0, |log| log.0);
     let sql = sql! {
-        "SELECT {ENTRY_COLUMNS} FROM entries FORCE INDEX (PRIMARY) \
-         WHERE {after} ORDER BY source, user, kind, attempt LIMIT {CHUNK_ROWS}",
-        ENTRY_COLUMNS, after = or_true(after), CHUNK_ROWS
+        "SELECT log | 63 FROM posted WHERE log > {after} ORDER BY log LIMIT 1 OFFSET {CHUNK_ROWS}",
+        after, CHUNK_ROWS
     };
-    ledger.run_idempotent(sql).await?.rows("entry")
+    let end: Option<u64> = ledger.run_idempotent(sql).await?.first()?;
+    let select = sql! {
+        "SELECT log,first,last FROM posted WHERE log > {after} AND log <= {end}",
+        after, end = end.unwrap_or(u64::MAX)
+    };
+    let (counters, mut results) = read_with_counters(ledger, select).await?;
+    let posted = Posted(results.parse("posted range", posted_range)?);
+    Ok(PostedChunk { posted, as_of: counters.events, end: end.map(LogId) })
 }
 
-/// Entries in the order of their user. They start after the entry `after` if there is one, and
-/// otherwise after the user `users_after`.
-pub async fn history(
-    ledger: &Database,
-    users_after: Option<&RawUser>,
-    after: Option<&EntryRow>,
-) -> Result<Vec<EntryRow>, Failure> {
-    let after =
-        after.map(|it| compare("user, kind, event", ">", &[&Hex(&it.user), &it.kind, &it.event]));
+pub async fn is_posted(ledger: &Database, (log, position): (LogId, u64)) -> Result<bool, Failure> {
     let sql = sql! {
-        "SELECT {ENTRY_COLUMNS} FROM entries FORCE INDEX (history) \
-         WHERE {after} ORDER BY user, kind, event LIMIT {CHUNK_ROWS}",
-        ENTRY_COLUMNS, after = or_true(after.or(users_after.map(user_after))), CHUNK_ROWS
+        "SELECT 1 FROM posted WHERE log = {log} AND first <= {position} AND last >= {position}",
+        log = log.0, position
     };
-    ledger.run_idempotent(sql).await?.rows("entry")
+    ledger.run_idempotent(sql).await?.has_rows()
 }
 
-fn user_after(user: &RawUser) -> Sql {
-    sql!("user > {user}", user = Hex(user))
+/// A few of the commits that lie beyond the ledger's own count of events. There should be none.
+pub async fn commits_beyond_counters(ledger: &Database) -> Result<Vec<Commit>, Failure> {
+    let sql = "SELECT batch,first,last FROM commits FORCE INDEX (by_last) \
+        WHERE last > (SELECT events FROM counters WHERE id = 1) ORDER BY last LIMIT 16";
+    ledger.run_idempotent(sql).await?.rows("row of `commits`")
+}
+
+pub async fn last_request(ledger: &Database) -> Result<u64, Failure> {
+    ledger.run_idempotent("SELECT COALESCE(MAX(number), 0) FROM orders").await?.one("row")
 }
 
 /// The ledger requests after the one with this number. Empty after the last.
 pub async fn requests(ledger: &Database, after: u64) -> Result<Vec<RequestRow>, Failure> {
     let sql = sql! {
         "SELECT number,idempotency_key,fingerprint,status, \
-           IF(LOCATE('\"coupons\":', answer), answer, LEFT(answer,{ANSWER_BYTES})),id,payment_id \
-         FROM orders WHERE number > {after} ORDER BY number LIMIT {REQUESTS_MAX}",
+           IF(LOCATE('\"coupons\":', answer), answer, LEFT(answer,{ANSWER_BYTES})),id,payment_id,COALESCE(version,0) \
+         FROM orders LEFT JOIN commits USING (batch) WHERE number > {after} ORDER BY number LIMIT {REQUESTS_MAX}",
         ANSWER_BYTES, after, REQUESTS_MAX
     };
     ledger.run_idempotent(sql).await?.rows("ledger request")
@@ -156,10 +127,4 @@ pub async fn requests(ledger: &Database, after: u64) -> Result<Vec<RequestRow>, 
 pub async fn placements(ledger: &Database, after: u64) -> Result<Vec<u64>, Failure> {
     let sql = sql!("SELECT id FROM placements WHERE id > {after} ORDER BY id LIMIT 16", after);
     ledger.run_idempotent(sql).await?.rows("placement")
-}
-
-/// The sequence number of a sale's last event in the feed.
-pub async fn published(ledger: &Database, sale: Id) -> Result<u64, Failure> {
-    let sql = sql!("SELECT COALESCE(MAX(last), 0) FROM published WHERE sale = {sale}", sale);
-    ledger.run_idempotent(sql).await?.one("row")
 }

@@ -6,13 +6,12 @@ use hongbao_rules::{
 };
 use hongbao_types::{LogId, Time};
 
-use super::BEGIN_SNAPSHOT;
 use crate::{
     Database, Failure,
     archive::{self, ArchivedDay, Tier},
     load::{PAGE_COLUMNS, ROW_COLUMNS},
     schema::NOW,
-    sql::{Sql, compare, or_true, sql},
+    sql::{BEGIN_SNAPSHOT, Sql, compare, or_true, sql},
 };
 
 const CHUNK_ROWS: usize = 2_048;

@@ -1,17 +1,4 @@
--- The ledger: all that is keyed by user. Times are milliseconds since 1970 in UTC.
-
--- One row, which every write to the ledger locks first.
-CREATE TABLE IF NOT EXISTS books (
-    id              TINYINT UNSIGNED NOT NULL PRIMARY KEY,
-    version         BIGINT UNSIGNED NOT NULL,
-    events          BIGINT UNSIGNED NOT NULL,
-    serial          BIGINT UNSIGNED NOT NULL,
-    campaign_serial BIGINT UNSIGNED NOT NULL,
-    deposited       BIGINT NOT NULL COMMENT 'all deposits, less all withdrawals'
-) ENGINE = InnoDB;
-
-INSERT IGNORE INTO books (id, version, events, serial, campaign_serial, deposited)
-VALUES (1, 0, 0, 0, 0, 0);
+-- The ledger: the tables that are the same since format 1. Times are milliseconds since 1970 in UTC.
 
 -- Each ledger request, with its answer. Idempotency keys come in no order, so the rows are appended by
 -- `number`, and only the small index `by_key` is written at random places.
@@ -33,42 +20,6 @@ CREATE TABLE IF NOT EXISTS placements (
     id    BIGINT UNSIGNED NOT NULL PRIMARY KEY,
     at    BIGINT NOT NULL,
     pages LONGBLOB NOT NULL
-) ENGINE = InnoDB;
-
--- The primary key identifies the movement, so it cannot be posted twice. `source` is the envelope or
--- ledger request that it came from, and `event` is its number in the feed.
-CREATE TABLE IF NOT EXISTS entries (
-    source     BIGINT UNSIGNED NOT NULL,
-    user       VARBINARY(64) NOT NULL,
-    kind       TINYINT UNSIGNED NOT NULL COMMENT '1 deposit, 2 withdrawal, 3 send, 4 claim, 5 refund, 6 redemption, 7 redemption_refund, 8 coupon_expiry',
-    attempt    INT UNSIGNED NOT NULL,
-    position   INT UNSIGNED NOT NULL,
-    amount     BIGINT NOT NULL,
-    `external` BOOLEAN NOT NULL,
-    at         BIGINT NOT NULL,
-    event      BIGINT UNSIGNED NOT NULL,
-    reference  VARBINARY(255) NULL,
-    payment_id VARBINARY(255) NULL,
-    coupon_template BIGINT UNSIGNED NULL COMMENT 'the claim won a coupon, and moved no balance',
-    PRIMARY KEY (source, user, kind, attempt),
-    KEY history (user, kind, event)
-) ENGINE = InnoDB;
-
-CREATE TABLE IF NOT EXISTS wallets (
-    user            VARBINARY(64) NOT NULL PRIMARY KEY,
-    balance         BIGINT NOT NULL,
-    sent_count      BIGINT UNSIGNED NOT NULL,
-    sent_amount     BIGINT UNSIGNED NOT NULL,
-    received_count  BIGINT UNSIGNED NOT NULL,
-    received_amount BIGINT UNSIGNED NOT NULL
-) ENGINE = InnoDB;
-
--- Which of each sale's events are in the feed, as ranges of their sequence numbers in the sale.
-CREATE TABLE IF NOT EXISTS published (
-    sale  BIGINT UNSIGNED NOT NULL,
-    first BIGINT UNSIGNED NOT NULL,
-    last  BIGINT UNSIGNED NOT NULL,
-    PRIMARY KEY (sale, first)
 ) ENGINE = InnoDB;
 
 -- One row of what operators have set. `version` counts the changes to it and to `blocks`.
@@ -129,15 +80,6 @@ CREATE TABLE IF NOT EXISTS webhook (
 ) ENGINE = InnoDB;
 
 INSERT IGNORE INTO webhook (id) VALUES (1);
-
--- One row for each commit: the events numbered `first` to `last`, as a JSON array.
-CREATE TABLE IF NOT EXISTS events (
-    last  BIGINT UNSIGNED NOT NULL PRIMARY KEY,
-    first BIGINT UNSIGNED NOT NULL,
-    at    BIGINT NOT NULL,
-    body  MEDIUMBLOB NOT NULL
-) ENGINE = InnoDB;
-
 
 -- `terms` is the template as JSON.
 CREATE TABLE IF NOT EXISTS coupon_templates (

@@ -4,6 +4,8 @@
 //! must be safe to run again after an interruption, and to run twice at once. To change the schema,
 //! add a row to [`MIGRATIONS`]; one that alters a SET's table must use `partitions::SchemaLock`.
 
+mod format_1;
+
 use anyhow::{Context, Result};
 
 use crate::{
@@ -18,45 +20,78 @@ pub enum Role {
     Set,
 }
 
+/// Told how far a long step has come: its name, the work done, and all of its work.
+pub type Watch<'a> = &'a dyn Fn(&'static str, u64, u64);
+
 struct Migration {
     number: u32,
     role: Role,
-    script: &'static str,
-    /// For a change that can be lost after it was recorded: a query that finds a row unless it was.
+    step: Step,
+    /// A query that finds a row if the change is there. It then decides in place of the record, for
+    /// a change that can be lost after it was recorded, or that fails if it is made twice.
     is_in_place: Option<&'static str>,
+}
+
+enum Step {
+    Script(&'static str),
+    ConvertFormat1,
 }
 
 const MIGRATIONS: &[Migration] = &[
     // Release 0.1.0 made these tables without recording it. On its databases they change nothing.
-    Migration::new(1, Role::Ledger, include_str!("1_ledger.sql")),
-    Migration::new(1, Role::Set, include_str!("1_set.sql")),
-    // Backups leave the view out, and the `migrate` of 0.1.0 puts back one that has no REPLACE.
-    Migration {
-        is_in_place: Some(
-            "SELECT 1 FROM information_schema.views WHERE table_schema = DATABASE() \
-             AND table_name = 'claims' AND view_definition LIKE '%replace(%'",
-        ),
-        ..Migration::new(2, Role::Set, include_str!("2_claims_view.sql"))
-    },
+    Migration::script(1, Role::Ledger, include_str!("1_ledger.sql")),
+    Migration::script(1, Role::Set, include_str!("1_set.sql")),
+    // Backups leave the views out, and the `migrate` of 0.1.0 puts back one that has no REPLACE.
+    Migration::script(2, Role::Set, include_str!("2_claims_view.sql")).unless(
+        "SELECT 1 FROM information_schema.views WHERE table_schema = DATABASE() \
+         AND table_name = 'claims' AND view_definition LIKE '%replace(%'",
+    ),
+    Migration::script(3, Role::Ledger, include_str!("3_inbox.sql")),
+    Migration::script(4, Role::Ledger, include_str!("4_order_batches.sql")).unless(
+        "SELECT 1 FROM information_schema.columns WHERE table_schema = DATABASE() \
+         AND table_name = 'orders' AND column_name = 'batch'",
+    ),
+    Migration { number: 5, role: Role::Ledger, step: Step::ConvertFormat1, is_in_place: None },
+    Migration::script(6, Role::Ledger, include_str!("6_user_views.sql")).unless(
+        "SELECT 1 FROM information_schema.views WHERE table_schema = DATABASE() \
+         AND table_name IN ('entries', 'wallets') HAVING COUNT(*) = 2",
+    ),
 ];
 
 impl Migration {
-    const fn new(number: u32, role: Role, script: &'static str) -> Self {
-        Self { number, role, script, is_in_place: None }
+    const fn script(number: u32, role: Role, script: &'static str) -> Self {
+        Self { number, role, step: Step::Script(script), is_in_place: None }
+    }
+
+    const fn unless(self, is_in_place: &'static str) -> Self {
+        Self { is_in_place: Some(is_in_place), ..self }
+    }
+
+    async fn is_done(&self, database: &Database, is_recorded: bool) -> Result<bool, Failure> {
+        match self.is_in_place {
+            Some(query) => database.run_idempotent(query).await?.has_rows(),
+            None => Ok(is_recorded),
+        }
     }
 }
 
 /// Applies the migrations that a database lacks for this role.
-pub async fn apply(database: &Database, role: Role) -> Result<()> {
+pub async fn apply(database: &Database, role: Role, watch: Watch<'_>) -> Result<()> {
     let meta = Meta::read(database).await?;
     for migration in MIGRATIONS.iter().filter(|migration| migration.role == role) {
         let name = format!("migration {} {role:?}", migration.number).to_lowercase();
-        let is_lost = match migration.is_in_place {
-            Some(query) => !database.run_idempotent(query).await?.has_rows()?,
-            None => false,
-        };
-        if meta.get(&name).is_none() || is_lost {
-            run_ddl(database, migration.script).await?;
+        let is_recorded = meta.get(&name).is_some();
+        if !migration.is_done(database, is_recorded).await? {
+            let result = match migration.step {
+                Step::Script(script) => run_ddl(database, script).await,
+                Step::ConvertFormat1 => format_1::convert(database, watch).await,
+            };
+            // Another `migrate` may have made the change first.
+            if result.is_err() && !migration.is_done(database, false).await? {
+                return result;
+            }
+        }
+        if !is_recorded {
             schema::record(database, &[(&name, "")]).await?;
         }
     }

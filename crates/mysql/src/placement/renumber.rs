@@ -1,17 +1,21 @@
 //! Gives a placement fresh ids. A ledger that has lost commits may have issued ids that a SET
 //! already uses.
 
+use std::collections::BTreeMap;
+
 use hongbao_rules::{
-    format::{Event, NewLog},
-    ledger::{Books, Renumbering},
+    format::{Block, Event, NewLog},
+    ledger::{Postings, ReadSet, Renumbered, Renumbering, Rows},
+    workflows::fold::fold_rows,
 };
 use hongbao_types::{EntryKind, Id, Kind, SetId, Time};
 
 use super::Receipt;
 use crate::{
-    Database, Failure,
-    ledger::SELECT_BOOKS,
-    sql::{Joined, Json, Quoted, sql},
+    Database, Failure, feed, inbox,
+    ledger::Open,
+    sql::{Joined, Quoted, Sql, sql},
+    wallet,
 };
 
 const SEND: u8 = EntryKind::Send as u8;
@@ -37,63 +41,85 @@ pub async fn renumber(
     placement: u64,
     logs: &[NewLog],
     now: Time,
-    decide: impl FnOnce(Books) -> Result<Renumbering, Failure>,
+    decide: impl FnOnce(&Rows) -> Result<Renumbering, Failure>,
 ) -> Result<(), Failure> {
-    let mut session = ledger.session().await?;
-    let mut sql = sql! {
-        "BEGIN;{SELECT_BOOKS} FOR UPDATE;DELETE FROM placements WHERE {receipt}",
-        SELECT_BOOKS, receipt = Receipt::new(placement, logs)
-    };
+    let (mut open, rows) =
+        Open::begin(ledger, &Default::default(), &ReadSet::default(), || now).await?;
+    let Renumbering { counters, logs: new_logs, requests } = decide(&rows)?;
+    let mut sql =
+        sql!("DELETE FROM placements WHERE {receipt}", receipt = Receipt::new(placement, logs));
     sql.guard("(ROW_COUNT() <> 1)");
-    let books = session.run(sql).await?.one("row of `books`")?;
-    let Renumbering { books, logs, requests } = decide(books)?;
+    open.session.run(sql).await?;
 
     // No index finds these requests, but they are among the newest, and the limit ends the scan.
-    // The events of one commit are in one row, so the entry of any of its sends leads to all.
-    let paid = requests.iter().find_map(|(old, request)| Some((*old, request.sender?)));
-    let (envelope, sender) = paid.unzip();
     let sql = sql! {
-        "SELECT number,id FROM orders WHERE placement = {placement} ORDER BY number DESC LIMIT {count}; \
-         SELECT last,body FROM events WHERE last >= (SELECT event FROM entries \
-           WHERE source = {envelope} AND user = {sender} AND kind = {SEND}) ORDER BY last LIMIT 1",
-        placement, count = requests.len(), envelope, sender, SEND
+        "SELECT number,id FROM orders WHERE placement = {placement} ORDER BY number DESC LIMIT {count}",
+        placement, count = requests.len()
     };
-    let mut results = session.run(sql).await?;
-    let numbered: Vec<(u64, _)> = results.parse("ledger request", |row| {
+    let numbered: Vec<(u64, _)> = open.session.run(sql).await?.parse("ledger request", |row| {
         Some((row.get()?, requests.get_key_value(&row.get::<Id>()?)?))
     })?;
-    let commits: Vec<(u64, Vec<Event>)> =
-        results.parse("row of `events`", |row| row.get().zip(row.json()))?;
-
-    let Books { version, serial, campaign_serial, .. } = books;
-    let mut sql = sql! {
-        "UPDATE books SET version={version},serial={serial},campaign_serial={campaign_serial} WHERE id = 1",
-        version, serial, campaign_serial
-    };
-    super::insert(&mut sql, version, now, &logs);
+    let sql = &mut open.script;
+    super::insert(sql, counters.batch, now, &new_logs);
     for (number, (old, request)) in numbered {
         sql! {sql,
-            "UPDATE orders SET id={new},answer={answer},placement={version} WHERE number = {number}",
-            new = request.id, answer = Quoted(&request.answer.body), version, number
-        }
-        if let Some(sender) = request.sender {
-            sql! {sql,
-                "UPDATE sponsors SET envelope={new} WHERE envelope = {old}; \
-                 UPDATE entries SET source={new} WHERE source = {old} AND user = {sender} AND kind = {SEND}",
-                new = request.id, old, sender, SEND
-            }
+            "UPDATE orders SET id={new},answer={answer},placement={batch} WHERE number = {number}; \
+             UPDATE sponsors SET envelope={new} WHERE envelope = {old}",
+            new = request.id, answer = Quoted(&request.answer.body), batch = counters.batch, number, old
         }
     }
-    for (last, mut events) in commits {
-        for event in &mut events {
-            if let Event::Entry(entry) = event
-                && let Some(request) = requests.get(&entry.source)
+    rewrite_sends(ledger, &requests, sql).await?;
+    open.commit(&Postings { counters, ..Postings::default() }, now).await
+}
+
+/// Adds the statements that put the new ids in the sends' entries, and in the feed.
+async fn rewrite_sends(
+    ledger: &Database,
+    requests: &BTreeMap<Id, Renumbered>,
+    sql: &mut Sql,
+) -> Result<(), Failure> {
+    let mut numbers = BTreeMap::new();
+    for (old, Renumbered { id: new, sender, .. }) in requests {
+        let Some(sender) = sender else { continue };
+        // A fold reads the inbox without locks, so an inbox row must never change. It is folded first.
+        let waiting = ledger
+            .run_idempotent(inbox::select_of(sender, "TRUE"))
+            .await?
+            .rows("row of `inbox`")?;
+        fold_rows(ledger, &waiting).await?;
+        let of_sender = sql!("{of_user} AND kind = {SEND}", of_user = wallet::is_of(sender), SEND);
+        let find = sql! {
+            "SELECT event FROM entry_rows WHERE {of_sender} AND source = {old} ORDER BY event DESC LIMIT 1",
+            of_sender, old
+        };
+        let event: u64 = ledger.run_idempotent(find).await?.one("entry")?;
+        sql!(
+            sql,
+            "UPDATE entry_rows SET source={new} WHERE {of_sender} AND event = {event}",
+            new,
+            of_sender,
+            event
+        );
+        numbers.insert(event, *new);
+    }
+    let Some((first, last)) = numbers.keys().next().zip(numbers.keys().next_back()) else {
+        return Ok(());
+    };
+    for (commit, block) in feed::blocks(ledger, first - 1, last + 1 - first).await? {
+        let mut events = block.unpack().ok_or_else(|| Failure::malformed("row of `feed`"))?;
+        for (offset, event) in &mut events {
+            if let (Event::Entry(entry), Some(new)) =
+                (event, numbers.get(&(commit.first + u64::from(*offset))))
             {
-                entry.source = request.id;
+                entry.source = *new;
             }
         }
-        sql!(sql, "UPDATE events SET body={body} WHERE last = {last}", body = Json(&events), last);
+        // Converted commits share blocks, so another renumbering may have changed this one meanwhile.
+        sql! {sql,
+            "UPDATE feed SET body = IF(body = {old}, {new}, NULL) WHERE batch = {batch} AND start = {start}",
+            old = Quoted(&block.body), batch = commit.batch, start = block.start,
+            new = Quoted(&Block::pack(events.iter().map(|(offset, event)| (*offset, event))).body)
+        }
     }
-    sql.push("COMMIT");
-    session.finish(sql).await.map(drop)
+    Ok(())
 }

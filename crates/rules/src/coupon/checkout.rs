@@ -1,7 +1,7 @@
 //! Redemptions and their refunds. Each checks everything first, and only then moves anything.
 
 use hongbao_types::{
-    Amount, Checkout, Code, Coupon, CouponPart, Document, EntryKind, Id, Kind, Quote, Redemption,
+    Amount, Checkout, Code, Coupon, CouponPart, Document, EntryKind, Id, Quote, Redemption,
     RedemptionRefund, Refusal, ShareId, Time, Transfer,
 };
 
@@ -31,7 +31,7 @@ impl LedgerBatch<'_> {
         for part in &paid.coupons {
             self.change(part.id, |coupon| coupon.remaining = coupon.remaining - part.amount);
         }
-        let (id, at) = (self.next_id(0, Kind::Ledger), self.policy.now);
+        let (id, at) = (self.next_ledger_id(), self.policy.now);
         let reference = checkout.reference.clone();
         let entry = Entry::new(EntryKind::Redemption, id, paid.merchant, 0, at);
         let entry = Entry { reference: reference.clone(), ..entry };
@@ -63,7 +63,7 @@ impl LedgerBatch<'_> {
         self.check_funds(&merchant, built_in)
             .map_err(|short| short.code.because(format!("merchant: {}", short.detail)))?;
 
-        let id = self.next_id(0, Kind::Ledger);
+        let id = self.next_ledger_id();
         let entry = Entry::new(EntryKind::RedemptionRefund, id, merchant, 0, now);
         let entry = Entry { reference: refund.reference.clone(), ..entry };
         self.post_by_funding(&entry, [-built_in.signed(), -external.signed()]);

@@ -17,8 +17,7 @@ mod rows;
 use std::sync::Arc;
 
 use hongbao_types::{
-    Amount, Coupon, Document, EntryKind, Id, Kind, Refusal, Sponsor, Template, TemplateView, Terms,
-    Time,
+    Amount, Coupon, Document, EntryKind, Id, Refusal, Sponsor, Template, TemplateView, Terms, Time,
 };
 
 pub use self::rows::{CouponPostings, CouponReadSet, CouponRows, Unposted};
@@ -42,7 +41,7 @@ impl LedgerBatch<'_> {
 
     fn add_template(&mut self, template: &Template) -> Outcome {
         template.check()?;
-        let id = self.next_id(0, Kind::Ledger);
+        let id = self.next_ledger_id();
         self.postings.coupons.templates.push((id, Arc::new(template.clone())));
         Ok((id, Document::created(&TemplateView { id, template: template.clone() })))
     }
@@ -88,7 +87,7 @@ pub(crate) fn issue(entry: &Entry, rows: &Rows, postings: &mut Postings) {
 
 /// Gives the sponsors what is left of those coupons in `rows` that have expired.
 pub fn expire(rows: &Rows, now: Time) -> Postings {
-    let mut postings = Postings::after(rows.books);
+    let mut postings = Postings::after(rows);
     for coupon in rows.coupons.by_id.values().filter(|coupon| coupon.expires_at <= now) {
         if coupon.remaining == Amount::ZERO {
             // Writing the row clears its due time, so that the sweep stops finding it.
@@ -98,7 +97,7 @@ pub fn expire(rows: &Rows, now: Time) -> Postings {
         let envelope = coupon.id.log.id();
         let Some(sponsor) = rows.coupons.sponsors.get(&envelope) else { continue };
         let entry = give_back(sponsor, envelope, coupon_number(coupon.id), coupon.remaining, now);
-        postings.publish(Event::Entry(entry));
+        postings.events.push(Event::Entry(entry));
         let returned = coupon.returned + coupon.remaining;
         postings.coupons.write(Coupon { remaining: Amount::ZERO, returned, ..coupon.clone() });
     }

@@ -13,6 +13,7 @@ use crate::{
     ledger::{CouponAction, ReadSet, Rows, events_of},
 };
 
+/// Coupons and redemptions are locked. Templates and sponsors never change.
 #[derive(Clone, Debug, Default)]
 pub struct CouponReadSet {
     pub templates: BTreeSet<Id>,
@@ -61,7 +62,7 @@ impl ReadSet {
             CouponAction::Template(_) => {}
             CouponAction::Refund(id, _) => _ = self.coupons.redemptions.insert(*id),
             CouponAction::Redeem(checkout) => {
-                self.users.push(checkout.merchant);
+                self.merchants.insert(checkout.merchant);
                 match &checkout.coupons {
                     Some(named) => self.coupons.by_id.extend(named),
                     None => _ = self.coupons.holders.insert(checkout.user),
@@ -78,14 +79,13 @@ impl ReadSet {
         wanted
     }
 
-    /// The second and last read: the rows that those found by this read refer to.
-    pub fn follow_up(&self, rows: &Rows) -> Self {
+    pub(crate) fn coupons_follow_up(&self, rows: &Rows) -> Self {
         let (mut next, found) = (Self::default(), &rows.coupons);
         next.coupons.templates.extend(found.by_id.values().map(|coupon| coupon.template));
         let missing = self.coupons.by_id.iter().filter(|id| !found.by_id.contains_key(id));
         next.coupons.sponsors.extend(missing.map(|id| id.log.id()));
         for Redemption { paid, .. } in found.redemptions.values() {
-            next.users.push(paid.merchant);
+            next.add_balance(paid.merchant);
             next.coupons.by_id.extend(paid.coupons.iter().map(|part| part.id));
             next.coupons.sponsors.extend(paid.coupons.iter().map(|part| part.id.log.id()));
         }

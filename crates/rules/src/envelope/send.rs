@@ -50,7 +50,7 @@ impl LedgerBatch<'_> {
             false => self.open_envelope(set, span, &terms),
         };
         self.post(funding(id, &terms));
-        let funded = (id, Some(self.postings.books.version));
+        let funded = (id, Some(self.postings.counters.batch));
         self.rows.payments.extend(terms.payment_id.clone().map(|payment_id| (payment_id, funded)));
         self.record_sponsor(id, &terms);
         self.count_send(&terms);
@@ -63,9 +63,8 @@ impl LedgerBatch<'_> {
         let id = match terms.parts {
             1 => self.next_id(set, Kind::Envelope),
             parts => {
-                self.postings.books.campaign_serial += 1;
                 let span = span.min(parts).min(Id::SPAN_MAX);
-                Id::campaign(self.policy.now, set, span, parts, self.postings.books.campaign_serial)
+                Id::campaign(self.policy.now, set, span, parts, self.take_serial(Kind::Campaign))
             }
         };
         let pools = split::divide(Pool::whole(terms), terms.parts, terms.prizes(), self.rng);

@@ -1,13 +1,13 @@
 //! What the ledger stores: entries, and the events that publish them.
 
 use hongbao_types::{
-    EntryKind, EntryView, EventView, Flow, Id, ShareId, Text, Time, Total, UserId, Wallet,
+    EntryKind, EntryView, EventView, Flow, Id, LogId, ShareId, Text, Time, Total, UserId, Wallet,
 };
 use serde::{Deserialize, Serialize};
 
 use super::SaleEvent;
 
-/// An entry's identity. The ledger holds one entry at most for each, so nothing is paid twice.
+/// An entry's identity. The ledger holds one entry at most for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct EntryKey {
     pub source: Id,
@@ -16,7 +16,7 @@ pub struct EntryKey {
     pub attempt: u32,
 }
 
-/// One movement of money to or from a user. Its JSON is the stored form; callers get [`EntryView`].
+/// One movement of money to or from a user. Its JSON is that of format 1; callers get [`EntryView`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Entry {
     #[serde(rename = "k")]
@@ -148,8 +148,8 @@ fn numbered_coupon(envelope: Id, number: u32) -> ShareId {
     ShareId { log: envelope.log((number % parts) as u8), position: number / parts }
 }
 
-/// One item of the feed, in its stored form.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// One item of the feed. It is stored in a [`Block`](super::Block).
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Event {
     #[serde(rename = "e")]
     Entry(Entry),
@@ -169,6 +169,28 @@ impl Event {
         match self {
             Self::Entry(entry) => Some(entry),
             Self::Sale(_) => None,
+        }
+    }
+
+    /// Its envelope, sale or ledger request.
+    pub fn source(&self) -> Id {
+        match self {
+            Self::Entry(entry) => entry.source,
+            Self::Sale(event) => event.sale,
+        }
+    }
+
+    /// The log that decided this event, and its position there. `None` if the ledger decided it.
+    ///
+    /// Claims and a sale's events count from 1. An envelope's one refund has position 0.
+    pub fn origin(&self) -> Option<(LogId, u64)> {
+        match self {
+            Self::Sale(event) => Some((event.sale.log(0), event.sequence)),
+            Self::Entry(entry) => match entry.kind {
+                EntryKind::Claim => Some((entry.share_id().log, entry.position.into())),
+                EntryKind::Refund => Some((entry.source.log(0), 0)),
+                _ => None,
+            },
         }
     }
 

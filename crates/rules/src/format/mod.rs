@@ -1,10 +1,12 @@
 //! The stored format. What a release has written with these types, every later one must read.
 
+mod block;
 mod entry;
 mod keys;
 mod page;
 mod sale;
 
+pub use self::block::{Block, SLOTS, Slot, slot_of};
 pub(crate) use self::entry::coupon_number;
 pub use self::entry::{Entry, EntryKey, Event};
 pub use self::keys::{Keyring, LotteryKey, Mac};

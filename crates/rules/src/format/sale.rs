@@ -48,7 +48,7 @@ pub struct Moved(
     #[serde(default, skip_serializing_if = "Option::is_none")] pub Option<Text>,
 );
 
-/// One step of one order. Its JSON is the stored form; callers get [`SaleEventView`].
+/// One step of one order. Its JSON is that of format 1; callers get [`SaleEventView`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SaleEvent {
     #[serde(rename = "s")]

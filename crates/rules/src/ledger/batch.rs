@@ -53,7 +53,7 @@ pub fn decide(
     policy: &Policy,
     rng: &mut StdRng,
 ) -> (Postings, Vec<Decided>) {
-    let (postings, should_bundle) = (Postings::after(rows.books), seating::should_bundle(requests));
+    let (postings, should_bundle) = (Postings::after(&rows), seating::should_bundle(requests));
     let mut batch = LedgerBatch {
         postings,
         rows,
@@ -66,7 +66,7 @@ pub fn decide(
     let mut decided = Vec::with_capacity(requests.len());
     for (index, request) in requests.iter().enumerate() {
         let placement = decided.push_mut(batch.decide(request)).placement;
-        if placement.is_some_and(|id| id != batch.postings.books.version) {
+        if placement.is_some_and(|id| id != batch.postings.counters.batch) {
             batch.postings.replayed.push(request.clone());
         }
         if !batch.unposted.is_empty() {
@@ -129,7 +129,7 @@ impl LedgerBatch<'_> {
         id: Option<Id>,
     ) -> Option<u64> {
         let has_log = id.is_some_and(|id| id.kind() != Kind::Ledger);
-        let placement = has_log.then_some(self.postings.books.version);
+        let placement = has_log.then_some(self.postings.counters.batch);
         let is_remembered = !matches!(answer.status, 400 | 429 | 500..);
         if let Some(key) = request.key.clone().filter(|_| is_remembered) {
             let answer = answer.clone();
@@ -141,15 +141,27 @@ impl LedgerBatch<'_> {
         placement
     }
 
+    /// The id of a new envelope or sale.
     pub fn next_id(&mut self, set: SetId, kind: Kind) -> Id {
-        self.postings.books.serial += 1;
-        Id::new(self.policy.now, set, kind, self.postings.books.serial)
+        Id::new(self.policy.now, set, kind, self.take_serial(kind))
+    }
+
+    pub fn take_serial(&mut self, kind: Kind) -> u64 {
+        self.postings.counters.take_serial(kind, self.rows.writer)
+    }
+
+    pub fn next_ledger_id(&mut self) -> Id {
+        self.postings.counters.take_ledger_id(self.policy.now, self.rows.writer)
     }
 
     pub fn post(&mut self, entry: Entry) {
-        let balance = self.rows.balances.entry(entry.user).or_default();
-        *balance += entry.effect().balance;
-        assert!(*balance >= 0, "funds are checked before a debit");
-        self.postings.publish(Event::Entry(entry));
+        let effect = entry.effect();
+        if self.rows.wallets.contains_key(&entry.user) {
+            self.postings.wallets.entry(entry.user).or_default().add(effect);
+        }
+        let is_covered =
+            || self.rows.wallets.contains_key(&entry.user) && self.balance(&entry.user) >= 0;
+        assert!(effect.balance >= 0 || is_covered(), "funds are locked and checked before a debit");
+        self.postings.events.push(Event::Entry(entry));
     }
 }

@@ -1,20 +1,32 @@
 //! The ledger's rules: rows and requests in, postings and answers out.
 //!
-//! The caller locks the row of [`Books`], reads the rows that [`ReadSet`] names, calls [`decide`]
-//! or [`settle`], and writes the [`Postings`]. One transaction holds that lock at a time.
+//! ```text
+//! requests ─ decide ─┐             ┌─► the feed, the statement
+//!                    ├─► postings ─┤
+//! pages ──── settle ─┘             └─► the inbox ─ fold ─► rows of entries and wallets
+//! ```
+//!
+//! The caller locks and reads the rows that a [`ReadSet`] names, calls [`decide`] or [`settle`], and
+//! writes the [`Postings`]. Transactions that name different rows run side by side.
 
 pub(crate) mod batch;
+mod counters;
+mod inbox;
+mod posted;
 mod renumber;
 mod request;
 pub(crate) mod rows;
 mod settle;
 
 pub use self::batch::{Decided, Policy, decide};
+pub use self::counters::{Counters, Writer};
+pub use self::inbox::{Fold, InboxKey, InboxRow, Waiting};
+pub use self::posted::Posted;
 pub use self::renumber::{Renumbered, Renumbering, renumber};
 pub use self::request::{Action, CouponAction, LedgerRequest};
-pub use self::rows::{Books, Postings, ReadSet, Rows, StoredRequest};
+pub use self::rows::{Postings, ReadSet, Rows, StoredRequest};
 pub use self::settle::{events_of, settle};
 pub use crate::coupon::{CouponPostings, CouponReadSet, CouponRows, Unposted, expire};
 pub use crate::envelope::caps::DailySends;
 pub use crate::envelope::send::funding;
-pub use crate::sale::ledger::Published;
+pub use crate::wallet::DEPOSITED_MAX;

@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 
 use hongbao_types::{Document, EnvelopeView, Id, SaleView, Time, UserId};
 
-use super::rows::Books;
+use super::{Counters, Rows};
 use crate::format::{BadPage, Keyring, Mac, NewLog, Record};
 
 pub struct Renumbering {
-    /// The new values. Their `version` is the id of the new placement.
-    pub books: Books,
+    /// The new values. Their `batch` is the id of the new placement.
+    pub counters: Counters,
     pub logs: Vec<NewLog>,
     /// By old id.
     pub requests: BTreeMap<Id, Renumbered>,
@@ -29,22 +29,20 @@ pub struct Renumbered {
 /// Renumbers all the logs of one placement, with ids of the day of `at` that come after `taken`.
 pub fn renumber(
     logs: &[NewLog],
-    books: Books,
+    rows: &Rows,
     taken: &[Id],
     at: Time,
     keys: &Keyring,
 ) -> Result<Renumbering, BadPage> {
-    let mut books = Books { version: books.version + 1, ..books };
+    let mut counters = rows.counters.with_next_batch(rows.writer);
     for id in taken {
-        let serial = books.serial_of(id.kind());
+        let serial = counters.serial_of(id.kind());
         *serial += id.ahead_of(*serial);
     }
     let (mut renumbered, mut requests) = (Vec::new(), BTreeMap::new());
     for parts in logs.chunk_by(|a, b| a.page.log.id() == b.page.log.id()) {
         let old = parts[0].page.log.id();
-        let serial = books.serial_of(old.kind());
-        *serial += 1;
-        let new = old.renumbered(at, *serial);
+        let new = old.renumbered(at, counters.take_serial(old.kind(), rows.writer));
         for new_log in parts {
             let records = keys.open(&new_log.page)?;
             let page = keys.sign(new.log(new_log.page.log.part()), 0, Mac::default(), &records);
@@ -54,7 +52,7 @@ pub fn renumber(
             }
         }
     }
-    Ok(Renumbering { books, logs: renumbered, requests })
+    Ok(Renumbering { counters, logs: renumbered, requests })
 }
 
 fn request(id: Id, record: &Record, keys: &Keyring) -> Result<Renumbered, BadPage> {

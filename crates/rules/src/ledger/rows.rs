@@ -1,30 +1,16 @@
 //! What the ledger reads before it decides, and what it writes afterwards.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use ahash::{AHashMap, AHashSet};
-use hongbao_types::{Caps, Document, Id, IdempotencyKey, Kind, Text, UserId, Wallet};
+use ahash::AHashMap;
+use hongbao_types::{Amount, Caps, Document, Id, IdempotencyKey, LogId, Text, UserId, Wallet};
 
-use super::{Action, LedgerRequest};
+use super::{Action, Counters, LedgerRequest, Posted, Writer};
 use crate::{
     coupon::{CouponPostings, CouponReadSet, CouponRows},
     envelope::caps::DailySends,
-    format::{Entry, EntryKey, Event, NewLog},
-    sale::ledger::Published,
+    format::{Entry, Event, NewLog},
 };
-
-/// The ledger's counters, in the one row that is also its lock.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Books {
-    /// Commits so far.
-    pub version: u64,
-    /// Events so far, which are numbered from 1 without gaps.
-    pub events: u64,
-    pub serial: u64,
-    pub campaign_serial: u64,
-    /// All deposits less all withdrawals: the money in wallets, envelopes and coupons together.
-    pub deposited: i64,
-}
 
 /// A keyed request and its answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,19 +21,27 @@ pub struct StoredRequest {
     /// The id of what it created; `None` if it was refused.
     pub id: Option<Id>,
     pub payment_id: Option<Text>,
-    /// The commit whose new logs must reach their SET before this answer may be given.
+    /// The batch whose new logs must reach their SET before this answer may be given.
     pub placement: Option<u64>,
 }
 
 /// The rows that a decision needs.
 #[derive(Clone, Debug, Default)]
 pub struct ReadSet {
+    /// The writers to lock, in order. With none, any free writer of requests is taken.
+    pub writers: BTreeSet<Writer>,
+    /// Keys and payments are not locked: a commit fails if another has stored one of them first.
     pub keys: Vec<IdempotencyKey>,
-    pub users: Vec<UserId>,
     pub payments: Vec<Text>,
-    pub entries: Vec<EntryKey>,
-    pub sales: Vec<Id>,
-    /// The users whose [`DailySends`] are needed.
+    /// The wallets to lock, each with the most that the batch can take from it.
+    pub wallets: BTreeMap<UserId, u64>,
+    /// The users among those whose credits in the inbox are needed too.
+    pub inboxes: BTreeSet<UserId>,
+    /// Users who may be paid, and whose wallets are locked only if the limit on a balance is near.
+    pub merchants: BTreeSet<UserId>,
+    /// The logs whose [`Posted`] ranges are needed.
+    pub logs: Vec<LogId>,
+    /// The users whose [`DailySends`] are needed. The lock of their wallet covers those.
     pub senders: Vec<UserId>,
     pub coupons: CouponReadSet,
 }
@@ -55,13 +49,17 @@ pub struct ReadSet {
 /// The rows that were found for a [`ReadSet`].
 #[derive(Clone, Debug, Default)]
 pub struct Rows {
-    pub books: Books,
+    pub writer: Writer,
+    pub counters: Counters,
     pub requests: AHashMap<IdempotencyKey, StoredRequest>,
-    pub balances: AHashMap<UserId, i64>,
+    /// The balance in each wanted wallet's row. `None` if there is no row, and so no lock: the commit
+    /// then creates the row, and fails if another has done so first.
+    pub wallets: AHashMap<UserId, Option<i64>>,
+    /// The sum of the credits in the inbox, for each of [`ReadSet::inboxes`].
+    pub waiting: AHashMap<UserId, i64>,
     /// The envelope that each payment funds, and its [placement](StoredRequest::placement).
     pub payments: AHashMap<Text, (Id, Option<u64>)>,
-    pub entries: AHashSet<EntryKey>,
-    pub published: Published,
+    pub posted: Posted,
     pub coupons: CouponRows,
     pub daily: AHashMap<UserId, DailySends>,
 }
@@ -69,49 +67,38 @@ pub struct Rows {
 /// All that one commit writes.
 #[derive(Clone, Debug, Default)]
 pub struct Postings {
-    /// The new values.
-    pub books: Books,
+    /// As they were read, with this commit's batch number and the serials that it has taken.
+    pub counters: Counters,
+    /// This commit's deposits, less its withdrawals.
+    pub deposited: i64,
     pub events: Vec<Event>,
+    /// What to add to the rows of locked wallets. Other users' entries wait for a fold.
+    pub wallets: AHashMap<UserId, Wallet>,
     pub requests: Vec<StoredRequest>,
     /// Logs that are paid for, and must now reach their SET.
     pub placement: Vec<NewLog>,
     /// The requests whose answers wait for the placement of an earlier commit.
     pub replayed: Vec<LedgerRequest>,
-    /// The new values, for the sales that were read.
-    pub published: Published,
+    /// The ranges that are new or longer.
+    pub posted: Posted,
     pub coupons: CouponPostings,
     pub daily: BTreeMap<UserId, DailySends>,
 }
 
-impl Books {
-    pub fn has_issued(self, id: Id) -> bool {
-        id.is_within(if id.kind() == Kind::Campaign { self.campaign_serial } else { self.serial })
-    }
-
-    /// Raises the serials to those of `other`. Returns whether either was behind.
-    pub fn catch_up(&mut self, other: Self) -> bool {
-        let before = *self;
-        self.serial = self.serial.max(other.serial);
-        self.campaign_serial = self.campaign_serial.max(other.campaign_serial);
-        *self != before
-    }
-
-    /// The counter that numbers ids of this kind.
-    pub(crate) fn serial_of(&mut self, kind: Kind) -> &mut u64 {
-        if kind == Kind::Campaign { &mut self.campaign_serial } else { &mut self.serial }
-    }
-}
-
 impl ReadSet {
-    /// The rows that a first try at settling these events needs.
     pub fn to_settle(events: &[Event]) -> Self {
-        let mut sales: Vec<Id> =
-            events.iter().filter_map(|event| Some(event.sale()?.sale)).collect();
-        sales.sort_unstable();
-        sales.dedup();
+        let mut logs: Vec<LogId> = Vec::new();
+        for (log, _) in events.iter().filter_map(Event::origin) {
+            if logs.last() != Some(&log) {
+                logs.push(log);
+            }
+        }
+        logs.sort_unstable();
+        logs.dedup();
         let templates = events.iter().filter_map(|event| event.entry()?.coupon).collect();
         Self {
-            sales,
+            writers: logs.iter().map(|log| Writer::of_set(log.set())).collect(),
+            logs,
             coupons: CouponReadSet { templates, ..CouponReadSet::default() },
             ..Self::default()
         }
@@ -122,51 +109,66 @@ impl ReadSet {
         for request in requests {
             wanted.keys.extend(request.key.clone());
             match &request.action {
-                Action::Deposit(user, _) | Action::Withdraw(user, _) => wanted.users.push(*user),
+                // The receipt shows the balance.
+                Action::Deposit(user, _) | Action::Withdraw(user, _) => wanted.add_balance(*user),
                 Action::Sale(_) => {}
                 Action::Coupon(action) => wanted.add_coupon_action(action),
                 Action::Send(send) => {
                     wanted.coupons.templates.extend(send.coupon_template);
+                    wanted.payments.extend(send.payment_id.clone());
                     wanted.senders.extend(caps.is_daily().then_some(send.sender));
-                    match &send.payment_id {
-                        Some(payment_id) => wanted.payments.push(payment_id.clone()),
-                        None => wanted.users.push(send.sender),
+                    match send.payment_id {
+                        None => wanted.add_debit(send.sender, send.total),
+                        Some(_) if caps.is_daily() => wanted.add_debit(send.sender, Amount::ZERO),
+                        Some(_) => {}
                     }
                 }
             }
         }
-        wanted.users.sort_unstable();
-        wanted.users.dedup();
         wanted
+    }
+
+    /// The second and last read: the rows that those found by this read refer to, and the inboxes of
+    /// the users whose rows may not cover their debits.
+    pub fn follow_up(&self, rows: &Rows) -> Self {
+        let mut next = self.coupons_follow_up(rows);
+        for (user, most) in &self.wallets {
+            let in_row = rows.wallets[user].unwrap_or(0);
+            next.inboxes
+                .extend((*most > 0 && i128::from(in_row) < i128::from(*most)).then_some(*user));
+        }
+        // No balance is more than all the money there is.
+        if rows.counters.deposited > Amount::MAX.signed() {
+            self.merchants.iter().for_each(|merchant| next.add_balance(*merchant));
+        }
+        next.wallets.retain(|user, _| !rows.wallets.contains_key(user));
+        next.inboxes.retain(|user| !rows.waiting.contains_key(user));
+        next
+    }
+
+    /// Asks for a user's exact balance.
+    pub(crate) fn add_balance(&mut self, user: UserId) {
+        self.wallets.entry(user).or_default();
+        self.inboxes.insert(user);
+    }
+
+    fn add_debit(&mut self, user: UserId, amount: Amount) {
+        let most = self.wallets.entry(user).or_default();
+        *most = most.saturating_add(amount.units());
     }
 }
 
 impl Postings {
-    pub(crate) fn after(books: Books) -> Self {
-        Self { books: Books { version: books.version + 1, ..books }, ..Self::default() }
-    }
-
-    pub(crate) fn publish(&mut self, event: Event) {
-        self.books.events += 1;
-        self.events.push(event);
+    /// A commit that writes nothing yet.
+    pub fn after(rows: &Rows) -> Self {
+        Self { counters: rows.counters.with_next_batch(rows.writer), ..Self::default() }
     }
 
     pub fn is_empty(&self) -> bool {
         self.events.is_empty() && self.requests.is_empty()
     }
 
-    /// Each entry, with its number in the feed.
-    pub fn entries(&self) -> impl Iterator<Item = (u64, &Entry)> {
-        let first = self.books.events + 1 - self.events.len() as u64;
-        (first..).zip(&self.events).filter_map(|(number, event)| Some((number, event.entry()?)))
-    }
-
-    /// What to add to each wallet.
-    pub fn wallets(&self) -> BTreeMap<&UserId, Wallet> {
-        let mut wallets = BTreeMap::<_, Wallet>::new();
-        for (_, entry) in self.entries() {
-            wallets.entry(&entry.user).or_default().add(entry.effect());
-        }
-        wallets
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.events.iter().filter_map(Event::entry)
     }
 }

@@ -40,22 +40,12 @@ pub fn events_of(log: LogId, records: impl IntoIterator<Item = Record>) -> Vec<E
     events
 }
 
-/// Posts the events that `rows` does not show as posted. On a first try the caller may leave
-/// `rows.entries` empty, because the unique key of the table refuses a repeat.
-pub fn settle(events: &[Event], rows: &Rows) -> Postings {
-    let mut postings = Postings::after(rows.books);
-    postings.published = rows.published.clone();
-    for event in events {
-        let is_new = match event {
-            Event::Entry(entry) => !rows.entries.contains(&entry.key()),
-            Event::Sale(event) => postings.published.insert(event),
-        };
-        if is_new {
-            if let Some(entry) = event.entry() {
-                coupon::issue(entry, rows, &mut postings);
-            }
-            postings.publish(event.clone());
-        }
+/// Posts the events that `rows` does not show as posted.
+pub fn settle(mut events: Vec<Event>, rows: &Rows) -> Postings {
+    let (mut postings, mut posted) = (Postings::after(rows), rows.posted.clone());
+    events.retain(|event| posted.insert(event.origin().expect("a page's event has an origin")));
+    for entry in events.iter().filter_map(Event::entry) {
+        coupon::issue(entry, rows, &mut postings);
     }
-    postings
+    Postings { events, posted: posted.changes_from(&rows.posted), ..postings }
 }

@@ -52,10 +52,9 @@ pub async fn post(
     ledger: &Ledger<impl Host, impl LedgerStorage>,
     mut events: Vec<Event>,
 ) -> Result<(), Refusal> {
-    let key = |event: &Event| event.entry().map(|entry| entry.key());
-    events.sort_unstable_by_key(key);
-    events.dedup_by_key(|event| key(event));
-    ledger.post_events(&events).await.map_err(|failure| {
+    // In order, so that neighbours make one range of posted positions.
+    events.sort_unstable_by_key(Event::origin);
+    ledger.post_events(events).await.map_err(|failure| {
         ledger.host.warn("cannot post coupons ahead of settlement", None, &failure);
         busy("the ledger is unavailable")
     })

@@ -24,4 +24,9 @@ impl Failure {
     pub fn harmless(self) -> Self {
         Self::Unavailable(self.to_string())
     }
+
+    /// For a step that writes and does not commit, so that it leaves no doubt.
+    pub fn before_commit(self) -> Self {
+        if matches!(self, Self::InDoubt(_)) { self.harmless() } else { self }
+    }
 }

@@ -2,19 +2,24 @@
 
 use std::sync::{Arc, Mutex};
 
+use ahash::AHashSet;
 use hongbao_types::Time;
 
 use super::{Decision, Failure, Host, LedgerStorage};
 use crate::{
     format::Event,
-    ledger::{Books, ReadSet, Rows, settle},
+    ledger::{Counters, ReadSet, Rows, settle},
 };
+
+/// Each log and each coupon is a row of its own, so these bound the work of one transaction.
+const POST_LOGS_MAX: usize = 32_768;
+const POST_COUPONS_MAX: usize = 8_192;
 
 pub struct Ledger<H, L> {
     pub(super) host: Arc<H>,
     pub(super) storage: L,
     /// The highest serials that this daemon has seen the ledger commit.
-    serials: Mutex<Books>,
+    serials: Mutex<Counters>,
 }
 
 impl<H: Host, L: LedgerStorage> Ledger<H, L> {
@@ -30,31 +35,44 @@ impl<H: Host, L: LedgerStorage> Ledger<H, L> {
         decide: impl FnOnce(Rows, Time) -> Decision,
     ) -> Result<Decision, Failure> {
         let serials = || self.serials.lock().expect("no holder panics");
-        let mut was_behind = false;
+        // Commits that end during this one may be missing from the counters that it reads.
+        let (seen, mut was_behind) = (*serials(), false);
         let decide = |mut rows: Rows, now| {
-            was_behind = rows.books.catch_up(*serials());
+            was_behind = rows.counters.catch_up(seen);
             decide(rows, now)
         };
         let (postings, decided) =
             self.storage.transact(wanted, || self.host.now().at, decide).await?;
-        serials().catch_up(postings.books);
+        serials().catch_up(postings.counters);
         if was_behind {
             self.host.alarm_lost_commits(None);
         }
         Ok((postings, decided))
     }
 
-    /// Posts the events that the ledger does not have yet. It rarely has any of them, so their
-    /// entries are looked up only after the unique key has refused one.
-    pub async fn post_events(&self, events: &[Event]) -> Result<(), Failure> {
-        let mut wanted = ReadSet::to_settle(events);
-        let decide = |rows, _| (settle(events, &rows), Vec::new());
-        match self.transact(&wanted, decide).await {
-            Err(Failure::Rejected { is_duplicate: true, .. }) => {
-                wanted.entries = events.iter().filter_map(|it| Some(it.entry()?.key())).collect();
-                self.transact(&wanted, decide).await.map(drop)
-            }
-            result => result.map(drop),
+    /// Posts those of the events that the ledger does not have yet, in their order.
+    pub async fn post_events(&self, mut events: Vec<Event>) -> Result<(), Failure> {
+        while !events.is_empty() {
+            let rest = events.split_off(count_fitting(&events));
+            let wanted = ReadSet::to_settle(&events);
+            self.transact(&wanted, |rows, _| (settle(events, &rows), Vec::new())).await?;
+            events = rest;
         }
+        Ok(())
     }
+}
+
+/// How many of the events go into the next transaction.
+fn count_fitting(events: &[Event]) -> usize {
+    let (mut sources, mut latest, mut coupons) = (AHashSet::new(), None, 0);
+    let fits = |event: &&Event| {
+        let log = event.origin().map(|(log, _)| log);
+        if log != latest {
+            sources.insert(log);
+            latest = log;
+        }
+        coupons += usize::from(event.entry().is_some_and(|entry| entry.coupon.is_some()));
+        sources.len() <= POST_LOGS_MAX && coupons <= POST_COUPONS_MAX
+    };
+    events.iter().take_while(fits).count()
 }

@@ -10,6 +10,7 @@ pub mod campaign;
 pub mod checkout;
 pub mod expiry;
 mod failure;
+pub mod fold;
 mod host;
 mod ledger;
 mod placement;
@@ -21,5 +22,5 @@ pub use self::{
     host::{Clock, Host, Logs},
     ledger::Ledger,
     placement::Placer,
-    storage::{Decision, LedgerStorage, SetDirectory, SetStorage},
+    storage::{Decision, InboxStorage, LedgerStorage, SetDirectory, SetStorage},
 };

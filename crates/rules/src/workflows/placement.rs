@@ -14,7 +14,7 @@ use super::{Failure, Host, Ledger, LedgerStorage, SetDirectory, SetStorage, send
 use crate::{
     engine::Fetch,
     format::NewLog,
-    ledger::{Decided, LedgerRequest, ReadSet, renumber},
+    ledger::{Decided, LedgerRequest, ReadSet, Rows, renumber},
 };
 
 /// A placement this old has been abandoned by the daemon that made it.
@@ -49,7 +49,7 @@ impl<H: Host, L: LedgerStorage, S: SetDirectory> Placer<H, L, S> {
     /// done, in this batch or in the one that it replays, is answered `unknown`.
     pub async fn place_and_answer<T>(&self, batch: Committed<T>) -> Vec<(T, Reply)> {
         let Committed { decided, postings, started_ms, .. } = batch;
-        let (own, mut logs) = (postings.books.version, postings.placement);
+        let (own, mut logs) = (postings.counters.batch, postings.placement);
         let mut unplaced = Vec::new();
         if logs.is_empty() || self.place(own, &logs).await {
             logs.retain(|new_log| self.ledger.host.is_home(new_log.page.log));
@@ -208,8 +208,8 @@ impl<H: Host, L: LedgerStorage, S: SetDirectory> Placer<H, L, S> {
         for (set, _) in routes {
             taken.extend(set.latest_ids(at, logs[0].page.log.set()).await?);
         }
-        let decide = |books| {
-            let renumbered = host.with_keys(|keys| renumber(logs, books, &taken, at, keys));
+        let decide = |rows: &Rows| {
+            let renumbered = host.with_keys(|keys| renumber(logs, rows, &taken, at, keys));
             renumbered.map_err(|_| Failure::malformed("placement"))
         };
         storage.renumber(id, logs, now, decide).await

@@ -16,7 +16,7 @@ use crate::{
 const RETRY_MS_MAX: u64 = 4_000;
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 /// A batch that has certainly had no effect is refused after this many failures. More than one is
-/// needed to outlast a stalled daemon's lock, which the database soon takes away.
+/// needed to outlast a stalled daemon's locks, which the database soon takes away.
 const FAILURES_MAX: u32 = 5;
 
 pub struct Batcher<H, L, S> {
@@ -67,21 +67,44 @@ impl<H: Host, L: LedgerStorage, S: SetDirectory> Batcher<H, L, S> {
         let Ledger { host, storage, .. } = &*self.ledger;
         let (controls, shares_max) = (&*host.controls(), self.shares_max);
         let wanted = ReadSet::to_decide(requests, controls.settings.caps);
-        let (mut is_in_doubt, mut failures) = (false, 0);
+        let (mut is_in_doubt, mut must_wait, mut has_waited, mut failures) =
+            (false, false, false, 0);
         loop {
             let (sets, rng) = (self.sets.choose(), &mut self.rng);
-            let decide = |rows, now| {
-                host.with_keys(|keys| {
-                    decide(requests, rows, &Policy { now, keys, sets, shares_max, controls }, rng)
-                })
+            let attempt = async {
+                if must_wait {
+                    storage.await_writers().await.map_err(Failure::harmless)?;
+                    (must_wait, has_waited) = (false, true);
+                }
+                let decide = |rows, now| {
+                    let nothing = (Postings::after(&rows), Vec::new());
+                    let decision = host.with_keys(|keys| {
+                        decide(
+                            requests,
+                            rows,
+                            &Policy { now, keys, sets, shares_max, controls },
+                            rng,
+                        )
+                    });
+                    must_wait = !has_waited && frees_a_payment(requests, &decision.1);
+                    if must_wait { nothing } else { decision }
+                };
+                self.ledger.transact(&wanted, decide).await
             };
-            let failure = match self.ledger.transact(&wanted, decide).await {
+            let failure = match attempt.await {
+                Ok(_) if must_wait => continue,
                 Ok(decision) => return Ok(decision),
                 Err(failure) => failure,
             };
-            host.warn("the ledger did not take a batch of requests", None, &failure);
-            is_in_doubt |= matches!(failure, Failure::InDoubt(_));
-            failures += 1;
+            // Another daemon stored one of the batch's keys or wallets first, and a retry reads it.
+            let is_race = matches!(failure, Failure::Rejected { is_duplicate: true, .. });
+            if !is_race {
+                host.warn("the ledger did not take a batch of requests", None, &failure);
+                failures += 1;
+            }
+            if matches!(failure, Failure::InDoubt(_)) {
+                (is_in_doubt, must_wait) = (true, true);
+            }
             let is_late = host.now().tick_ms - started_ms > RETRY_MS_MAX;
             let is_hopeless = failures >= FAILURES_MAX || storage.outage() == Outage::Full;
             if is_late || (is_hopeless && !is_in_doubt) {
@@ -91,7 +114,15 @@ impl<H: Host, L: LedgerStorage, S: SetDirectory> Batcher<H, L, S> {
                     storage.outage().into()
                 });
             }
-            host.sleep(RETRY_PAUSE).await;
+            host.sleep(if is_race { Duration::ZERO } else { RETRY_PAUSE }).await;
         }
     }
+}
+
+/// A caller refunds its payment after `invalid_request`, which is not stored under the key. An
+/// earlier try of that send may have been valid, and still be on its way through another daemon.
+/// So that answer is given only after a wait for the other writers.
+fn frees_a_payment(requests: &[LedgerRequest], decided: &[Decided]) -> bool {
+    let mut answered = requests.iter().zip(decided);
+    answered.any(|(request, it)| it.answer.status == 400 && request.action.payment_id().is_some())
 }

@@ -8,7 +8,7 @@ use super::Failure;
 use crate::{
     engine::{Fetch, Outage, Stored},
     format::NewLog,
-    ledger::{Books, Decided, Postings, ReadSet, Renumbering, Rows},
+    ledger::{Decided, Fold, InboxKey, Postings, ReadSet, Renumbering, Rows, Waiting},
 };
 
 /// What a ledger transaction writes, and its answers if it decided ledger requests.
@@ -20,14 +20,17 @@ pub trait LedgerStorage {
 
     /// Reads the `wanted` rows under lock, calls `decide`, and commits its postings.
     ///
-    /// After [`Failure::InDoubt`], the next transaction to commit with the same read set settles
-    /// the doubt: it has seen the first one's postings, or they will never be committed.
+    /// It is `Rejected` as a duplicate if another transaction has meanwhile stored one of its keys,
+    /// payments or new wallets.
     async fn transact(
         &self,
         wanted: &ReadSet,
         now: impl Fn() -> Time,
         decide: impl FnOnce(Rows, Time) -> Decision,
     ) -> Result<Decision, Failure>;
+    /// Waits until every transaction of ledger requests that has begun has ended. That settles any
+    /// doubt about an earlier commit, and every later decision reads the clock after this call.
+    async fn await_writers(&self) -> Result<(), Failure>;
     /// What to tell a caller whose request had no effect.
     fn outage(&self) -> Outage;
     /// Up to `limit` coupons that have expired and have not been swept.
@@ -47,8 +50,19 @@ pub trait LedgerStorage {
         id: u64,
         logs: &[NewLog],
         now: Time,
-        decide: impl FnOnce(Books) -> Result<Renumbering, Failure>,
+        decide: impl FnOnce(&Rows) -> Result<Renumbering, Failure>,
     ) -> Result<(), Failure>;
+}
+
+pub trait InboxStorage {
+    /// The rows that follow `after`, with about `entries_max` entries, and whether they are the last.
+    async fn waiting(
+        &self,
+        after: InboxKey,
+        entries_max: u32,
+    ) -> Result<(Vec<Waiting>, bool), Failure>;
+    /// `Rejected` if an inbox row is gone, and as a duplicate if an entry has a row already.
+    async fn fold(&self, fold: &Fold) -> Result<(), Failure>;
 }
 
 pub trait SetStorage {

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Id, OrderId, OrderState, Text, Time, UserId};
 
 /// What happened to an order.
+// The order of the variants is stored, so a new one goes last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Step {

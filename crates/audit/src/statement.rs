@@ -1,0 +1,69 @@
+//! Checks the statement's sums against the feed.
+//!
+//! Each row adds its numbers, times a hash of its key, to the checksum of its chunk. That is linear,
+//! so each entry can subtract its own part, in any order. A chunk of correct rows ends at zero.
+
+use ahash::RandomState;
+use hongbao_mysql::{
+    Failure,
+    audit::ledger::{self, CHUNK_ROWS},
+    statement::{self, Bucket},
+};
+use hongbao_rules::format::Entry;
+use hongbao_types::{Flow, Time};
+
+use crate::{Audit, chunks::Chunks, report::Subject};
+
+pub struct Statement {
+    hasher: RandomState,
+    weights: [u64; 3],
+    /// For each chunk: the last event that it includes, and what is left of its checksum.
+    chunks: Chunks<Bucket, (u64, u64)>,
+}
+
+impl Statement {
+    pub async fn read(audit: &Audit<'_>) -> Result<Self, Failure> {
+        let mut all =
+            Self { hasher: audit.hasher.clone(), weights: rand::random(), chunks: Chunks::new() };
+        loop {
+            let (rows, as_of) =
+                audit.read(|| ledger::flows(audit.sources.ledger, all.chunks.end())).await?;
+            let sum = rows
+                .iter()
+                .map(|(bucket, flow)| all.weigh(bucket, *flow))
+                .fold(0, u64::wrapping_add);
+            if !all.chunks.push((as_of, sum), rows.get(CHUNK_ROWS - 1).map(|(bucket, _)| *bucket)) {
+                return Ok(all);
+            }
+        }
+    }
+
+    fn weigh(&self, bucket: &Bucket, Flow { funded, claimed, refunded }: Flow) -> u64 {
+        let numbers = [funded, claimed, refunded].into_iter().zip(self.weights);
+        let weighted = numbers.map(|(n, weight)| (n as u64).wrapping_mul(weight | 1));
+        weighted.fold(0, u64::wrapping_add).wrapping_mul(self.hasher.hash_one(bucket) | 1)
+    }
+
+    pub fn remove(&mut self, event: u64, entry: &Entry) {
+        let Some(flow) = entry.flow() else { return };
+        for bucket in statement::buckets(entry.at) {
+            let weight = self.weigh(&bucket, flow);
+            let (as_of, sum) = self.chunks.at_mut(&bucket);
+            if event <= *as_of {
+                *sum = sum.wrapping_sub(weight);
+            }
+        }
+    }
+
+    pub fn explain(&self, audit: &Audit) {
+        for (after, _) in self.chunks.iter().filter(|(_, (_, sum))| *sum != 0) {
+            let (size_ms, start) = after.copied().unwrap_or((1, Time(0)));
+            let problem = format!(
+                "the statement's sums are not those of the entries, within {CHUNK_ROWS} rows of \
+                 `flows` from size_ms {size_ms} and starts_at {}",
+                start.0
+            );
+            audit.found(Subject::default(), problem);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Reads wallets, the inbox and entries, a span of slots at a time.
+
+use std::ops::Range;
+
+use hongbao_rules::{
+    format::{Entry, Slot},
+    ledger::Waiting,
+};
+use hongbao_types::Wallet;
+
+use super::ledger::{CHUNK_ROWS, RawUser, read_with_counters};
+use crate::{
+    Database, Failure,
+    inbox::SELECT_WAITING,
+    results::from_row,
+    sql::{Hex, Sql, compare, or_true, sql},
+    wallet::{ENTRY_COLUMNS, WALLET_COLUMNS},
+};
+
+/// A span of several slots ends before it has this many inbox rows, which may be large.
+const INBOX_ROWS_MAX: usize = 512;
+
+/// The wallets and the inbox of a span of slots, at one instant.
+pub struct Span {
+    pub slots: Range<u32>,
+    pub wallets: Vec<((Slot, RawUser), Wallet)>,
+    pub inbox: Vec<Waiting>,
+    /// The number of the last event then.
+    pub as_of: u64,
+}
+
+/// A row of `entry_rows`. It has no `entry` if it is malformed.
+pub struct EntryRow {
+    pub slot: Slot,
+    pub event: u64,
+    pub source: u64,
+    pub user: RawUser,
+    kind: u8,
+    pub entry: Option<Entry>,
+}
+from_row! {
+    EntryRow: |row| {
+        let entry = row.get::<(Slot, u64, Entry)>().map(|(.., entry)| entry);
+        let (slot, event, source, user, kind) = row.rewind().get()?;
+        Some(Self { slot, event, source, user, kind, entry })
+    };
+}
+
+/// The end of the last span, which also takes the rows whose slots are impossible.
+pub const SLOTS_END: u32 = 1 << 16;
+
+/// The span that begins at `start`: one slot, or as many as fit in a chunk.
+pub async fn span(ledger: &Database, start: u32) -> Result<Span, Failure> {
+    let sql = sql! {
+        "SELECT slot FROM wallet_rows WHERE slot >= {start} ORDER BY slot LIMIT 1 OFFSET {CHUNK_ROWS}; \
+         SELECT slot FROM inbox WHERE slot >= {start} ORDER BY slot LIMIT 1 OFFSET {INBOX_ROWS_MAX}",
+        start, CHUNK_ROWS, INBOX_ROWS_MAX
+    };
+    let mut results = ledger.run_idempotent(sql).await?;
+    let ends = [results.first::<u32>()?, results.first()?];
+    let slots = start..ends.into_iter().flatten().min().unwrap_or(SLOTS_END).max(start + 1);
+    let select = sql! {
+        "SELECT slot,user,{WALLET_COLUMNS} FROM wallet_rows WHERE {within}; {SELECT_WAITING} WHERE {within}",
+        WALLET_COLUMNS, SELECT_WAITING, within = within(&slots)
+    };
+    let (counters, mut results) = read_with_counters(ledger, select).await?;
+    let (wallets, inbox) = (results.rows("wallet")?, results.rows("row of `inbox`")?);
+    Ok(Span { slots, wallets, inbox, as_of: counters.events })
+}
+
+/// The inbox of these slots as it is now.
+pub async fn inbox(ledger: &Database, slots: &Range<u32>) -> Result<Vec<Waiting>, Failure> {
+    let sql = sql!("{SELECT_WAITING} WHERE {within}", SELECT_WAITING, within = within(slots));
+    ledger.run_idempotent(sql).await?.rows("row of `inbox`")
+}
+
+/// The next entries of these slots, in the order of the table.
+pub async fn entries(
+    ledger: &Database,
+    slots: &Range<u32>,
+    after: Option<&EntryRow>,
+) -> Result<Vec<EntryRow>, Failure> {
+    let after = after.map(|it| {
+        compare("slot, user, kind, event", ">", &[&it.slot, &Hex(&it.user), &it.kind, &it.event])
+    });
+    let sql = sql! {
+        "SELECT slot,{ENTRY_COLUMNS} FROM entry_rows FORCE INDEX (PRIMARY) \
+         WHERE {within} AND {after} ORDER BY slot, user, kind, event LIMIT {CHUNK_ROWS}",
+        ENTRY_COLUMNS, within = within(slots), after = or_true(after), CHUNK_ROWS
+    };
+    ledger.run_idempotent(sql).await?.rows("entry")
+}
+
+fn within(slots: &Range<u32>) -> Sql {
+    sql!("slot >= {start} AND slot < {end}", start = slots.start, end = slots.end)
+}

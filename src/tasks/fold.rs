@@ -1,0 +1,111 @@
+//! Folds the inbox into rows, behind any peak of claims. Slows all that adds to it if it gets too long.
+
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::{Duration, Instant},
+};
+
+use hongbao_mysql::{Database, Failure, inbox};
+use hongbao_rules::{format::SLOTS, workflows::fold::Folder};
+use tokio::{sync::Notify, time::sleep};
+
+use super::{backpressure::Backpressure, warn_sparingly};
+
+const COUNT_EVERY: Duration = Duration::from_millis(100);
+const COUNT_EVERY_WHEN_EMPTY: Duration = Duration::from_millis(400);
+/// The pause after a sweep, in which a trickle of entries gathers into one transaction.
+const GATHER: Duration = Duration::from_millis(200);
+/// During a peak, folding rests up to this many times as long as it has worked.
+const PEAK_REST_FACTOR: u32 = 39;
+const PEAK_SAMPLE: Duration = Duration::from_millis(25);
+/// From this share of `entries_max`, folding no longer gives way.
+const URGENT_FROM: f64 = 0.8;
+/// From this share, claims and ledger requests slow down.
+const THROTTLE_FROM: f64 = 0.9;
+
+pub struct InboxKeeper {
+    pub ledger: Arc<Database>,
+    pub backpressure: Arc<Backpressure>,
+    pub entries_max: u64,
+    pub has_entries: Notify,
+}
+
+impl InboxKeeper {
+    pub async fn count(self: Arc<Self>) {
+        loop {
+            let entries = inbox::entries_waiting(&self.ledger).await;
+            if let Ok(entries) = entries {
+                metrics::gauge!("hongbao_inbox_entries").set(entries as f64);
+                self.backpressure.inbox_entries.store(entries, Relaxed);
+                self.backpressure
+                    .inbox
+                    .set((self.fullness() - THROTTLE_FROM) / (1.0 - THROTTLE_FROM));
+            }
+            if entries.is_ok_and(|entries| entries > 0) {
+                self.has_entries.notify_one();
+                sleep(COUNT_EVERY).await;
+            } else {
+                sleep(COUNT_EVERY_WHEN_EMPTY).await;
+            }
+        }
+    }
+
+    pub async fn fold(self: Arc<Self>) {
+        loop {
+            self.has_entries.notified().await;
+            self.sweep().await;
+            sleep(GATHER).await;
+        }
+    }
+
+    async fn sweep(&self) {
+        let mut folder = Folder::starting_at(0);
+        loop {
+            let (start, was_peak) = (Instant::now(), self.backpressure.watch_for_peak());
+            let folded = match folder.step(&*self.ledger).await {
+                Ok(folded) => folded,
+                // Another daemon is at these slots, so this one moves away from it.
+                Err(Failure::Rejected { .. }) => {
+                    folder = Folder::starting_at(rand::random_range(0..SLOTS));
+                    sleep(PEAK_SAMPLE).await;
+                    continue;
+                }
+                Err(failure) => {
+                    return warn_sparingly!(%failure, "folding failed, and will be tried again");
+                }
+            };
+            metrics::counter!("hongbao_folded_entries_total").increment(folded.entries as u64);
+            if folded.bad_rows > 0 {
+                metrics::counter!("hongbao_alarms_total", "kind" => "bad_inbox_row").increment(1);
+                warn_sparingly!(
+                    rows = folded.bad_rows,
+                    "the inbox has bad rows; `hongbao audit` names them"
+                );
+            }
+            if was_peak() {
+                self.yield_to_peak(start.elapsed() * PEAK_REST_FACTOR).await;
+            }
+            if folded.is_at_end {
+                return;
+            }
+        }
+    }
+
+    /// Waits for up to `longest`, but only while the peak lasts without any folding.
+    async fn yield_to_peak(&self, longest: Duration) {
+        let (start, mut sample) = (Instant::now(), PEAK_SAMPLE);
+        while start.elapsed() < longest && self.fullness() < URGENT_FROM {
+            let was_peak = self.backpressure.watch_for_peak();
+            sleep(sample).await;
+            // A longer sample is not fooled by the pause between two large commits.
+            sample = (2 * sample).min(GATHER);
+            if !was_peak() {
+                return;
+            }
+        }
+    }
+
+    fn fullness(&self) -> f64 {
+        self.backpressure.inbox_entries.load(Relaxed) as f64 / self.entries_max.max(1) as f64
+    }
+}
