@@ -70,6 +70,7 @@ impl Throttle {
     /// Waits for a commit's turn.
     pub async fn admit(&self, events: usize) {
         if let Some(turn) = self.take_turn(events, Instant::now()) {
+            metrics::counter!("hongbao_throttled_commits_total").increment(1);
             sleep_until(turn).await;
         }
     }

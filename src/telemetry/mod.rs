@@ -27,6 +27,7 @@ const COUNTERS: &[(&str, &str)] = &[
     ("permit_swaps_total", "Writes to the permit counters in memcached."),
     ("settled_events_total", "Events posted to the ledger."),
     ("folded_entries_total", "Entries moved from the inbox to their rows."),
+    ("throttled_commits_total", "Commits that waited because settlement or folding was behind."),
     ("webhook_posts_total", "Batches posted to the webhook's receiver, by outcome."),
     (
         "alarms_total",
@@ -159,6 +160,7 @@ fn start_at_zero() {
     _ = counter!("hongbao_permit_swaps_total");
     _ = counter!("hongbao_settled_events_total");
     _ = counter!("hongbao_folded_entries_total");
+    _ = counter!("hongbao_throttled_commits_total");
     _ = gauge!("hongbao_inbox_entries");
     _ = counter!("hongbao_audit_passes_total");
     _ = counter!("hongbao_connections_refused_total");

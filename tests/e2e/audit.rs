@@ -51,6 +51,22 @@ struct Books {
 impl Books {
     fn new() -> Self {
         let mut daemon = Daemon::start();
+        let books = Self::write(&daemon);
+        daemon.db().await_folded();
+        daemon.terminate();
+        books
+    }
+
+    /// The same, with every entry still in the inbox.
+    fn unfolded() -> Self {
+        let mut daemon = Daemon::start();
+        daemon.db().stop_folds();
+        let books = Self::write(&daemon);
+        daemon.terminate();
+        books
+    }
+
+    fn write(daemon: &Daemon) -> Self {
         daemon.deposit("dora", 77);
         daemon.create("/v1/users/dora/withdrawals", json!({"amount": 7})).expect(201);
         daemon.send(json!({"sender": "nobody", "total": 5, "count": 1})).expect(409);
@@ -65,7 +81,6 @@ impl Books {
         daemon.amend(&daemon.order(&sale, "erin").ok(), "confirm").expect(200);
         await_settled(daemon.db());
         eventually_eq(|| daemon.db().int("SELECT COUNT(*) FROM placements"), 0);
-        daemon.terminate();
         let [envelope, sale] = [envelope, sale].map(|made| made.text("id").to_owned());
         Self { setup: daemon.setup.clone(), envelope, sale }
     }
@@ -126,27 +141,85 @@ fn entries_and_balances_that_were_tampered_with_are_named() {
     let id = books.envelope.as_str();
     let of = |table, script: &str, user| (table, format!("{script} user = '{user}'"), "user", user);
     books.tamper(&[
-        of("entries", "UPDATE entries SET amount = amount + 1 WHERE", "bob"),
-        of("entries", "UPDATE entries SET at = at + 1 WHERE", "bob"),
-        of("entries", "UPDATE entries SET kind = 99 WHERE", "bob"),
-        of("entries", "UPDATE entries SET event = 1000000 WHERE", "bob"),
-        of("entries", "UPDATE entries SET reference = 'x' WHERE", "dora"),
-        of("entries", "DELETE FROM entries WHERE", "dan"),
-        of("entries", "DELETE FROM entries WHERE kind = 5 AND", "alice"),
-        of("entries", "DELETE FROM entries WHERE kind = 1 AND", "dora"),
+        of("entry_rows", "UPDATE entry_rows SET amount = amount + 1 WHERE", "bob"),
+        of("entry_rows", "UPDATE entry_rows SET at = at + 1 WHERE", "bob"),
+        of("entry_rows", "UPDATE entry_rows SET kind = 99 WHERE", "bob"),
+        of("entry_rows", "UPDATE entry_rows SET slot = 5000 WHERE", "bob"),
+        of("entry_rows", "UPDATE entry_rows SET event = 1000000 WHERE", "bob"),
+        of("entry_rows", "UPDATE entry_rows SET reference = 'x' WHERE", "dora"),
+        of("entry_rows", "DELETE FROM entry_rows WHERE", "dan"),
+        of("entry_rows", "DELETE FROM entry_rows WHERE kind = 5 AND", "alice"),
+        of("entry_rows", "DELETE FROM entry_rows WHERE kind = 1 AND", "dora"),
         of(
-            "entries",
-            "UPDATE entries SET attempt = 2 WHERE user = 'bob'; \
-             INSERT INTO entries SELECT * FROM kept WHERE",
+            "entry_rows",
+            "UPDATE entry_rows SET event = 1 WHERE user = 'bob'; \
+             INSERT INTO entry_rows SELECT * FROM kept WHERE",
             "bob",
         ),
-        ("entries", "DELETE FROM entries WHERE kind = 3".into(), "envelope", id),
-        of("wallets", "UPDATE wallets SET balance = balance + 1 WHERE", "carol"),
-        of("wallets", "UPDATE wallets SET received_count = 2 WHERE", "carol"),
-        of("wallets", "DELETE FROM wallets WHERE", "carol"),
-        ("wallets", "INSERT INTO wallets VALUES ('zed', 5, 0, 0, 0, 0)".into(), "user", "zed"),
+        ("entry_rows", "DELETE FROM entry_rows WHERE kind = 3".into(), "envelope", id),
+        of("wallet_rows", "UPDATE wallet_rows SET balance = balance + 1 WHERE", "carol"),
+        of("wallet_rows", "UPDATE wallet_rows SET received_count = 2 WHERE", "carol"),
+        of("wallet_rows", "UPDATE wallet_rows SET slot = slot + 1 WHERE", "carol"),
+        of("wallet_rows", "DELETE FROM wallet_rows WHERE", "carol"),
+        (
+            "wallet_rows",
+            "INSERT INTO wallet_rows VALUES (1, 'zed', 5, 0, 0, 0, 0)".into(),
+            "user",
+            "zed",
+        ),
+        ("posted", "DELETE FROM posted WHERE first = 1".into(), "user", "carol"),
+        ("posted", "UPDATE posted SET last = 2 WHERE last = 3".into(), "user", "dan"),
         ("flows", "UPDATE flows SET claimed = 0 WHERE size_ms = 1".into(), "problem", "statement"),
     ]);
+}
+
+#[test]
+fn a_changed_missing_or_doubled_credit_in_the_inbox_is_named() {
+    let books = Books::unfolded();
+    assert_eq!(assert_sound(&books.setup).int("unfolded"), 11);
+    let of_bob = "WHERE slot = CRC32('bob') % 4096";
+    // In a block, a cash claim of 100 follows its user's name as these three bytes.
+    let changed =
+        "UPDATE inbox SET body = REPLACE(body, CONCAT('bob', x'00c801'), CONCAT('bob', x'00ca01'))";
+    let doubled = format!(
+        "INSERT INTO commits SELECT batch + 1000000, version, first, NULL, at FROM commits \
+           WHERE batch = (SELECT batch FROM kept {of_bob}); \
+         INSERT INTO inbox SELECT slot, is_applied, batch + 1000000, start, count, body FROM kept {of_bob}"
+    );
+    for (script, problem) in [
+        (changed.into(), "was changed"),
+        (format!("DELETE FROM inbox {of_bob}"), "is missing"),
+        (doubled, "is doubled"),
+    ] {
+        let line = format!("envelope {}, user \"bob\": an entry {problem}", books.envelope);
+        books.setup.db.execute(&format!("CREATE TABLE kept AS SELECT * FROM inbox; {script}"));
+        books.setup.run(&["audit"]).failure(&line);
+        books
+            .setup
+            .db
+            .execute("DELETE FROM inbox; INSERT INTO inbox SELECT * FROM kept; DROP TABLE kept");
+    }
+    books.tamper(&[
+        ("inbox", format!("UPDATE inbox SET is_applied = 1 {of_bob}"), "user", "bob"),
+        ("inbox", format!("UPDATE inbox SET slot = slot + 1 {of_bob}"), "user", "bob"),
+        ("inbox", format!("UPDATE inbox SET body = 'x' {of_bob}"), "problem", "is malformed"),
+    ]);
+}
+
+#[test]
+fn an_inbox_row_that_comes_back_after_its_fold_is_named_and_holds_up_no_other() {
+    let Books { setup, .. } = Books::unfolded();
+    setup.db.execute("CREATE TABLE kept AS SELECT * FROM inbox WHERE slot = CRC32('bob') % 4096");
+    setup.db.resume_folds();
+    let daemon = setup.serve();
+    setup.db.await_folded();
+    setup.db.execute("INSERT INTO inbox SELECT * FROM kept");
+    setup.run(&["audit"]).failure("user \"bob\": an entry is doubled");
+
+    daemon.claim_many(&daemon.fund_and_send(json!({"total": 50, "count": 50})), 0..50);
+    eventually_eq(|| setup.db.int("SELECT SUM(balance) FROM wallets WHERE user LIKE 'u%'"), 50);
+    assert!(daemon.metric(r#"hongbao_alarms_total{kind="bad_inbox_row"}"#) > 0.0);
+    assert_eq!(setup.db.int("SELECT balance FROM wallets WHERE user = 'bob'"), 100);
 }
 
 #[test]
@@ -155,8 +228,8 @@ fn orders_and_events_that_were_tampered_with_are_named() {
     let (id, sale) = (books.envelope.as_str(), books.sale.as_str());
     let of = |table, script: &str| (table, format!("{script} id = {id}"), "envelope", id);
     let doubled = "INSERT INTO orders SELECT CONCAT(idempotency_key, '!'), fingerprint, status, \
-        answer, id, NULL, placement, NULL FROM kept WHERE";
-    let rewrite = |from, to| format!("UPDATE events SET body = REPLACE(body, '{from}', '{to}')");
+        answer, id, NULL, placement, NULL, batch FROM kept WHERE";
+    let rewrite = |from, to| format!("UPDATE feed SET body = REPLACE(body, {from}, {to})");
     books.tamper(&[
         of("orders", "UPDATE orders SET answer = REPLACE(answer, ':500,', ':501,') WHERE"),
         of("orders", "UPDATE orders SET payment_id = 'pay-2' WHERE"),
@@ -165,16 +238,17 @@ fn orders_and_events_that_were_tampered_with_are_named() {
         ("orders", format!("{doubled} answer LIKE '%:77}}'"), "user", "dora"),
         ("orders", "DELETE FROM orders WHERE answer LIKE '%:70}'".into(), "user", "dora"),
         ("orders", format!("DELETE FROM orders WHERE id = {sale}"), "sale", sale),
-        ("events", rewrite("bob", "eve"), "envelope", id),
-        ("events", rewrite(":77,", ":78,"), "user", "dora"),
-        ("events", rewrite("order_confirmed", "order_cancelled"), "sale", sale),
-        ("events", "DELETE FROM events WHERE body LIKE '%carol%'".into(), "envelope", id),
-        ("events", "DELETE FROM events WHERE last = 13".into(), "problem", "lacks events"),
+        ("feed", rewrite("'bob'", "'eve'"), "envelope", id),
+        // Dora's deposit of 77 becomes 78, and Erin's confirmation becomes a cancellation.
+        ("feed", rewrite("x'01019a01'", "x'01019c01'"), "user", "dora"),
+        ("feed", rewrite("CONCAT('erin', x'0202')", "CONCAT('erin', x'0203')"), "sale", sale),
+        ("feed", "DELETE FROM feed WHERE INSTR(body, 'carol')".into(), "envelope", id),
+        ("commits", "DELETE FROM commits WHERE last = 13".into(), "problem", "lacks events"),
         (
-            "events",
-            "INSERT INTO events SELECT 14, 14, at, body FROM kept WHERE last = 1".into(),
-            "user",
-            "dora",
+            "commits",
+            "INSERT INTO commits VALUES (1, 1, 14, 14, 1)".into(),
+            "problem",
+            "never posted",
         ),
     ]);
 }
@@ -250,14 +324,16 @@ fn tables_longer_than_one_read_pass_and_a_fault_deep_in_them_is_named() {
     let envelope = daemon.fund_and_send(json!({"total": 100_000, "count": 18_000}));
     daemon.claim_many(&envelope, 0..18_000);
     await_settled(daemon.db());
+    daemon.db().await_folded();
     daemon.terminate();
     assert_eq!(assert_sound(&daemon.setup).int("claims"), 18_000);
     daemon.db().execute(
-        "UPDATE wallets SET balance = 0 WHERE user = 'u17000'; \
-         UPDATE entries SET at = 0 WHERE user = 'u9999'",
+        "UPDATE wallet_rows SET balance = 0 WHERE user = 'u17000'; \
+         UPDATE entry_rows SET at = 0 WHERE user = 'u9999'",
     );
     let output = daemon.run(&["audit"]).failure("user \"u17000\": the balance is 0");
-    assert!(output.contains(&format!("envelope {}: its entries", envelope.text("id"))), "{output}");
+    let named = format!("envelope {}, user \"u9999\": an entry was changed", envelope.text("id"));
+    assert!(output.contains(&named), "{output}");
 }
 
 #[test]
@@ -346,9 +422,9 @@ fn the_daemon_audits_itself_and_raises_a_metric() {
     eventually("a pass", || daemon.metric("hongbao_audit_passes_total") > 0.0);
     assert_eq!(daemon.metric("hongbao_audit_discrepancies"), 0.0);
 
-    daemon.db().execute("UPDATE wallets SET balance = 6");
+    daemon.db().execute("UPDATE wallet_rows SET balance = 6");
     eventually_eq(|| daemon.metric("hongbao_audit_discrepancies"), 1.0);
     eventually("its cause in the log", || daemon.log().contains("the balance is 6"));
-    daemon.db().execute("UPDATE wallets SET balance = 5");
+    daemon.db().execute("UPDATE wallet_rows SET balance = 5");
     eventually_eq(|| daemon.metric("hongbao_audit_discrepancies"), 0.0);
 }

@@ -65,6 +65,7 @@ fn a_bundle_that_no_daemon_has_in_memory_expires_and_refunds_each_envelope_once(
     let mut daemon = Daemon::start();
     let bundle = send_bundle(&daemon, json!({"ttl_secs": 2}));
     daemon.restart();
+    daemon.db().await_folded();
     let deposited = daemon.db().int("SELECT SUM(amount) FROM entries WHERE kind = 1");
     daemon.await_balance("alice", deposited);
     assert!(bundle.iter().all(|envelope| daemon.show(envelope).int("refunded") == 30));
@@ -79,6 +80,7 @@ fn the_audit_names_the_envelope_of_a_bundle_that_was_tampered_with() {
     daemon.claim(&bundle[3], "bob").ok();
     eventually_eq(|| daemon.db().int("SELECT COUNT(*) FROM outbox"), 0);
     eventually_eq(|| daemon.db().int("SELECT COUNT(*) FROM placements"), 0);
+    daemon.db().await_folded();
     daemon.terminate();
 
     let id_text = id.to_string();
@@ -90,7 +92,7 @@ fn the_audit_names_the_envelope_of_a_bundle_that_was_tampered_with() {
         case("envelopes", format!("UPDATE envelopes SET state = 0 WHERE id = {id}")),
         case("envelopes", format!("UPDATE envelopes SET remaining_amount = 30 WHERE id = {id}")),
         case("envelopes", format!("UPDATE envelopes SET due_at = 1 WHERE id = {id}")),
-        case("entries", format!("DELETE FROM entries WHERE source = {id} AND kind = 4")),
+        case("entry_rows", format!("DELETE FROM entry_rows WHERE source = {id} AND kind = 4")),
     ];
     crate::audit::tamper(&daemon.setup, daemon.db(), &cases);
 }

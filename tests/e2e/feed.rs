@@ -67,7 +67,7 @@ fn the_feed_gives_every_event_once_at_any_page_size_and_can_be_polled() {
     assert_eq!(daemon.get("/v1/events?cursor=53").expect(200)["items"][0]["user"], "zed");
 
     // A consumer must stop at a gap, not step over it.
-    daemon.db().execute("DELETE FROM events WHERE last = 2");
+    daemon.db().execute("DELETE FROM commits WHERE last = 2");
     daemon.once().get("/v1/events").refused(503, "busy");
 }
 

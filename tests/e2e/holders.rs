@@ -13,7 +13,7 @@ fn a_crowd_of_light_and_heavy_holders_each_spend_their_own() {
 
     // While the ledger is locked, the checkouts gather into one batch.
     let mut lock = daemon.db().session();
-    lock.execute("BEGIN; SELECT * FROM books FOR UPDATE");
+    lock.execute("BEGIN; SELECT * FROM counters FOR UPDATE");
     let covered = std::thread::scope(|scope| {
         scope.spawn(move || lock.execute("DO SLEEP(0.3); COMMIT"));
         at_once(counts.len() + 1, |n| {

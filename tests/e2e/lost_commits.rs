@@ -15,6 +15,8 @@ struct Snapshot<'a> {
 
 impl<'a> Snapshot<'a> {
     fn take(of: &'a Database, copy: &'a Database) -> Self {
+        // The tables are copied one by one, so no fold may be on its way.
+        of.await_folded();
         let tables: Vec<String> = of.rows(
             "SELECT table_name FROM information_schema.tables \
              WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'",
@@ -31,7 +33,7 @@ impl<'a> Snapshot<'a> {
             format!("DELETE FROM {table}; INSERT INTO {table} SELECT * FROM {copy}.{table};")
         };
         let tables: String = self.tables.iter().map(put_back).collect();
-        let script = format!("BEGIN; SELECT id FROM books FOR UPDATE; {tables} COMMIT");
+        let script = format!("BEGIN; SELECT id FROM writers FOR UPDATE; {tables} COMMIT");
         eventually("the restore", || self.of.session().try_rows::<u8>(&script).is_ok());
     }
 }
@@ -69,7 +71,7 @@ fn what_is_made_under_an_id_that_a_set_has_gets_a_fresh_one() {
     ] {
         // Each round begins with serials that no earlier one has used.
         copy.execute(
-            "UPDATE books SET serial = serial + 100, campaign_serial = campaign_serial + 100",
+            "UPDATE counters SET serial = serial + 1000, campaign_serial = campaign_serial + 1000",
         );
         snapshot.restore();
         let old = old.with(json!({"parts": parts, "count": parts}));
@@ -149,7 +151,7 @@ fn sales_and_bundles_get_fresh_ids_too() {
     daemon.restart();
     // While the ledger is locked, the sends gather into one batch.
     let mut lock = daemon.db().session();
-    lock.execute("BEGIN; SELECT id FROM books FOR UPDATE");
+    lock.execute("BEGIN; SELECT id FROM counters FOR UPDATE");
     let sent = std::thread::scope(|scope| {
         let sends = scope.spawn(|| at_once(32, |_| send(&daemon, 5).expect(201)));
         eventually("a batch to wait", || daemon.log().contains("did not take a batch"));

@@ -8,17 +8,19 @@ const ROWS: i64 = 30_000;
 const EXAMINED_MAX: i64 = 2_100;
 
 /// Rows that the calls have no need of. `n` counts from 1, and `id` is of a day long past.
-const FILLINGS: [(&str, &str); 14] = [
+const FILLINGS: [(&str, &str); 15] = [
     ("envelopes", "id, 0, 0, '', '', 0, 0, 1, IF(n % 2, NULL, 1 << 50)"),
     ("pages", "id, 0, 0, 1, 0, '', '', '[]'"),
-    ("orders", "n, '', 400, '{}', NULL, n, NULL, NULL"),
-    ("entries", "id, 'bob', n % 5 + 1, 0, 0, 1, 1, n, n, NULL, NULL, NULL"),
-    ("wallets", "n, 0, 0, 0, 0, 0"),
-    ("published", "id, 1, 1"),
+    ("orders", "n, '', 400, '{}', NULL, n, NULL, NULL, n"),
+    ("entry_rows", "CRC32('bob') % 4096, 'bob', n % 5 + 1, n, id, 0, 0, 1, 1, n, NULL, NULL, NULL"),
+    ("wallet_rows", "CRC32(n) % 4096, n, 0, 0, 0, 0, 0"),
+    ("posted", "id, 1, 1, 0"),
     ("blocks", "n, FALSE, NULL, n"),
     ("daily_sends", "n, 0, 1, 1"),
     ("flows", "IF(n % 2, 1, 1000), IF(n % 2, n, n * 1000), 0, 0, 0"),
-    ("events", r#"n, n, n, '[{"e":{"k":"deposit","s":"64","u":"u","a":1,"t":1,"n":0,"p":0}}]'"#),
+    ("commits", "n, n, n, n, n"),
+    // A deposit of 1 to the user `u`.
+    ("feed", "n, 0, 1, x'028001020001750101020000000000'"),
     ("coupon_templates", r#"id, '{"valid_secs":1}'"#),
     ("sponsors", "id, 'alice', 64, NULL, NULL"),
     // A third are spent, and all expire in the same millisecond.
@@ -56,7 +58,7 @@ fn fill(db: &Database) {
          INSERT INTO numbers WITH t AS ({digits}) SELECT n, n * 64 FROM (SELECT \
          1 + a.d + 10 * b.d + 100 * c.d + 1000 * e.d + 10000 * f.d n FROM t a, t b, t c, t e, t f) s \
          WHERE n <= {ROWS} ORDER BY n; \
-         UPDATE books SET events = {ROWS}; UPDATE controls SET version = {ROWS}; \
+         UPDATE counters SET events = {ROWS}, batch = {ROWS}; UPDATE controls SET version = {ROWS}; \
          UPDATE webhook SET delivered = {ROWS}"
     ));
     for (table, columns) in FILLINGS {
@@ -84,6 +86,7 @@ fn write(daemon: &mut Daemon) {
     daemon.cancel(&envelope).expect(200);
     daemon.get(&format!("/v1/envelopes/{}/claims/bob", envelope.text("id"))).expect(200);
     eventually_eq(|| daemon.db().int("SELECT COUNT(*) FROM outbox"), 0);
+    daemon.db().await_folded();
 }
 
 fn read(daemon: &Daemon) {

@@ -51,7 +51,7 @@ fn settlement_cut_at_its_commit_pays_once() {
     let (daemon, proxy) = proxied_daemon();
     let envelope = daemon.fund_and_send(json!({"total": 200, "count": 2, "split": "equal"}));
     for (fault, user) in [(CommitFault::CutBefore, "u1"), (CommitFault::CutAfter, "u2")] {
-        let trap = proxy.at_commit("INTO entries", fault);
+        let trap = proxy.at_commit("INTO posted", fault);
         daemon.claim(&envelope, user).ok();
         trap.await_sprung();
         eventually_eq(|| daemon.db().int("SELECT COUNT(*) FROM outbox"), 0);
@@ -175,7 +175,7 @@ fn a_ledger_that_turns_read_only_during_settlement_loses_and_doubles_nothing() {
     daemon.claim_many(&envelope, 0..1_000);
     eventually_eq(|| credits(&daemon), (1_000, 10_000));
 
-    let settling = proxy.at_commit("INTO entries", CommitFault::Hold);
+    let settling = proxy.at_commit("INTO posted", CommitFault::Hold);
     daemon.claim_many(&envelope, 1_000..2_000);
     settling.await_sprung();
     server.set_read_only(true);
@@ -186,6 +186,7 @@ fn a_ledger_that_turns_read_only_during_settlement_loses_and_doubles_nothing() {
     server.set_read_only(false);
     daemon.claim_many(&envelope, 2_000..3_000);
     eventually_eq(|| daemon.db().int("SELECT COUNT(*) FROM outbox"), 0);
+    daemon.db().await_folded();
     assert_eq!(credits(&daemon), (3_000, 30_000));
     assert_eq!(daemon.db().int("SELECT COUNT(*) FROM entries"), 3_002);
 }

@@ -74,7 +74,7 @@ fn settlement_cut_at_its_commit_publishes_each_event_once() {
     let daemon = setup.start();
     let sale = daemon.open_sale(json!({"stock": 2}));
     for (n, fault) in [CommitFault::CutBefore, CommitFault::CutAfter].into_iter().enumerate() {
-        let trap = proxy.at_commit("INTO events", fault);
+        let trap = proxy.at_commit("INTO feed", fault);
         daemon.order(&sale, &format!("u{n}")).expect(201);
         trap.await_sprung();
         await_steps(&daemon, &sale, &["held"; 2][..=n]);

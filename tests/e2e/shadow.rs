@@ -35,6 +35,7 @@ fn shadow_ids_tokens_events_and_money_stay_apart_from_the_real_ones() {
     real.run(&bench).failure("bench");
     let rehearsal = real.setup.clone().env("HONGBAO_API_KEY", SHADOW_KEY);
     assert_eq!(rehearsal.run(&bench).json()["verified"], true);
+    real.db().await_folded();
     assert_eq!(real.db().int("SELECT COUNT(*) FROM wallets"), 1);
 }
 

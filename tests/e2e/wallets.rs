@@ -43,6 +43,7 @@ fn a_wallet_keeps_its_balance_totals_and_entries() {
     assert_eq!(daemon.list("/v1/users/alice/entries?limit=1"), entries);
     assert_eq!(daemon.list("/v1/users/alice/entries?kind=send&limit=1"), entries[1..2]);
     daemon.get("/v1/users/alice/entries?kind=gift").invalid("kind");
+    daemon.db().await_folded();
     assert_eq!(daemon.db().int("SELECT balance FROM wallets WHERE user = 'alice'"), 250);
 }
 
@@ -157,7 +158,8 @@ fn all_the_money_there_is_fits_in_one_wallet() {
     // As if bob had won 8,999 envelopes of the largest total.
     let won = 8_999 * MAX;
     daemon.db().execute(&format!(
-        "UPDATE books SET deposited = {won}; INSERT INTO wallets VALUES ('bob', {won}, 0, 0, 0, 0)"
+        "UPDATE counters SET deposited = {won}; \
+         INSERT INTO wallet_rows VALUES (CRC32('bob') % 4096, 'bob', {won}, 0, 0, 0, 0)"
     ));
     let envelope = daemon.fund_and_send(json!({"total": MAX, "count": 1}));
     let deposit = || daemon.create("/v1/users/carol/deposits", json!({"amount": 1}));

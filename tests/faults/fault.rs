@@ -124,11 +124,16 @@ impl Cluster {
         }
     }
 
-    /// Takes the next transaction of each kind: claims, settlement and keyed requests.
+    /// Takes the next transaction of each kind: claims, settlement, folding and keyed requests.
     fn cut(&self, fault: CommitFault) -> bool {
         let (set, ledger) = (self.sets().choose(&mut rand::rng()).unwrap(), self.ledger());
-        let traps = [(set, "INTO outbox"), (ledger, "INTO entries"), (ledger, "INTO orders")]
-            .map(|(store, needle)| store.proxy.at_commit(needle, fault));
+        let traps = [
+            (set, "INTO outbox"),
+            (ledger, "INTO posted"),
+            (ledger, "INTO entry_rows"),
+            (ledger, "INTO orders"),
+        ]
+        .map(|(store, needle)| store.proxy.at_commit(needle, fault));
         traps.iter().for_each(|trap| trap.await_sprung());
         true
     }

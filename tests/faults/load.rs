@@ -1,6 +1,7 @@
 //! Runs the clients in the background, paces them, and counts what they hear.
 
 use std::{
+    collections::HashMap,
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicU64, Ordering::SeqCst},
@@ -18,6 +19,7 @@ use crate::{
     cluster::Cluster,
     crowd::{self, CROWDS, Round},
     shop::{self, Sale},
+    spender,
     support::{API_KEY, PATIENCE, Value, eventually, eventually_some},
 };
 
@@ -27,6 +29,7 @@ pub struct Load {
     pub meter: Arc<Meter>,
     crowds: Vec<JoinHandle<Vec<Round>>>,
     shop: JoinHandle<Vec<Sale>>,
+    spenders: JoinHandle<HashMap<String, u64>>,
     runtime: Runtime,
 }
 
@@ -34,6 +37,7 @@ pub struct Load {
 pub struct Heard {
     pub rounds: Vec<Round>,
     pub sales: Vec<Sale>,
+    pub withdrawn: HashMap<String, u64>,
 }
 
 #[derive(Clone)]
@@ -92,7 +96,8 @@ impl Load {
             .map(|crowd| runtime.spawn(crowd::run(crowd, clients.clone())))
             .collect();
         let shop = runtime.spawn(shop::run(clients.clone()));
-        Self { meter: clients.meter, crowds, shop, runtime }
+        let spenders = runtime.spawn(spender::run(clients.clone()));
+        Self { meter: clients.meter, crowds, shop, spenders, runtime }
     }
 
     pub fn stop(self) -> Heard {
@@ -102,7 +107,8 @@ impl Load {
             .into_iter()
             .flat_map(|crowd| self.runtime.block_on(crowd).unwrap())
             .collect();
-        Heard { rounds, sales: self.runtime.block_on(self.shop).unwrap() }
+        let withdrawn = self.runtime.block_on(self.spenders).unwrap();
+        Heard { rounds, sales: self.runtime.block_on(self.shop).unwrap(), withdrawn }
     }
 }
 

@@ -14,6 +14,7 @@ mod load;
 mod network;
 mod report;
 mod shop;
+mod spender;
 mod verify;
 
 use std::time::{Duration, Instant};

@@ -20,6 +20,7 @@ pub struct Checked {
     seated: usize,
     orders: usize,
     redeemed: u64,
+    withdrawn: u64,
     pub acknowledged: u64,
     only_busy: u64,
     unknown: u64,
@@ -44,13 +45,20 @@ pub fn everything(cluster: &mut Cluster, heard: &Heard) -> Checked {
     let daemon = &cluster.nodes[0].daemon;
     let orders = heard.sales.iter().map(|sale| sale.check(daemon)).sum();
     let sets = &mut cluster.sets().iter().map(Store::session).collect::<Vec<_>>();
-    await_settlement(sets);
+    await_empty(sets, "outbox");
+    await_empty(&mut [cluster.ledger().session()], "inbox");
 
     let mut checked = Checked { envelopes: heard.rounds.len(), orders, ..Checked::default() };
     let mut dues = Dues::new();
     for round in &heard.rounds {
         check_round(sets, round, &mut dues, &mut checked);
     }
+    for (user, withdrawn) in heard.withdrawn.iter().filter(|(_, withdrawn)| **withdrawn > 0) {
+        let balance = &mut dues.entry(user.clone()).or_default().balance;
+        *balance = balance.checked_sub(*withdrawn).expect("nobody withdraws more than they won");
+        checked.withdrawn += withdrawn;
+    }
+    assert!(checked.withdrawn > 0, "no winner withdrew anything");
     let mut made: HashSet<u64> = HashSet::new();
     for set in sets {
         let ids = set.rows::<u64>("SELECT id FROM envelopes");
@@ -67,12 +75,12 @@ pub fn everything(cluster: &mut Cluster, heard: &Heard) -> Checked {
 }
 
 /// The backlog may be long, so only a lack of progress is a failure.
-fn await_settlement(sets: &mut [Session]) {
+fn await_empty(databases: &mut [Session], table: &str) {
     let mut backlog = || -> u64 {
-        sets.iter_mut().map(|set| set.one::<u64>("SELECT COUNT(*) FROM outbox")).sum()
+        databases.iter_mut().map(|it| it.one::<u64>(&format!("SELECT COUNT(*) FROM {table}"))).sum()
     };
     while let left @ 1.. = backlog() {
-        eventually("settlement to move", || backlog() < left);
+        eventually("the backlog to shrink", || backlog() < left);
     }
 }
 
@@ -123,12 +131,12 @@ fn check_round(sets: &mut [Session], round: &Round, dues: &mut Dues, checked: &m
     checked.redeemed += round.redeemed;
 }
 
-/// Each sender deposited just what it sent, so every balance is the sum of its credits.
+/// Each sender deposited just what it sent, so every balance is its credits less its withdrawals.
 fn check_payouts(sql: &mut Session, dues: &Dues) {
     let (claim, refund) = (EntryKind::Claim as u8, EntryKind::Refund as u8);
     let mut paid = Dues::new();
     for (user, entries, amount) in sql.rows(&format!(
-        "SELECT user, COUNT(*), SUM(amount) FROM entries IGNORE INDEX (history) \
+        "SELECT user, COUNT(*), SUM(amount) FROM entries \
          WHERE kind IN ({claim}, {refund}) GROUP BY user"
     )) {
         paid.insert(user, Due { entries, amount, balance: 0 });
@@ -149,6 +157,7 @@ impl fmt::Display for Checked {
             seated,
             orders,
             redeemed,
+            withdrawn,
             acknowledged,
             only_busy,
             unknown,
@@ -166,6 +175,10 @@ impl fmt::Display for Checked {
         )?;
         writeln!(f, "{orders} sale orders: each ended as its shopper was told")?;
         writeln!(f, "{redeemed} spent from coupons: the merchant has exactly that")?;
+        writeln!(
+            f,
+            "{withdrawn} withdrawn as soon as it showed: each winner has exactly the rest"
+        )?;
         write!(f, "the audit passes")
     }
 }

@@ -17,7 +17,7 @@ use rand::distr::{Alphanumeric, SampleString};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-use super::scratch_dir;
+use super::{eventually_eq, scratch_dir};
 
 static SHARED: LazyLock<PrivateMysql> = LazyLock::new(|| PrivateMysql::start(&[]));
 
@@ -140,6 +140,27 @@ impl Database {
     #[track_caller]
     pub fn int(&self, sql: &str) -> i64 {
         self.one(sql)
+    }
+
+    /// Waits until every entry that has been posted is a row of `entries`.
+    #[track_caller]
+    pub fn await_folded(&self) {
+        eventually_eq(|| self.int("SELECT COUNT(*) FROM inbox"), 0);
+    }
+
+    /// Makes every later fold fail, so that entries stay in the inbox.
+    #[track_caller]
+    pub fn stop_folds(&self) {
+        self.await_folded();
+        let folded = self.int("SELECT entries FROM folded");
+        self.execute(&format!(
+            "ALTER TABLE folded ADD CONSTRAINT stopped CHECK (entries = {folded})"
+        ));
+    }
+
+    #[track_caller]
+    pub fn resume_folds(&self) {
+        self.execute("ALTER TABLE folded DROP CONSTRAINT stopped");
     }
 }
 

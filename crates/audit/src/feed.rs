@@ -73,11 +73,8 @@ impl Audit<'_> {
     ) {
         let (source, user) = (event.source(), event.entry().map(|entry| &entry.user));
         let was_read = match event.origin() {
-            Some((log, _)) => number <= *logs.as_of.at(&log),
-            None => {
-                event.entry().is_some_and(|entry| entry.kind == EntryKind::Send)
-                    && !logs.unplaced.contains(&source.host().log(0))
-            }
+            Some((log, _)) => number <= *logs.at(&log),
+            None => event.entry().is_some_and(|entry| entry.kind == EntryKind::Send),
         };
         if was_read && !self.was_new(source) && !checksums.faulty.contains(&source.host()) {
             checksums.pages.remove(source, user, event);

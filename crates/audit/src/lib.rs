@@ -30,7 +30,10 @@ use std::{
 
 use ahash::{AHashSet, RandomState};
 use hongbao_mysql::{Database, Failure, ledger};
-use hongbao_rules::{format::Keyring, ledger::Counters};
+use hongbao_rules::{
+    format::{Event, Keyring},
+    ledger::Counters,
+};
 use hongbao_types::Id;
 
 pub use crate::report::{Discrepancy, Report};
@@ -83,6 +86,15 @@ struct Checksums {
     faulty: AHashSet<Id>,
 }
 
+impl Checksums {
+    /// Notes an event that the feed must have, by what a page says.
+    fn expect(&mut self, event: &Event) {
+        if !self.faulty.contains(&event.source().host()) {
+            self.pages.add(event.source(), event.entry().map(|entry| &entry.user), event);
+        }
+    }
+}
+
 pub async fn audit(
     sources: &Sources<'_>,
     watch: &dyn Fn(Progress, &Report),
@@ -107,7 +119,7 @@ pub async fn audit(
         _ => "an event in the feed is doubled, or no posted page has it",
     });
     sums.entries.explain(&mut report, |surplus| match surplus {
-        1.. => "an entry of the feed is missing: it is neither a row nor in the inbox",
+        1.. => "an entry is missing: it is in the feed, and is neither a row nor in the inbox",
         0 => "an entry was changed: its row, or its credit in the inbox, differs from the feed",
         _ => "an entry is doubled: there is a row, or a credit in the inbox, that the feed lacks",
     });

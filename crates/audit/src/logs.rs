@@ -11,7 +11,7 @@ use hongbao_mysql::{
 };
 use hongbao_rules::{
     engine::Replay,
-    format::{BadPage, Event, Record, Row, RowState, Version},
+    format::{BadPage, Event, NewLog, Record, Row, RowState, Version},
     ledger::{Posted, events_of, funding},
 };
 use hongbao_types::{Amount, Id, Kind, LogId, Time};
@@ -27,13 +27,8 @@ use crate::{
 /// For each log, the most overdue events that are looked up one by one.
 const OVERDUE_MAX: usize = 100;
 
-/// What the check of the feed must know of how the logs were read.
-pub struct LogsRead {
-    /// For each span of logs, the last event when it was read how far they are posted.
-    pub as_of: Chunks<LogId, u64>,
-    /// Logs that were paid for at the start, and may not have reached their SET.
-    pub unplaced: AHashSet<LogId>,
-}
+/// For each span of logs, the number of the last event when it was read how far they are posted.
+pub type LogsRead = Chunks<LogId, u64>;
 
 struct Logs<'a> {
     audit: &'a Audit<'a>,
@@ -42,6 +37,7 @@ struct Logs<'a> {
     posted: Posted,
     /// For each SET, the time before which every record should be settled.
     settled_before: Vec<Time>,
+    /// Logs that may not have reached their SET. Their page 0 was read from the ledger.
     unplaced: AHashSet<LogId>,
     /// The ids of the logs with a page that is set aside.
     with_set_aside: AHashSet<Id>,
@@ -57,11 +53,8 @@ struct Replayed {
 
 impl Audit<'_> {
     pub(super) async fn check_logs(&self, checksums: &mut Checksums) -> Result<LogsRead, Failure> {
-        let (unplaced, with_set_aside) = (self.unplaced().await?, self.with_set_aside().await?);
-        // A sale has no entry, so its request is matched with its placement, or else with its log.
-        for log in unplaced.iter().filter(|log| log.id().is_sale()) {
-            checksums.requests.remove(log.id(), None, Effect::Sale);
-        }
+        let (unplaced, with_set_aside) =
+            (self.unplaced(checksums).await?, self.with_set_aside().await?);
         let mut settled_before = Vec::new();
         for database in self.sources.sets {
             settled_before.push(self.read(|| set::settled_before(database)).await?);
@@ -84,13 +77,13 @@ impl Audit<'_> {
             logs.posted = posted;
             logs.check_span(after, end).await?;
             if !spans.push(as_of, end) {
-                return Ok(LogsRead { as_of: spans, unplaced: logs.unplaced });
+                return Ok(spans);
             }
         }
     }
 
     /// A placement is deleted only once its SET has the logs, and the SETs are read after this.
-    async fn unplaced(&self) -> Result<AHashSet<LogId>, Failure> {
+    async fn unplaced(&self, checksums: &mut Checksums) -> Result<AHashSet<LogId>, Failure> {
         let (database, mut logs, mut after) = (self.sources.ledger, AHashSet::new(), 0);
         let last_batch = self.read(|| hongbao_mysql::ledger::counters(database)).await?.batch;
         loop {
@@ -98,15 +91,38 @@ impl Audit<'_> {
             ids.retain(|id| *id <= last_batch);
             let Some(&last) = ids.last() else { return Ok(logs) };
             let pending = self.read(|| placement::pending(database, Selection::Ids(&ids))).await?;
-            for new_log in pending.into_iter().flat_map(|(_, logs)| logs) {
-                if let Err(cause) = self.sources.keys.verify(&new_log.page) {
-                    self.found(new_log.page.log.id(), format!("on its way to its SET, {cause}"));
+            for NewLog { page, .. } in pending.into_iter().flat_map(|(_, logs)| logs) {
+                if self.is_new(page.log.id()).await? || !logs.insert(page.log) {
+                    continue;
                 }
-                if !self.is_new(new_log.page.log.id()).await? {
-                    logs.insert(new_log.page.log);
+                match self.sources.keys.open(&page) {
+                    Ok(records) => self.count_openings(page.log, &records, checksums),
+                    Err(cause) => {
+                        self.found(page.log.id(), format!("on its way to its SET, {cause}"));
+                        checksums.faulty.insert(page.log.id());
+                    }
                 }
             }
             after = last;
+        }
+    }
+
+    /// Notes what paid for the envelopes, or asked for the sale, whose terms are in these records.
+    fn count_openings(&self, log: LogId, records: &[Record], checksums: &mut Checksums) {
+        let checked = &mut self.report.borrow_mut().checked;
+        for (seat, record) in records.iter().map(Record::unseated) {
+            match record {
+                Record::Envelope { terms, .. } if log.part() == 0 => {
+                    checksums.expect(&Event::Entry(funding(log.id().at_seat(seat), terms)));
+                    checked.envelopes += 1;
+                }
+                // A sale has no entry, so its request is matched with its terms.
+                Record::Sale(_) => {
+                    checksums.requests.remove(log.id(), None, Effect::Sale);
+                    checked.sales += 1;
+                }
+                _ => {}
+            }
         }
     }
 
@@ -207,10 +223,6 @@ impl Logs<'_> {
             self.checksums.faulty.insert(id);
         }
         if id.is_sale() {
-            audit.report.borrow_mut().checked.sales += 1;
-            if !seen.is_empty() && is_placed {
-                self.checksums.requests.remove(id, None, Effect::Sale);
-            }
             return Ok(());
         }
         for (&member, envelope) in &mut seats {
@@ -223,9 +235,7 @@ impl Logs<'_> {
                     format!("it shares the log of envelope {id}, which has a fault"),
                 );
             }
-            let checked = &mut audit.report.borrow_mut().checked;
-            (checked.envelopes, checked.claims) =
-                (checked.envelopes + 1, checked.claims + envelope.claims());
+            audit.report.borrow_mut().checked.claims += envelope.claims();
         }
         Ok(())
     }
@@ -273,28 +283,17 @@ impl Logs<'_> {
 
     /// Notes the events that one page's records should have caused in the ledger.
     fn expect(&mut self, log: LogId, records: Vec<Record>, seats: &mut Seats) {
-        let (host, mut due) = (log.id(), Vec::new());
         for (seat, record) in records.iter().map(Record::unseated) {
-            seats.entry(host.at_seat(seat)).or_default().read(log, record);
-            if let Record::Envelope { terms, .. } = record
-                && log.part() == 0
-                && !self.unplaced.contains(&log)
-            {
-                due.push(Event::Entry(funding(host.at_seat(seat), terms)));
-            }
+            seats.entry(log.id().at_seat(seat)).or_default().read(log, record);
         }
-        due.append(&mut events_of(log, records));
-        self.audit.advance(due.len());
-        let is_compared = !self.checksums.faulty.contains(&host);
-        for event in due {
-            if event.origin().is_none_or(|origin| self.posted.contains(origin)) {
-                if is_compared {
-                    self.checksums.pages.add(
-                        event.source(),
-                        event.entry().map(|it| &it.user),
-                        &event,
-                    );
-                }
+        if !self.unplaced.contains(&log) {
+            self.audit.count_openings(log, &records, self.checksums);
+        }
+        let events = events_of(log, records);
+        self.audit.advance(events.len());
+        for event in events {
+            if event.origin().is_some_and(|origin| self.posted.contains(origin)) {
+                self.checksums.expect(&event);
                 continue;
             }
             self.audit.report.borrow_mut().checked.unsettled += 1;
