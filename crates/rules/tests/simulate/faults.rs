@@ -86,6 +86,14 @@ impl World {
         self: &Rc<Self>,
         transaction: impl FnOnce(&Self) -> T + 'static,
     ) -> Result<T, Failure> {
+        self.transact_with_locks(async |world| transaction(world)).await
+    }
+
+    /// The same for a transaction that may wait for locks.
+    pub async fn transact_with_locks<T: 'static>(
+        self: &Rc<Self>,
+        transaction: impl AsyncFnOnce(&Rc<Self>) -> T + 'static,
+    ) -> Result<T, Failure> {
         let faults = self.faults.get();
         if self.chance(faults.refused) || self.is_database_down() {
             self.travel().await;
@@ -99,7 +107,7 @@ impl World {
                     world.pause(1..=world.pick(&[20, 300, 1_000, 4_500])).await;
                 }
                 world.travel().await;
-                _ = done.send(transaction(&world));
+                _ = done.send(transaction(&world).await);
             });
         }
         if is_late || is_lost {

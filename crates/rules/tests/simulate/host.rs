@@ -9,12 +9,19 @@ use futures_util::future::join_all;
 use hongbao_rules::{
     engine::{Fetch, LogRequest, Now, Outage, Report, Stored},
     format::{Keyring, NewLog},
-    ledger::{Books, ReadSet, Renumbering, Rows},
-    workflows::{Clock, Decision, Failure, Host, LedgerStorage, Logs, SetDirectory, SetStorage},
+    ledger::{Fold, InboxKey, ReadSet, Renumbering, Rows, Waiting},
+    workflows::{
+        Clock, Decision, Failure, Host, InboxStorage, LedgerStorage, Logs, SetDirectory, SetStorage,
+    },
 };
 use hongbao_types::{Controls, Id, LogId, Refusal, Reply, SetId, ShareId, Time};
 
-use crate::{daemon::Daemon, database::Commit, world::World};
+use crate::{
+    daemon::Daemon,
+    database::Database,
+    ledger::{self, Commit, Open},
+    world::World,
+};
 
 const NO_LOST_COMMITS: &str = "the simulated ledger loses no commits, so it reuses no id";
 
@@ -81,7 +88,6 @@ impl Host for Handle {
 impl LedgerStorage for Handle {
     type Receipt = u64;
 
-    /// In place of a lock, a commit is rejected if another has come since its rows were read.
     async fn transact(
         &self,
         wanted: &ReadSet,
@@ -89,13 +95,17 @@ impl LedgerStorage for Handle {
         decide: impl FnOnce(Rows, Time) -> Decision,
     ) -> Result<Decision, Failure> {
         let world = &self.0.world;
-        world.travel().await;
-        let (rows, now) = (world.database.borrow().ledger.read(wanted), now());
+        let (open, rows) = Open::begin(world, wanted).await?;
+        let now = now();
         let (postings, decided) = decide(rows, now);
         let requests = if decided.is_empty() { Vec::new() } else { self.0.batch.borrow().clone() };
-        let has_read_entries = !wanted.entries.is_empty();
-        let commit = Commit { postings, requests, decided, has_read_entries, now };
-        world.transact(|world| world.database.borrow_mut().ledger.commit(commit, world)).await?
+        let is_settlement = !wanted.writers.is_empty();
+        let commit = Commit { open, postings, requests, decided, is_settlement, now };
+        world.transact_with_locks(async |world| commit.run(world).await).await?
+    }
+
+    async fn await_writers(&self) -> Result<(), Failure> {
+        self.0.world.transact_with_locks(async |world| ledger::await_writers(world).await).await?
     }
 
     fn outage(&self) -> Outage {
@@ -122,8 +132,12 @@ impl LedgerStorage for Handle {
     }
 
     async fn placements_of(&self, wanted: &ReadSet) -> Result<Vec<Option<u64>>, Failure> {
-        let wanted = wanted.clone();
-        let rows = self.0.world.query(move |database| database.ledger.read(&wanted)).await?;
+        let (wanted, mut rows) = (wanted.clone(), Rows::default());
+        let read = move |database: &Database| {
+            database.ledger.read_unlocked(&wanted, &mut rows);
+            rows
+        };
+        let rows = self.0.world.query(read).await?;
         let of_keys = rows.requests.values().map(|request| request.placement);
         Ok(of_keys.chain(rows.payments.values().map(|(_, placement)| *placement)).collect())
     }
@@ -145,9 +159,26 @@ impl LedgerStorage for Handle {
         _: u64,
         _: &[NewLog],
         _: Time,
-        _: impl FnOnce(Books) -> Result<Renumbering, Failure>,
+        _: impl FnOnce(&Rows) -> Result<Renumbering, Failure>,
     ) -> Result<(), Failure> {
         unreachable!("{NO_LOST_COMMITS}")
+    }
+}
+
+impl InboxStorage for Handle {
+    /// The real limit is more than a seed ever has waiting, so most reads stop at a lower one.
+    async fn waiting(
+        &self,
+        after: InboxKey,
+        entries_max: u32,
+    ) -> Result<(Vec<Waiting>, bool), Failure> {
+        let entries_max = self.0.world.pick(&[1, 4, 30, entries_max]);
+        self.0.world.query(move |database| database.ledger.waiting(after, entries_max)).await
+    }
+
+    async fn fold(&self, fold: &Fold) -> Result<(), Failure> {
+        let fold = fold.clone();
+        self.0.world.transact_with_locks(async |world| ledger::fold(world, fold).await).await?
     }
 }
 

@@ -1,8 +1,8 @@
 //! Several daemons, their databases and their callers, on virtual time and from one seed.
 //!
-//! The shards, the ledger's rules and the workflows are the real ones. `database` stands in for
-//! MySQL, `host` and `tasks` run the workflows on it, `faults` breaks things, `callers` makes the
-//! traffic, and `model` judges every commit and every answer without using the engine.
+//! The shards, the ledger's rules and the workflows are the real ones. `database` and `ledger` stand
+//! in for MySQL, `host` and `tasks` run the workflows on it, `faults` breaks things, `callers` makes
+//! the traffic, and `model` judges every commit and every answer without using the engine.
 //!
 //! `HONGBAO_SIMULATE_SECS=N` tries new seeds for that long; `HONGBAO_SIMULATE_SEED=N` repeats one.
 
@@ -12,15 +12,19 @@ mod daemon;
 mod database;
 mod faults;
 mod host;
+mod ledger;
 mod model;
 mod tasks;
 mod world;
 
 use std::{
-    env, panic,
+    env,
+    ops::Range,
+    panic,
     time::{Duration, Instant},
 };
 
+use ledger::Bug;
 use world::{Tally, World};
 
 /// What the fixed seeds must run into, so that they cannot pass by doing nothing.
@@ -36,16 +40,23 @@ const SITUATIONS: &[&str] = &[
     "coupon expiry",
     "coupon posted early",
     "crash",
+    "credit during a debit",
+    "debit paid from the inbox",
     "expired",
+    "fold during a debit",
+    "fold lost a race",
     "frozen",
     "idempotency_conflict",
     "insufficient_funds",
+    "key or payment stored first",
     "lapse",
     "late commit",
     "limit_reached",
+    "lock wait timeout",
     "missed",
     "not_invited",
     "not_started",
+    "overlapping writers",
     "payment_used",
     "placement rolled forward",
     "redemption",
@@ -56,11 +67,15 @@ const SITUATIONS: &[&str] = &[
     "sold_out",
     "stall",
     "unknown",
+    "wait for a writer",
+    "wallet created during a read",
+    "wallet created first",
     "wrong_passphrase",
 ];
 
+const SEEDS: Range<u64> = 0..200;
 /// Few seeds fail if a shard skips the fence after a commit in doubt. These do.
-const FENCE_SEEDS: [u64; 2] = [606_536_539, 3_735_848_133];
+const FENCE_SEEDS: [u64; 2] = [247, 467];
 
 fn setting(name: &str) -> Option<u64> {
     env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name}: not a number")))
@@ -69,7 +84,7 @@ fn setting(name: &str) -> Option<u64> {
 fn simulate(seeds: impl Iterator<Item = u64>) -> Tally {
     let mut tally = Tally::new();
     for seed in seeds {
-        let Ok((seen, _)) = panic::catch_unwind(|| World::run(seed)) else {
+        let Ok((seen, _)) = panic::catch_unwind(|| World::run(seed, None)) else {
             panic!(
                 "repeat this with HONGBAO_SIMULATE_SEED={seed} cargo test -p hongbao-rules --test simulate"
             )
@@ -90,15 +105,34 @@ fn the_rules_hold_under_faults() {
         let end = Instant::now() + Duration::from_secs(secs);
         simulate((rand::random::<u32>().into()..).take_while(|_| Instant::now() < end));
     } else {
-        let tally = simulate((0..200).chain(FENCE_SEEDS));
+        let tally = simulate(SEEDS.chain(FENCE_SEEDS));
         let missing: Vec<_> = SITUATIONS.iter().filter(|name| !tally.contains_key(*name)).collect();
         assert!(missing.is_empty(), "no seed ran into {missing:?}");
     }
 }
 
+/// The message of the first fixed seed that fails with this bug in the storage.
+fn first_failure(bug: Bug) -> String {
+    let fail = |seed| panic::catch_unwind(|| World::run(seed, Some(bug))).err();
+    let failure = SEEDS.into_iter().find_map(fail).expect("no seed caught the bug");
+    *failure.downcast().expect("the model's messages are formatted")
+}
+
+#[test]
+fn a_double_fold_is_caught() {
+    let message = first_failure(Bug::DoubleFold);
+    assert!(message.starts_with("a fold made money"), "{message}");
+}
+
+#[test]
+fn a_lost_credit_is_caught() {
+    let message = first_failure(Bug::LostCredit);
+    assert!(message.starts_with("a fold lost money"), "{message}");
+}
+
 #[test]
 fn a_seed_repeats_exactly() {
-    let runs = [1, 2, 1, 2].map(World::run);
+    let runs = [1, 2, 1, 2].map(|seed| World::run(seed, None));
     assert_eq!(runs[..2], runs[2..]);
     assert_ne!(runs[0], runs[1]);
 }

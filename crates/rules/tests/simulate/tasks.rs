@@ -4,8 +4,11 @@ use std::{mem, rc::Rc, sync::Arc};
 
 use hongbao_rules::{
     engine::{CommitOutcome, Fetch, Job, Lane, Outage, PageWrite, Report},
+    format::{SLOTS, Slot},
     ledger::{self, LedgerRequest, Unposted},
-    workflows::{self, Failure, Placer, SetStorage, campaign, checkout, expiry, send::Batcher},
+    workflows::{
+        self, Failure, Placer, SetStorage, campaign, checkout, expiry, fold::Folder, send::Batcher,
+    },
 };
 use hongbao_types::{Code, Reply, SetId};
 use tokio::sync::{mpsc::UnboundedReceiver, oneshot::Sender};
@@ -35,6 +38,8 @@ impl Daemon {
         }
         let (for_settling, for_coupons, roller) = (ledger.clone(), ledger.clone(), placer.clone());
         self.every(300, async move |daemon| daemon.settle(&for_settling).await);
+        // Where folding is rare, debits must find their money in the inbox.
+        self.every(self.world.pick(&[100, 500, 3_000]), async |daemon| daemon.fold().await);
         self.spawn(async move |_| expiry::sweep_coupons(&for_coupons).await);
         self.spawn(async move |_| roller.roll_forward().await);
         self.spawn(async move |daemon| daemon.write_ledger(queue, ledger, placer).await);
@@ -95,11 +100,31 @@ impl Daemon {
             events.extend(ledger::events_of(log, world.keys.open(page).expect("it is signed")));
             taken.push((log, from));
         }
-        if !taken.is_empty() && ledger.post_events(&events).await.is_ok() {
+        if !taken.is_empty() && ledger.post_events(events).await.is_ok() {
             let delete = move |world: &World| {
                 taken.iter().for_each(|page| _ = world.database.borrow_mut().outbox.remove(page));
             };
             _ = world.transact(delete).await;
+        }
+    }
+
+    /// One sweep of the inbox.
+    async fn fold(self: &Rc<Self>) {
+        let (storage, mut folder) = (Handle(self.clone()), Folder::starting_at(0));
+        loop {
+            match folder.step(&storage).await {
+                Ok(folded) => {
+                    assert_eq!(folded.bad_rows, 0, "a false alarm for the inbox");
+                    if folded.is_at_end {
+                        return;
+                    }
+                }
+                Err(Failure::Rejected { .. }) => {
+                    folder = Folder::starting_at(self.world.draw(0..=u64::from(SLOTS) - 1) as Slot);
+                }
+                Err(_) => return,
+            }
+            self.awake().await;
         }
     }
 

@@ -12,7 +12,13 @@ use hongbao_types::{Code, Document, LogId, Refusal, Reply, Time};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use crate::{
-    callers, clock::Clock, daemon::Daemon, database::Database, faults::Faults, model::Model,
+    callers,
+    clock::Clock,
+    daemon::Daemon,
+    database::Database,
+    faults::Faults,
+    ledger::{Bug, Holders},
+    model::Model,
 };
 
 /// How often each situation came up.
@@ -28,6 +34,8 @@ pub struct World {
     pub faults: Cell<Faults>,
     pub daemons: RefCell<Vec<Rc<Daemon>>>,
     pub database: RefCell<Database>,
+    pub locks: RefCell<Holders>,
+    pub bug: Option<Bug>,
     pub model: RefCell<Model>,
     rng: RefCell<StdRng>,
     serial: Cell<u32>,
@@ -36,7 +44,7 @@ pub struct World {
 
 impl World {
     /// Panics if a rule is broken. Otherwise gives what came up, and a digest of what was stored.
-    pub fn run(seed: u64) -> (Tally, blake3::Hash) {
+    pub fn run(seed: u64, bug: Option<Bug>) -> (Tally, blake3::Hash) {
         let mut rng = StdRng::seed_from_u64(seed);
         let world = Rc::new(Self {
             clock: Clock::default(),
@@ -45,6 +53,8 @@ impl World {
             faults: Cell::new(Faults::draw(&mut rng)),
             daemons: RefCell::default(),
             database: RefCell::default(),
+            locks: RefCell::default(),
+            bug,
             model: RefCell::default(),
             rng: RefCell::new(rng),
             serial: Cell::new(0),

@@ -24,7 +24,7 @@ const END_MS: u64 = 120_000;
 
 pub async fn play(world: &Rc<World>) {
     let envelopes = join_all((0..world.draw(0..=4)).map(|_| envelopes::play(world)));
-    let transfers = join_all((0..world.draw(0..=6)).map(|_| transfer(world)));
+    let transfers = join_all((0..world.draw(0..=world.pick(&[6, 30]))).map(|_| transfer(world)));
     let sales = join_all((0..world.draw(0..=1)).map(|_| sales::play(world)));
     let chats = join_all(world.chance(40).then(|| envelopes::play_chat(world)));
     join5(world.storm(STORM_MS), envelopes, chats, sales, transfers).await;

@@ -1,6 +1,9 @@
 //! The ledger as one clerk would keep it: one request at a time, and each debt paid once.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::Range,
+};
 
 use hongbao_rules::{
     format::{Entry, EntryKey, Event},
@@ -8,7 +11,6 @@ use hongbao_rules::{
 };
 use hongbao_types::{
     Amount, Code, Document, EntryKind, Id, IdempotencyKey, Problem, Step, Text, Time, UserId,
-    Wallet,
 };
 
 use super::{
@@ -16,6 +18,13 @@ use super::{
     coupons::{Coupons, Movement},
     rule,
 };
+use crate::ledger::Ledger;
+
+/// What the books showed while a transaction read its rows. Its requests are judged by this.
+pub struct Snapshot {
+    commits: u64,
+    balances: BTreeMap<UserId, i64>,
+}
 
 #[derive(Default)]
 pub struct Books {
@@ -25,13 +34,47 @@ pub struct Books {
     pub unpublished: BTreeMap<(Id, u64), (u32, Step)>,
     pub coupons: Coupons,
     balances: BTreeMap<UserId, i64>,
-    answers: HashMap<IdempotencyKey, (Action, Document)>,
-    payments: HashSet<Text>,
+    /// These two also have the commit that stored each item.
+    answers: HashMap<IdempotencyKey, (Action, Document, u64)>,
+    payments: HashMap<Text, u64>,
+    commits: u64,
+    feed: Vec<Event>,
     /// Committed in a page, and not yet posted.
     owed: BTreeMap<EntryKey, Entry>,
 }
 
+/// What other transactions committed between one transaction's read and its commit.
+struct Unseen {
+    commits: Range<u64>,
+    gains: BTreeMap<UserId, i64>,
+}
+
+impl Unseen {
+    fn balance(&self, user: UserId, books: &Books) -> i64 {
+        books.balance(user) - self.gains.get(&user).unwrap_or(&0)
+    }
+}
+
 impl Books {
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot { commits: self.commits, balances: BTreeMap::new() }
+    }
+
+    /// The transaction is reading this user's money now.
+    pub fn note_balance(&self, user: UserId, snapshot: &mut Snapshot) {
+        snapshot.balances.insert(user, self.balance(user));
+    }
+
+    pub fn gained_since(&self, user: UserId, snapshot: &Snapshot) -> i64 {
+        self.balance(user) - snapshot.balances[&user]
+    }
+
+    /// Ends a commit, once its events have been judged.
+    pub fn published(&mut self, events: &[Event]) {
+        self.feed.extend_from_slice(events);
+        self.commits += 1;
+    }
+
     pub fn owe(&mut self, entry: Entry) -> Verdict {
         rule(self.owed.insert(entry.key(), entry).is_none(), "two debts have one key")
     }
@@ -58,7 +101,7 @@ impl Books {
     fn post(&mut self, entry: &Entry) {
         let balance = self.balances.entry(entry.user).or_default();
         match entry.coupon {
-            Some(template) => self.coupons.issue(entry, template),
+            Some(template) => self.coupons.issue(entry, template, self.commits),
             None if entry.external => {}
             None => *balance += entry.amount,
         }
@@ -74,12 +117,16 @@ impl Books {
         requests: &[LedgerRequest],
         decided: &[Decided],
         events: &[Event],
+        snapshot: &Snapshot,
         now: Time,
     ) {
         assert_eq!(requests.len(), decided.len());
+        let gains = snapshot.balances.keys().map(|&user| (user, self.gained_since(user, snapshot)));
+        let unseen = Unseen { commits: snapshot.commits..self.commits, gains: gains.collect() };
+        self.coupons.unseen = unseen.commits.clone();
         let mut entries = events.iter().filter_map(Event::entry);
         for (request, Decided { answer, .. }) in requests.iter().zip(decided) {
-            let movements = self.check(request, answer, now);
+            let movements = self.check(request, answer, &unseen, now);
             for due in
                 movements.unwrap_or_else(|broken| panic!("{broken}: {request:?} got {answer:?}"))
             {
@@ -104,30 +151,33 @@ impl Books {
         &mut self,
         LedgerRequest { key, action }: &LedgerRequest,
         answer: &Document,
+        unseen: &Unseen,
         now: Time,
     ) -> Result<Vec<Movement>, &'static str> {
         let none_if = |holds, broken| rule(holds, broken).map(|()| Vec::new());
         let code = serde_json::from_slice::<Problem>(&answer.body).ok().map(|problem| problem.code);
         let key = key.clone().expect("callers make no dry runs");
-        match self.answers.get(&key) {
-            Some((first, _)) if first != action => {
+        // `invalid_request` is not stored, so no unique key stops it from missing a newer commit.
+        let is_invalid = code == Some(Code::InvalidRequest);
+        let must_see = |commit: &u64| !(is_invalid && unseen.commits.contains(commit));
+        match self.answers.get(&key).filter(|(.., commit)| must_see(commit)) {
+            Some((first, ..)) if first != action => {
                 return none_if(
                     code == Some(Code::IdempotencyConflict),
                     "a key served two requests",
                 );
             }
-            Some((_, first)) => {
+            Some((_, first, _)) => {
                 let again = Document { replayed: true, ..first.clone() };
                 return none_if(*answer == again, "a repeat got another answer");
             }
             None => rule(!answer.replayed, "a first answer was called a repeat")?,
         }
-        let is_invalid = code == Some(Code::InvalidRequest);
         let is_used = matches!(action, Action::Send(it)
-            if it.payment_id.as_ref().is_some_and(|payment| self.payments.contains(payment)));
+            if it.payment_id.as_ref().is_some_and(|payment| self.payments.get(payment).is_some_and(must_see)));
         rule(is_used == (code == Some(Code::PaymentUsed)), "`payment_used` goes before all else")?;
         if !is_invalid {
-            self.answers.insert(key, (action.clone(), answer.clone()));
+            self.answers.insert(key, (action.clone(), answer.clone(), self.commits));
         }
 
         let (kind, user, amount, payment) = match action {
@@ -146,24 +196,75 @@ impl Books {
             Action::Sale(_) => return none_if(code.is_none(), "a sale was refused"),
             Action::Coupon(action) => {
                 let Some(code) = code else { return self.coupons.accepted(action, answer, now) };
-                self.coupons.refused(action, code, now, |user| self.balance(user))?;
+                self.coupons.refused(action, code, now, |user| unseen.balance(user, self))?;
                 return Ok(Vec::new());
             }
         };
-        let after = self.balance(user) + amount;
+        let after = unseen.balance(user, self) + amount;
         let refusal = match payment {
-            Some(payment) => (!self.payments.insert(payment.clone())).then_some(Code::PaymentUsed),
+            Some(payment) => {
+                self.payments.entry(payment.clone()).or_insert(self.commits);
+                is_used.then_some(Code::PaymentUsed)
+            }
             None if after < 0 => Some(Code::InsufficientFunds),
             None => (amount > 0 && after > Amount::MAX.signed()).then_some(Code::LimitReached),
         };
         rule(code == refusal, "not the answer that the books call for")?;
+        if refusal.is_none() && kind != EntryKind::Send {
+            let receipt: serde_json::Value =
+                serde_json::from_slice(&answer.body).expect("a receipt");
+            rule(receipt["balance"] == after, "a receipt shows the wrong balance")?;
+        }
         Ok(Vec::from_iter(refusal.is_none().then_some((kind, user, amount, payment.is_some()))))
     }
 
-    pub fn check_end(&self, wallets: &BTreeMap<UserId, Wallet>) {
+    /// Each user's row and the entries in the inbox that are not applied must make their balance.
+    pub fn check_wallets(&self, ledger: &Ledger, after: &str) {
+        let mut stored: BTreeMap<_, _> =
+            ledger.wallets.iter().map(|(user, wallet)| (*user, wallet.balance)).collect();
+        for row in ledger.inbox.values().filter(|row| !row.is_applied) {
+            for (_, event) in row.block.unpack().expect("an inbox row is whole") {
+                let entry = event.entry().expect("the inbox has only entries");
+                let is_cash = !entry.external && entry.coupon.is_none();
+                *stored.entry(entry.user).or_default() += if is_cash { entry.amount } else { 0 };
+            }
+        }
+        if stored == self.balances {
+            return;
+        }
+        for &user in stored.keys().chain(self.balances.keys()) {
+            let (has, due) = (stored.get(&user).copied().unwrap_or(0), self.balance(user));
+            assert!(has <= due, "{after} made money: {user} has {has}, and should have {due}");
+            assert!(has >= due, "{after} lost money: {user} has {has}, and should have {due}");
+        }
+    }
+
+    pub fn check_end(&self, ledger: &Ledger) {
         assert!(self.owed.is_empty(), "never paid: {:?}", self.owed);
         assert!(self.unpublished.is_empty(), "never published: {:?}", self.unpublished);
-        let stored = wallets.iter().map(|(user, wallet)| (*user, wallet.balance)).collect();
-        assert_eq!(self.balances, stored, "the wallets are not the sum of their entries");
+        assert!(ledger.inbox.is_empty(), "never folded: {:?}", ledger.inbox);
+        self.check_wallets(ledger, "the end");
+
+        let mut stored = Vec::new();
+        for (batch, block) in &ledger.feed {
+            for (offset, event) in block.unpack().expect("a block of the feed is whole") {
+                let number = ledger.first_events[batch] + u64::from(offset);
+                assert_eq!(number, stored.len() as u64 + 1, "the feed has a gap or an overlap");
+                stored.push(event);
+            }
+        }
+        assert_eq!(stored, self.feed, "the feed is not what was committed");
+
+        let numbered = (1..).zip(stored).filter_map(|(number, event)| {
+            event.entry().map(|entry| ((entry.user, number), entry.clone()))
+        });
+        let entries: BTreeMap<_, _> = numbered.collect();
+        assert_eq!(ledger.entries, entries, "the rows are not the feed's entries");
+        for (&user, wallet) in &ledger.wallets {
+            let own = entries.range((user, 0)..=(user, u64::MAX));
+            let count = |kind| own.clone().filter(|(_, entry)| entry.kind == kind).count() as u64;
+            let due = [EntryKind::Send, EntryKind::Claim].map(count);
+            assert_eq!([wallet.sent.count, wallet.received.count], due, "the totals of {user}");
+        }
     }
 }

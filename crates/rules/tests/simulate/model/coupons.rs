@@ -1,6 +1,6 @@
 //! Where each coupon's value is: issued = unspent + spent + returned.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use hongbao_rules::{format::Entry, ledger::CouponAction};
 use hongbao_types::{
@@ -17,6 +17,8 @@ pub type Movement = (EntryKind, UserId, i64, bool);
 pub struct Coupons {
     /// Who paid, by envelope.
     pub sponsors: BTreeMap<Id, UserId>,
+    /// The commits that came after the transaction being judged began to read.
+    pub unseen: Range<u64>,
     templates: BTreeMap<Id, Template>,
     issued: BTreeMap<ShareId, Issued>,
     purchases: BTreeMap<Id, Purchase>,
@@ -28,6 +30,8 @@ struct Issued {
     spent: i64,
     returned: i64,
     was_refunded: bool,
+    /// The commit that issued it.
+    commit: u64,
 }
 
 /// What is not yet refunded of a redemption.
@@ -67,11 +71,13 @@ fn by_funding(kind: EntryKind, user: UserId, sums: [i64; 2]) -> Vec<Movement> {
 }
 
 impl Coupons {
-    pub fn issue(&mut self, claim: &Entry, template: Id) {
+    pub fn issue(&mut self, claim: &Entry, template: Id, commit: u64) {
         let id = ShareId { log: claim.source.log_of(&claim.user), position: claim.position };
         let (claim, template) = (claim.clone(), self.templates[&template].clone());
-        self.issued
-            .insert(id, Issued { claim, template, spent: 0, returned: 0, was_refunded: false });
+        self.issued.insert(
+            id,
+            Issued { claim, template, spent: 0, returned: 0, was_refunded: false, commit },
+        );
     }
 
     /// The entries that an accepted request must have made.
@@ -106,7 +112,9 @@ impl Coupons {
         let is_called_for = match action {
             CouponAction::Template(_) => false,
             CouponAction::Redeem(it) => {
-                let can_pay = |id| self.issued.get(id).is_some_and(|own| own.can_pay(it, now));
+                let seen =
+                    |id| self.issued.get(id).filter(|own| !self.unseen.contains(&own.commit));
+                let can_pay = |id| seen(id).is_some_and(|own| own.can_pay(it, now));
                 let is_full = balance(it.merchant) + it.amount.signed() > Amount::MAX.signed();
                 !it.coupons.iter().flatten().all(can_pay) || is_full && code == Code::LimitReached
             }
@@ -145,10 +153,11 @@ impl Coupons {
         let adds_up =
             [covered, covered + cash] == [paid.covered, checkout.amount].map(Amount::signed);
         rule(adds_up, "a checkout does not add up")?;
-        // A refund in the same batch may come too late for a checkout that names no coupon.
+        // A refund or a new coupon may come too late for a checkout that names no coupon.
         let is_overlooked = |(id, coupon): (&ShareId, &Issued)| {
             let fits = coupon.min_spend() <= uncounted;
-            is_offered(*id) && coupon.can_pay(checkout, now) && fits && !coupon.was_refunded
+            let is_seen = !coupon.was_refunded && !self.unseen.contains(&coupon.commit);
+            is_offered(*id) && coupon.can_pay(checkout, now) && fits && is_seen
         };
         rule(cash == 0 || !self.issued.iter().any(is_overlooked), "a good coupon was left")?;
         self.purchases.insert(id, Purchase { merchant: checkout.merchant, cash, coupons });

@@ -17,8 +17,9 @@ use hongbao_rules::{
 };
 use hongbao_types::{Id, LogId, Reply, Time};
 
+pub use self::books::Snapshot;
 use self::{books::Books, envelope::Envelope, sale::Sale};
-use crate::{database::Ledger, faults::SKEW_MS_MAX};
+use crate::{faults::SKEW_MS_MAX, ledger::Ledger};
 
 /// What a check found wrong.
 type Verdict = Result<(), &'static str>;
@@ -162,7 +163,7 @@ impl Model {
             verdict.unwrap_or_else(|broken| panic!("{broken}: {id}"));
         }
         assert!(self.books.sent.keys().eq(self.envelopes.keys()), "a payment made no envelope");
-        self.books.check_end(&ledger.wallets);
+        self.books.check_end(ledger);
         self.books.coupons.check_end(&ledger.coupons.by_id);
     }
 }
