@@ -4,7 +4,7 @@ use crate::plan::{CASES, Case, Contender, RATE};
 use crate::results::{Results, Row};
 use crate::table::number;
 
-const CHARTED: [&str; 3] = ["hot", "groups", "sale"];
+const CHARTED: [&str; 3] = ["hot", "chat", "sale"];
 const WIDTH: u32 = 820;
 const MARGIN: u32 = 28;
 const BARS_LEFT: u32 = 236;
@@ -54,7 +54,7 @@ pub fn svg(results: &Results) -> String {
 
 fn panel(results: &Results, case: &Case, shapes: &mut Vec<String>, y: &mut u32) {
     let rows = results.rows.iter().filter(|row| row.case == case.name);
-    let mut bars: Vec<_> = rows.filter_map(|row| Some((row.median(RATE)?, row))).collect();
+    let mut bars: Vec<_> = rows.filter_map(|row| Some((row.figure(RATE)?, row))).collect();
     bars.sort_by(|a, b| b.0.total_cmp(&a.0));
     let Some(&(fastest, _)) = bars.first() else { return };
     shapes.push(format!(
@@ -77,7 +77,7 @@ fn bar(row: &Row, rate: f64, width: f64, y: u32) -> String {
         Contender::OneTrip | Contender::Locking => "sql",
     };
     let server = row.server.map(|server| format!(" on {server}")).unwrap_or_default();
-    let p99 = number(row.median("p99_ms").unwrap_or_default());
+    let p99 = number(row.figure("p99_ms").unwrap_or_default());
     format!(
         r#"<g class="{class}" transform="translate({BARS_LEFT} {y})"><text x="-10" y="14" text-anchor="end">{}{server}</text><rect width="{width:.1}" height="19" rx="2"/><text class="rate" x="{:.1}" y="14">{}<tspan class="note" dx="8">p99 {p99} ms</tspan></text></g>"#,
         row.contender.name(),

@@ -47,7 +47,7 @@ impl<F: Future<Output = (u32, Answer)>> System for ThroughClient<'_, F> {
 
     async fn connect(&self) -> Result<Calls<F>> {
         let Self(hongbao, start) = *self;
-        let client = Client::new([&hongbao.binary_address], &hongbao.api_key);
+        let client = hongbao.client();
         client.currency().await?;
         let (claims, answered) = Default::default();
         Ok(Calls { client, start, claims, answered, other_ops: hongbao.connect().await? })

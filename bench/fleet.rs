@@ -1,18 +1,29 @@
-//! Several daemons on one database: what forwarding costs, and what the permit counter saves.
+//! Several daemons on one database: what forwarding costs, what the permit counter saves, and how
+//! far they write to the ledger at once.
 
 use std::cell::Cell;
 
 use anyhow::{Result, ensure};
 use hongbao_loadgen::{
+    driver::independent,
     hongbao::Hongbao,
+    op::{Answer, Op, Sender},
+    report::{Report, Timing},
+    scenarios::Trial,
     shape::{Scenario, Shape},
     system::System,
     tally::Tally,
 };
+use mysql_async::prelude::Queryable;
 
-use crate::{measure::metered, results::Run, stack::Daemon};
+use crate::{
+    measure::metered,
+    results::Run,
+    stack::{Daemon, open_database},
+};
 
 const UNROUTED_DAEMONS: usize = 8;
+const WRITERS: usize = 4;
 
 /// All of the load goes to a second daemon, whose only peer is `home`.
 pub async fn forwarded(home: &Daemon, mut pids: Vec<u32>, shape: Shape) -> Result<Run> {
@@ -26,10 +37,8 @@ pub async fn forwarded(home: &Daemon, mut pids: Vec<u32>, shape: Shape) -> Resul
 
 /// Spreads the connections over daemons that do not know each other, and all serve one envelope.
 pub async fn unrouted(first: &Daemon, mut pids: Vec<u32>, shape: Shape) -> Result<Run> {
-    let others: Vec<_> =
-        (1..UNROUTED_DAEMONS).map(|_| first.sibling(None)).collect::<Result<_>>()?;
-    pids.extend(others.iter().flat_map(Daemon::pids));
-    let fleet = Fleet { daemons: others.iter().chain([first]).collect(), turn: Cell::new(0) };
+    let others = siblings(first, UNROUTED_DAEMONS - 1, &mut pids)?;
+    let fleet = Fleet::of(first, &others);
     let work = Scenario::Hot.run_on(&fleet, Shape { parts: Some(1), ..shape });
     let mut run = metered(pids, work).await?;
 
@@ -44,9 +53,53 @@ pub async fn unrouted(first: &Daemon, mut pids: Vec<u32>, shape: Shape) -> Resul
     Ok(run)
 }
 
+/// One deposit at a time on each daemon: first with one daemon, and then with several.
+pub async fn writers(first: &Daemon, mut pids: Vec<u32>, shape: Shape) -> Result<Run> {
+    let alone = deposit(&Fleet::of(first, &[]), shape, 0).await?;
+    let others = siblings(first, WRITERS - 1, &mut pids)?;
+    let work = async {
+        let timing = deposit(&Fleet::of(first, &others), shape, alone.ops).await?;
+        first.hongbao.await_folding().await?;
+        let mut ledger = open_database(&first.hongbao.ledger_url).await?;
+        let paid = ledger.query_first("SELECT COUNT(*) FROM wallets WHERE balance = 1").await?;
+        let is_verified = paid == Some(alone.ops + timing.ops);
+        Ok(Report::new(
+            timing,
+            is_verified,
+            &Shape { connections: WRITERS as u32, depth: 1, ..shape },
+        ))
+    };
+    let mut run = metered(pids, work).await?;
+    run.add("one_daemon_per_sec", alone.ops_per_sec);
+    run.add("times_one_daemon", run.figures["ops_per_sec"] / alone.ops_per_sec);
+    Ok(run)
+}
+
+/// Pays one unit to each user from `first_user` on, over one connection to each daemon.
+async fn deposit(fleet: &Fleet<'_>, shape: Shape, first_user: u64) -> Result<Timing> {
+    let op = |user| Op::Deposit { key: rand::random(), sender: Sender(user), amount: 1 };
+    let mut deposits = independent((first_user..).map(op), |it| matches!(it, Answer::Created(_)));
+    let trial = Trial::new(fleet, shape);
+    let mut driver = trial.connect(fleet.daemons.len() as u32, 1).await?;
+    driver.run(&mut deposits, &shape.pace()).await
+}
+
+/// Starts daemons that do not know each other, and adds their process ids to `pids`.
+fn siblings(first: &Daemon, count: usize, pids: &mut Vec<u32>) -> Result<Vec<Daemon>> {
+    let others: Vec<_> = (0..count).map(|_| first.sibling(None)).collect::<Result<_>>()?;
+    pids.extend(others.iter().flat_map(Daemon::pids));
+    Ok(others)
+}
+
 struct Fleet<'a> {
     daemons: Vec<&'a Daemon>,
     turn: Cell<usize>,
+}
+
+impl<'a> Fleet<'a> {
+    fn of(first: &'a Daemon, others: &'a [Daemon]) -> Self {
+        Self { daemons: others.iter().chain([first]).collect(), turn: Cell::new(0) }
+    }
 }
 
 impl System for Fleet<'_> {

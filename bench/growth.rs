@@ -1,9 +1,6 @@
-//! What the daemon costs at rest, after a restart, and over a long run.
+//! What the daemon costs at rest and after a restart.
 
-use std::{
-    cell::Cell,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use hongbao_loadgen::{
@@ -12,8 +9,7 @@ use hongbao_loadgen::{
     scenarios::{Crowd, Trial},
     shape::Shape,
 };
-use serde::Serialize;
-use tokio::time::{interval, sleep};
+use tokio::time::sleep;
 
 use crate::{meter::Usage, results::Run, stack::Daemon};
 
@@ -56,42 +52,4 @@ pub async fn restart(daemon: &mut Daemon, shape: Shape) -> Result<Run> {
         ("memory_bytes_per_claim", grown_mib * f64::from(1 << 20) / shape.shares as f64),
     ];
     Ok(Run::of(large.0 && small.0 && trial.report(filling).await?.verified, figures))
-}
-
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Sample {
-    pub second: u64,
-    pub memory_mib: f64,
-    pub backlog: u64,
-}
-
-/// Notes the daemon's memory and backlog every second, until `work` is done and has settled.
-pub async fn watch<T>(
-    daemon: &Daemon,
-    work: impl Future<Output = Result<T>>,
-) -> Result<(T, Vec<Sample>)> {
-    let is_done = Cell::new(false);
-    let work = async {
-        let result = work.await?;
-        daemon.hongbao.await_settlement().await?;
-        is_done.set(true);
-        Ok(result)
-    };
-    let notes = async {
-        let (started, mut ticks, mut samples) =
-            (Instant::now(), interval(Duration::from_secs(1)), Vec::new());
-        while !is_done.get() {
-            ticks.tick().await;
-            let (second, backlog) = (started.elapsed().as_secs(), daemon.hongbao.backlog().await?);
-            let memory_mib = Usage::of(daemon.pids()[0]).memory_mib;
-            if second.is_multiple_of(10) {
-                eprintln!(
-                    "  {second:>4} s  {memory_mib:>6.0} MiB  {backlog:>11} entries to settle"
-                );
-            }
-            samples.push(Sample { second, memory_mib, backlog });
-        }
-        anyhow::Ok(samples)
-    };
-    tokio::try_join!(work, notes)
 }

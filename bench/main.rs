@@ -7,6 +7,8 @@ mod chart;
 mod client;
 mod fleet;
 mod growth;
+mod inbox;
+mod lag;
 mod measure;
 mod meter;
 mod plan;
@@ -15,6 +17,7 @@ mod redis;
 mod results;
 mod sql;
 mod stack;
+mod sustained;
 mod table;
 mod wrk;
 
@@ -29,24 +32,25 @@ use hongbao_devdb::Flavor;
 use hongbao_loadgen::shape::Flags;
 
 use crate::{
-    plan::{CASES, Case, Contender, RATE, Variant},
+    plan::{CASES, Case, Contender, LAG_MAX, RATE, Variant},
     results::{Results, Row, server_name},
     stack::Database,
 };
 
 const REPEATS: u32 = 3;
 
-/// Measures hongbao beside the alternatives. A timed run lasts 2 seconds unless told otherwise.
+/// Measures hongbao beside the alternatives. Most timed runs last 2 seconds, but hot lasts 20, and
+/// chat and send 10.
 #[derive(Parser)]
 #[command(name = "make bench ARGS=")]
 struct Options {
-    /// What to measure [default: everything]
+    /// What to measure [default: all but the long cases]
     #[arg(value_delimiter = ',', value_parser = case_names())]
     cases: Vec<String>,
     /// `mariadb`, `mysql`, or the path of a server [default: those two, where installed]
     #[arg(long, value_delimiter = ',', value_name = "LIST")]
     servers: Vec<String>,
-    /// Runs of each [default: 3; checks of behaviour 1]
+    /// Runs of each [default: 3; checks of behaviour and long cases 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100))]
     repeats: Option<u32>,
     /// Measure hongbao alone
@@ -58,9 +62,15 @@ struct Options {
     /// Confine the daemon to this many cores
     #[arg(long, value_name = "N")]
     cores: Option<usize>,
-    /// Follow the daemon's memory and its settlement backlog, until that has drained
-    #[arg(long)]
-    watch: bool,
+    /// The entries that wait in the inbox [default: fold 3000000; backlog 50000000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(100..=1_000_000_000))]
+    entries: Option<u64>,
+    /// The buffer pool in fold
+    #[arg(long, value_name = "MIB", default_value_t = 256, value_parser = clap::value_parser!(u64).range(8..=65_536))]
+    pool_mib: u64,
+    /// The daemon to measure, in place of the one that Cargo built
+    #[arg(long, value_name = "FILE", default_value = stack::BUILT_DAEMON, hide_default_value = true)]
+    daemon: PathBuf,
     /// Settings for the daemon, in place of the defaults
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -84,16 +94,24 @@ async fn main() -> Result<()> {
     let programs = stack::programs(&options.servers)?;
     let mut results = Results { setting: setting(&programs)?, ..Results::default() };
     fs::create_dir_all(&options.out)?;
-    let is_chosen =
-        |case: &&Case| options.cases.is_empty() || options.cases.contains(&case.name.into());
+    let is_chosen = |case: &&Case| match &options.cases[..] {
+        [] => !case.is_long(),
+        names => names.contains(&case.name.into()),
+    };
     for program in programs {
         let database = Database::start(&program)?;
         for case in CASES.iter().filter(is_chosen) {
-            if case.variant != Variant::Replicated {
-                run_case(case, &database, &options, &mut results).await;
-            } else if database.flavor() == Flavor::MySql {
-                run_case(case, &Database::replicated(&program)?, &options, &mut results).await;
+            let own_database = match case.variant {
+                Variant::Replicated if database.flavor() != Flavor::MySql => continue,
+                Variant::Replicated => Some(Database::replicated(&program)?),
+                Variant::Fold => Some(Database::with_buffer_pool(&program, options.pool_mib)?),
+                _ => None,
+            };
+            if own_database.is_some() {
+                database.clear()?;
             }
+            run_case(case, own_database.as_ref().unwrap_or(&database), &options, &mut results)
+                .await;
             // After every case, so that an interrupted run leaves what it had.
             fs::write(options.out.join("results.md"), table::markdown(&results))?;
             fs::write(options.out.join("results.json"), serde_json::to_vec_pretty(&results)?)?;
@@ -124,8 +142,10 @@ async fn run_case(case: &Case, database: &Database, options: &Options, results: 
                 Ok(run) => {
                     let rate =
                         run.figures.get(RATE).map_or("done".into(), |&rate| table::number(rate));
+                    let lag = run.figures.get(LAG_MAX).map(|lag| format!("  lag up to {lag:.2} s"));
                     eprintln!(
-                        "{label}{rate:>11}{}",
+                        "{label}{rate:>11}{}{}",
+                        lag.unwrap_or_default(),
                         if run.verified { "" } else { "  NOT VERIFIED" }
                     );
                     row.runs.push(run);

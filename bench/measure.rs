@@ -9,7 +9,8 @@ use hongbao_loadgen::{
 };
 
 use crate::{
-    Options, client, fleet, growth,
+    Options, client, fleet, growth, inbox,
+    lag::Probe,
     meter::Meter,
     plan::{Case, Contender, Variant},
     proxy::SlowNetwork,
@@ -17,13 +18,17 @@ use crate::{
     results::Run,
     sql::{Design, Sql},
     stack::{Daemon, Database},
-    wrk,
+    sustained, wrk,
 };
 
 const SECONDS: u32 = 2;
-const LONE_CHECKOUTS: u64 = 100;
 /// The SQL baselines get fewer users, or winning their coupons would take a minute.
 const SQL_CHECKOUTS_MAX: u64 = 3_000;
+/// They get fewer senders too, or the deposits would take longer than the run.
+const SQL_SENDERS_MAX: u64 = 10_000;
+const WRITERS_DELAY_MS: u64 = 2;
+/// Keeps the daemon from slowing the claims that fill its inbox.
+const UNBOUNDED_INBOX: &str = "backlog_entries_max = 1_000_000_000_000";
 /// Slow enough that one load generator can offer ten times what gets through.
 const SLOW: SlowNetwork = SlowNetwork { delay: Duration::from_millis(5), bytes_per_sec: 1e6 };
 
@@ -33,21 +38,30 @@ pub async fn run(
     database: &Database,
     options: &Options,
 ) -> Result<Run> {
-    let shape = shape(case, &options.flags);
-    let network = match options.delay_ms {
+    let shape = shape(case, contender, &options.flags);
+    let delay_ms = match options.delay_ms {
+        0 if case.variant == Variant::Writers => WRITERS_DELAY_MS,
+        ms => ms,
+    };
+    let network = match delay_ms {
         _ if case.variant == Variant::SlowDatabase => Some(SLOW),
         0 => None,
         ms => Some(SlowNetwork { delay: Duration::from_millis(ms), bytes_per_sec: f64::INFINITY }),
     };
+    // The last run's daemon was killed when that run ended, and its inbox goes with its database.
     database.clear()?;
     match contender {
         Contender::Hongbao => {
             let config = match case.variant {
                 Variant::Config(toml) => toml.into(),
+                Variant::Fold | Variant::Backlog => {
+                    format!("{UNBOUNDED_INBOX}\n{}", options.daemon_config()?)
+                }
                 _ => options.daemon_config()?,
             };
-            let mut daemon = Daemon::start(database.create(network)?, &config, options.cores)?;
-            let run = ours(case, shape, &mut daemon, database, options.watch).await;
+            let mut daemon =
+                Daemon::start(&options.daemon, database.create(network)?, &config, options.cores)?;
+            let run = ours(case, shape, &mut daemon, database, options).await;
             run.with_context(|| format!("the daemon's log is:\n{}", daemon.log()))
         }
         Contender::Redis | Contender::RedisVolatile => {
@@ -69,16 +83,17 @@ pub async fn run(
     }
 }
 
-fn shape(case: &Case, flags: &Flags) -> Shape {
-    let shape = case.scenario.shape(flags);
-    let shape = Shape { seconds: flags.seconds.or(shape.seconds.map(|_| SECONDS)), ..shape };
-    match case.variant {
-        Variant::OneSender => Shape { senders: 1, ..shape },
-        Variant::Coupons(coupons) => {
-            Shape { coupons, users: LONE_CHECKOUTS, connections: 1, depth: 1, ..shape }
+fn shape(case: &Case, contender: Contender, flags: &Flags) -> Shape {
+    let brief = |shape: Shape| Shape { seconds: shape.seconds.map(|_| SECONDS), ..shape };
+    let shape = (case.load)(brief(case.scenario.usual_shape()));
+    match contender {
+        // They leave no work for later, so a longer run would show nothing new.
+        Contender::Locking | Contender::OneTrip => {
+            Shape { senders: shape.senders.min(SQL_SENDERS_MAX), ..brief(shape) }
         }
         _ => shape,
     }
+    .with(flags)
 }
 
 async fn ours(
@@ -86,12 +101,33 @@ async fn ours(
     shape: Shape,
     daemon: &mut Daemon,
     database: &Database,
-    is_watched: bool,
+    options: &Options,
 ) -> Result<Run> {
     let pids = [daemon.pids(), database.pids()].concat();
     match case.variant {
         Variant::Idle => Ok(growth::idle(daemon).await),
         Variant::Restart => growth::restart(daemon, shape).await,
+        Variant::Writers => fleet::writers(daemon, pids, shape).await,
+        Variant::Fold => inbox::fold(&daemon.hongbao, shape, options.entries).await,
+        Variant::Backlog => inbox::backlog(&daemon.hongbao, shape, options.entries).await,
+        // Latecomers post nothing, and this case counts the database's statements.
+        _ if case.scenario == Scenario::SoldOut => load(case, shape, daemon, pids).await,
+        _ => {
+            let probe = Probe::start(&daemon.hongbao).await?;
+            let mut run = load(case, shape, daemon, pids).await?;
+            probe.finish(&mut run)?;
+            match case.variant {
+                Variant::Steady => sustained::add_steadiness(&mut run, shape),
+                Variant::Lasting => sustained::add_costs(&mut run, &daemon.hongbao).await?,
+                _ => {}
+            }
+            Ok(run)
+        }
+    }
+}
+
+async fn load(case: &Case, shape: Shape, daemon: &mut Daemon, pids: Vec<u32>) -> Result<Run> {
+    match case.variant {
         Variant::RustClient => {
             metered(pids, case.scenario.run_on(&client::system(&daemon.hongbao), shape)).await
         }
@@ -103,14 +139,7 @@ async fn ours(
             fleet::unrouted(daemon, pids, shape).await
         }
         Variant::Http => metered(pids, wrk::run(daemon, shape)).await,
-        _ => {
-            let run = metered(pids, case.scenario.run(&daemon.hongbao, shape));
-            if !is_watched {
-                return run.await;
-            }
-            let (run, watched) = growth::watch(daemon, run).await?;
-            Ok(Run { watched, ..run })
-        }
+        _ => metered(pids, case.scenario.run(&daemon.hongbao, shape)).await,
     }
 }
 

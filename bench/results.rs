@@ -1,15 +1,18 @@
 //! The figures of every run, and their medians.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    time::{Duration, Instant},
+};
 
 use hongbao_devdb::Flavor;
 use hongbao_loadgen::report::{Report, Second};
 use serde::Serialize;
 
 use crate::{
-    growth::Sample,
     meter::Usage,
-    plan::{Contender, Figure},
+    plan::{Contender, Figure, LAG_MAX},
 };
 
 #[derive(Default, Serialize)]
@@ -38,7 +41,11 @@ pub struct Run {
     #[serde(skip)]
     pub own_figures: Vec<&'static str>,
     pub timeline: Vec<Second>,
-    pub watched: Vec<Sample>,
+    /// The most entries that the inbox held in each second.
+    pub inbox_timeline: Vec<u64>,
+    /// When the load was timed.
+    #[serde(skip)]
+    pub timed: Option<Range<Instant>>,
 }
 
 pub fn server_name(flavor: Flavor) -> &'static str {
@@ -46,6 +53,15 @@ pub fn server_name(flavor: Flavor) -> &'static str {
         Flavor::MariaDb => "MariaDB",
         Flavor::MySql => "MySQL",
     }
+}
+
+/// Interpolates between the two nearest values. `None` if there are none.
+pub fn quantile(values: impl IntoIterator<Item = f64>, fraction: f64) -> Option<f64> {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    let rank = values.len().checked_sub(1)? as f64 * fraction;
+    let (lower, upper) = (values[rank as usize], values[rank.ceil() as usize]);
+    Some(lower + (upper - lower) * rank.fract())
 }
 
 impl Run {
@@ -80,17 +96,16 @@ impl Run {
             ("cpu_micros_per_op", usage.cpu_seconds * 1e6 / timing.ops as f64),
             ("memory_mib", usage.memory_mib),
         ]);
-        Self { timeline: timing.timeline, ..run }
+        let timed = timing.started..timing.started + Duration::from_secs_f64(timing.seconds);
+        Self { timeline: timing.timeline, timed: Some(timed), ..run }
     }
 }
 
 impl Row {
-    pub fn median(&self, figure: &str) -> Option<f64> {
-        let mut values: Vec<f64> =
-            self.runs.iter().filter_map(|run| run.figures.get(figure).copied()).collect();
-        values.sort_by(f64::total_cmp);
-        let upper = *values.get(values.len() / 2)?;
-        Some(upper.midpoint(values[(values.len() - 1) / 2]))
+    /// The median of the runs. The longest lag is a promise, so the worst run counts for that.
+    pub fn figure(&self, name: &str) -> Option<f64> {
+        let values = self.runs.iter().filter_map(|run| run.figures.get(name).copied());
+        if name == LAG_MAX { values.reduce(f64::max) } else { quantile(values, 0.5) }
     }
 
     pub fn is_verified(&self) -> bool {
@@ -110,7 +125,7 @@ impl Results {
         self.rows.iter().filter(is_it).find(|row| row.is_beside(server))
     }
 
-    pub fn median(&self, server: &str, (case, contender, figure): Figure) -> Option<f64> {
-        self.row(server, case, contender)?.median(figure)
+    pub fn figure(&self, server: &str, (case, contender, figure): Figure) -> Option<f64> {
+        self.row(server, case, contender)?.figure(figure)
     }
 }

@@ -26,6 +26,8 @@ use crate::proxy::{self, SlowNetwork};
 
 pub const START_TIMEOUT: Duration = Duration::from_secs(120);
 const DATABASE: &str = "run";
+/// The daemon that Cargo built with the benchmark.
+pub const BUILT_DAEMON: &str = env!("CARGO_BIN_EXE_hongbao");
 
 /// Under `target`, since /tmp may be in memory, where an fsync costs nothing.
 pub fn scratch_dir() -> Result<TempDir> {
@@ -77,6 +79,14 @@ impl Database {
         let dir = scratch_dir()?;
         let server = Mysql::start_program(program, dir.path())?;
         Ok(Self { servers: Servers::One(server.into()), _dir: dir })
+    }
+
+    pub fn with_buffer_pool(program: &Path, mib: u64) -> Result<Self> {
+        let mut database = Self::start(program)?;
+        if let Servers::One(server) = &mut database.servers {
+            server.restart_with(&[&format!("--innodb-buffer-pool-size={mib}M")])?;
+        }
+        Ok(database)
     }
 
     pub fn replicated(program: &Path) -> Result<Self> {
@@ -140,6 +150,7 @@ pub struct Daemon {
 
 #[derive(Clone)]
 struct Launcher {
+    program: PathBuf,
     variables: BTreeMap<&'static str, String>,
     cores: Option<usize>,
     dir: Rc<TempDir>,
@@ -147,7 +158,7 @@ struct Launcher {
 
 impl Daemon {
     /// `config` is TOML, and `cores` limits it to that many of the machine's.
-    pub fn start(urls: Urls, config: &str, cores: Option<usize>) -> Result<Self> {
+    pub fn start(program: &Path, urls: Urls, config: &str, cores: Option<usize>) -> Result<Self> {
         let memcached = Memcached::start()?;
         let [api_key, secret] = [(); 2].map(|()| Alphanumeric.sample_string(&mut rand::rng(), 40));
         let variables = [
@@ -156,7 +167,9 @@ impl Daemon {
             ("HONGBAO_API_KEY", api_key.clone()),
             ("HONGBAO_SECRET", secret),
         ];
-        let launcher = Launcher { variables: variables.into(), cores, dir: scratch_dir()?.into() };
+        let program = program.canonicalize().context("cannot find the daemon's program")?;
+        let launcher =
+            Launcher { program, variables: variables.into(), cores, dir: scratch_dir()?.into() };
         fs::write(launcher.dir.path().join("hongbao.toml"), config)?;
         let migrated = launcher.command("migrate")?.status()?;
         ensure!(migrated.success(), "migrate failed:\n{}", launcher.log());
@@ -263,7 +276,7 @@ impl Launcher {
             cpus.take(self.cores.unwrap_or(usize::MAX)).map(|cpu| cpu.to_string()).collect();
         let log = File::options().create(true).append(true).open(self.dir.path().join("log"))?;
         let mut command = Command::new("taskset");
-        command.args(["--cpu-list", &cpus.join(","), env!("CARGO_BIN_EXE_hongbao")]);
+        command.args(["--cpu-list", &cpus.join(",")]).arg(&self.program);
         command.args([subcommand, "--config", "hongbao.toml"]).current_dir(self.dir.path());
         command.env_clear().envs(&self.variables);
         command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);

@@ -6,12 +6,15 @@ use comfy_table::{CellAlignment, Table, presets::ASCII_MARKDOWN};
 use hongbao_devdb::Flavor;
 
 use crate::{
-    plan::{Bound, CASES, Contender, RATE, TARGETS, Target},
+    plan::{Bound, CASES, Contender, INBOX_AT_END, LAG_MAX, LAG_MEDIAN, RATE, TARGETS, Target},
     results::{Results, Row, server_name},
 };
 
-const COLUMNS: [(&str, &str); 6] = [
+const COLUMNS: [(&str, &str); 9] = [
     ("per second", RATE),
+    ("lag p50 s", LAG_MEDIAN),
+    ("lag max s", LAG_MAX),
+    ("inbox at end", INBOX_AT_END),
     ("p50 ms", "p50_ms"),
     ("p99 ms", "p99_ms"),
     ("p99.9 ms", "p999_ms"),
@@ -19,7 +22,9 @@ const COLUMNS: [(&str, &str); 6] = [
     ("peak MiB", "memory_mib"),
 ];
 
-const LEGEND: &str = "Figures are medians. CPU is that of all the servers, without the load generator. \
+const LEGEND: &str = "Figures are medians of the runs, but the longest lag is that of the worst run. \
+    Lag is the time from a share's answer until its winner's balance and the feed have it. \
+    CPU is that of all the servers, without the load generator. \
     Memory is that of the daemon or of Redis, without the database.";
 
 pub fn markdown(results: &Results) -> String {
@@ -42,9 +47,9 @@ pub fn markdown(results: &Results) -> String {
 fn rates(results: &Results, server: &str) -> Option<String> {
     let line = |row: &Row| {
         let (rate, ours) =
-            (row.median(RATE)?, results.median(server, (row.case, Contender::Hongbao, RATE)));
-        let load = format!("{} × {}", row.median("connections")?, row.median("depth")?);
-        let figures = COLUMNS.map(|(_, figure)| row.median(figure).map(number).unwrap_or_default());
+            (row.figure(RATE)?, results.figure(server, (row.case, Contender::Hongbao, RATE)));
+        let load = format!("{} × {}", row.figure("connections")?, row.figure("depth")?);
+        let figures = COLUMNS.map(|(_, figure)| row.figure(figure).map(number).unwrap_or_default());
         let lead = ours.filter(|_| row.contender != Contender::Hongbao);
         let lead = lead.map(|ours| format!("{}×", number(ours / rate))).unwrap_or_default();
         let names = [row.case.into(), row.contender.name().into(), load];
@@ -59,10 +64,10 @@ fn rates(results: &Results, server: &str) -> Option<String> {
 }
 
 fn verdict(results: &Results, server: &str, index: usize, target: &Target) -> Option<Vec<String>> {
-    let mut value = results.median(server, (target.case, Contender::Hongbao, target.figure))?;
+    let mut value = results.figure(server, (target.case, Contender::Hongbao, target.figure))?;
     let mut figure = target.figure.to_owned();
     if let Some(over @ (case, contender, _)) = target.over {
-        value /= results.median(server, over)?;
+        value /= results.figure(server, over)?;
         figure += &format!(" ÷ {} in {case}", contender.name());
     }
     let (bound, is_met) = match target.bound {
@@ -78,7 +83,7 @@ fn own_figures(results: &Results, server: &str) -> Option<String> {
     let is_ours = |row: &&Row| row.contender == Contender::Hongbao && row.is_beside(server);
     let lines = results.rows.iter().filter(is_ours).flat_map(|row| {
         let line = |&figure: &&str| {
-            Some(vec![row.case.into(), figure.into(), number(row.median(figure)?)])
+            Some(vec![row.case.into(), figure.into(), number(row.figure(figure)?)])
         };
         row.runs[0].own_figures.iter().filter_map(line)
     });

@@ -92,13 +92,13 @@ impl fmt::Display for Sizes {
 }
 
 impl Inputs {
-    /// Settling everything would take many minutes, so the last inputs stay a backlog.
+    /// Folding everything would take minutes, so the last inputs are not even settled.
     pub async fn build(
         daemon: &Hongbao,
         sizes: Sizes,
         hold_settlement: impl AsyncFnOnce() -> Result<()>,
     ) -> Result<Self> {
-        let client = Client::new([&daemon.binary_address], &daemon.api_key);
+        let client = daemon.client();
         eprintln!("Building {} entries and {} coupons", sizes.entries, sizes.coupons);
         let deposit = json!({"amount": 1_000_000_000_000_u64});
         post::<Value>(&client, &format!("users/{}/deposits", encode(SENDER)), deposit).await?;
@@ -118,8 +118,8 @@ impl Inputs {
             post::<Value>(&client, &format!("admin/users/{}/block", blocked(n)), json!({})).await?;
         }
         let big = crowd_envelope(&client, sizes.big_shares, long_user).await?;
-        eprintln!("Settling");
-        daemon.await_settlement().await?;
+        eprintln!("Folding");
+        daemon.await_folding().await?;
         hold_settlement().await?;
 
         Ok(Self {

@@ -60,7 +60,8 @@ async fn main() -> Result<()> {
 /// The server's version, and the times on a database that holds these inputs alone.
 async fn measure(database: &Database, sizes: Sizes, samples: u32) -> Result<(String, Times)> {
     database.clear()?;
-    let mut daemon = Daemon::start(database.create(None)?, CONFIG, None)?;
+    let mut daemon =
+        Daemon::start(stack::BUILT_DAEMON.as_ref(), database.create(None)?, CONFIG, None)?;
     let mut sql = stack::open_database(&daemon.hongbao.ledger_url).await?;
     let version = sql.query_first("SELECT VERSION()").await?.context("no version")?;
 

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use ahash::AHashSet;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use futures_util::future::BoxFuture;
 use hongbao_loadgen::{
-    hongbao::{Conn, Hongbao, Page, Storage, user},
+    hongbao::{Conn, Hongbao, InboxRow, Page, Storage, user},
     shape::{Flags, Scenario},
     tally::Tally,
 };
 use hongbao_mysql::{Database, Transport};
-use hongbao_rules::format::{Placed, Record, Won};
+use hongbao_rules::format::{Block, Placed, Record, Won};
+use hongbao_types::UserId;
 
 use crate::config::Config;
 
@@ -41,13 +42,18 @@ pub fn run(args: &Args, config: &Config) -> Result<()> {
     Ok(())
 }
 
-/// Gives the load generator the daemon's way to connect to a database and to read a page.
+/// Gives the load generator the daemon's way to connect to a database and to read its rows.
 #[derive(Default)]
 pub struct DaemonStorage(Transport);
 
 impl Storage for DaemonStorage {
     fn connect<'a>(&'a self, url: &'a str) -> BoxFuture<'a, Result<Conn>> {
         Box::pin(async { Ok(Database::new(url, &self.0)?.connect().await?) })
+    }
+
+    fn users_in(&self, (start, count, body): InboxRow) -> Result<Vec<UserId>> {
+        let events = Block { start, count, body }.unpack().context("the inbox has a bad row")?;
+        Ok(events.iter().filter_map(|(_, event)| Some(event.entry()?.user)).collect())
     }
 
     fn tally_page(&self, tally: &mut Tally, wanted: &AHashSet<u64>, page: Page) -> Result<()> {

@@ -11,7 +11,7 @@ use hongbao_loadgen::{
     shape::{Flags, Scenario},
 };
 
-use crate::support::{API_KEY, Daemon, Fields, Value};
+use crate::support::{API_KEY, Daemon, Fields, Value, json};
 
 /// Runs a scenario, and asserts that it did something and that all of it was verified.
 #[track_caller]
@@ -168,6 +168,21 @@ fn a_ledger_with_anyone_elses_money_is_refused() {
 
     daemon.db().execute("INSERT INTO meta (name, value) VALUES ('dev', '1')");
     bench(&daemon, "single --seconds 1");
+}
+
+#[test]
+fn anyone_elses_money_is_found_while_it_is_still_in_the_inbox() {
+    let daemon = Daemon::start();
+    daemon.db().execute(
+        "CREATE TRIGGER no_folding BEFORE DELETE ON inbox FOR EACH ROW SIGNAL SQLSTATE '45000'",
+    );
+    bench(&daemon, "single --seconds 1");
+    let envelope = daemon.fund_and_send(json!({"sender": "bench-host", "total": 5, "count": 1}));
+    daemon.claim(&envelope, "alice").expect(201);
+    daemon.await_balance("alice", 5);
+
+    assert_eq!(stored(&daemon, "wallets WHERE user = 'alice'"), 0);
+    daemon.run(&["bench", "single", "--seconds", "1"]).failure("other people's wallets");
 }
 
 #[test]

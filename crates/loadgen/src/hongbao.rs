@@ -6,7 +6,7 @@ use ahash::AHashSet;
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::{BoxFuture, try_join_all};
 use hongbao_client::{Client, Options, Tls, wire};
-use hongbao_types::{Amount, Code, CouponPart, Id, Kind, LogId, Transfer};
+use hongbao_types::{Amount, Code, CouponPart, Id, Kind, LogId, Transfer, UserId};
 pub use mysql_async::Conn;
 use mysql_async::prelude::{FromRow, Queryable};
 use tokio::time::{Instant, sleep};
@@ -40,7 +40,13 @@ pub trait Storage {
 
     /// Adds to `tally` what one stored page says about the `wanted` envelopes and sales.
     fn tally_page(&self, tally: &mut Tally, wanted: &AHashSet<u64>, page: Page) -> Result<()>;
+
+    /// The user of each entry in one row of the inbox.
+    fn users_in(&self, row: InboxRow) -> Result<Vec<UserId>>;
 }
+
+/// The columns `start`, `count` and `body` of a row of `inbox`.
+pub type InboxRow = (u32, u32, Vec<u8>);
 
 /// The columns `id`, `part` and `body` of a row of `pages`.
 pub type Page = (u64, u8, Vec<u8>);
@@ -86,8 +92,9 @@ impl System for Hongbao {
         Ok(tally)
     }
 
+    /// Waits for the folding too, so that it does not run beside the checkouts.
     async fn post_coupons(&self) -> Result<()> {
-        self.await_settlement().await
+        self.await_folding().await
     }
 
     /// Counts on the first SET's server, for all of that server's clients.
@@ -102,29 +109,39 @@ impl Hongbao {
     /// The benchmark makes up money, which must never mix with anyone's real money.
     pub async fn check_ledger_is_disposable(&self) -> Result<()> {
         let mut ledger = self.open_database(&self.ledger_url).await?;
-        let query = format!(
-            "SELECT EXISTS (SELECT 1 FROM meta WHERE name = 'dev' OR value = 'shadow') \
-             OR NOT EXISTS (SELECT 1 FROM wallets WHERE user NOT LIKE '{PREFIX}%')"
-        );
-        let is_disposable = ledger.query_first(query).await;
-        ensure!(
-            is_disposable.context("cannot read the ledger: run `hongbao migrate`")? == Some(true),
-            "this ledger holds other people's wallets, and the benchmark makes up money: \
-             run it against `hongbao dev`, with a shadow key, or against a daemon with a database of its own"
-        );
+        let query = "SELECT EXISTS (SELECT 1 FROM meta WHERE name = 'dev' OR value = 'shadow')";
+        let is_marked = ledger.query_first(query).await;
+        if is_marked.context("cannot read the ledger: run `hongbao migrate`")? != Some(true) {
+            self.check_for_strangers(&mut ledger).await?;
+        }
         self.check_daemon_uses(&mut ledger).await
+    }
+
+    /// Reads the inbox before the wallets, so that an entry which is folded meanwhile is still seen.
+    async fn check_for_strangers(&self, ledger: &mut Conn) -> Result<()> {
+        const REFUSAL: &str = "this ledger holds other people's wallets, and the benchmark makes up money: \
+            run it against `hongbao dev`, with a shadow key, or against a daemon with a database of its own";
+        let check_row = |row| {
+            ensure!(
+                self.storage.users_in(row)?.iter().all(|user| user.starts_with(PREFIX)),
+                REFUSAL
+            );
+            Ok(())
+        };
+        for_each_row(ledger, "SELECT start, count, body FROM inbox", check_row).await?;
+        let query = format!("SELECT 1 FROM wallets WHERE user NOT LIKE '{PREFIX}%' LIMIT 1");
+        ensure!(ledger.query_first::<u8, _>(query).await?.is_none(), REFUSAL);
+        Ok(())
     }
 
     /// Checks that the daemon uses the ledger that was just checked. It asks for a withdrawal from
     /// an empty wallet, which moves no money but leaves its idempotency key in the daemon's ledger.
     async fn check_daemon_uses(&self, ledger: &mut Conn) -> Result<()> {
         self.connect().await?;
-        let options = Options { tls: self.tls.clone(), ..Options::default() };
-        let client = Client::with_options([&self.binary_address], &self.api_key, options);
         let key = format!("{PREFIX}probe-{:016x}", rand::random::<u64>());
         let (nobody, cent) =
             (key.parse().expect("it is a name"), Transfer { amount: Amount::ONE, reference: None });
-        if let Err(error) = client.withdraw(&nobody, &cent, Some(&key)).await {
+        if let Err(error) = self.client().withdraw(&nobody, &cent, Some(&key)).await {
             ensure!(error.code == Code::InsufficientFunds, "the daemon refused us: {error}");
         }
         let query = format!("SELECT 1 FROM orders WHERE idempotency_key = '{key}'");
@@ -136,14 +153,22 @@ impl Hongbao {
         Ok(())
     }
 
-    /// The entries that are waiting to be posted.
-    pub async fn backlog(&self) -> Result<u64> {
-        backlog(&mut self.open_sets().await?).await
+    pub fn client(&self) -> Client {
+        let options = Options { tls: self.tls.clone(), ..Options::default() };
+        Client::with_options([&self.binary_address], &self.api_key, options)
     }
 
+    /// Waits until the API shows every share in its winner's balance and in the feed.
     pub async fn await_settlement(&self) -> Result<()> {
         let mut sets = self.open_sets().await?;
-        await_none("entries to settle", async || backlog(&mut sets).await).await
+        await_none("entries to settle", async || outbox_entries(&mut sets).await).await
+    }
+
+    /// Waits until the SQL views `entries` and `wallets` show every share too.
+    pub async fn await_folding(&self) -> Result<()> {
+        self.await_settlement().await?;
+        let mut ledger = self.open_database(&self.ledger_url).await?;
+        await_none("entries to fold", async || inbox_entries(&mut ledger).await).await
     }
 
     /// Lengthens the daemon's short time-outs, because a read-back may take minutes.
@@ -168,8 +193,9 @@ impl Hongbao {
         await_none("units held", held).await
     }
 
-    /// What the made-up claimants have in their wallets.
+    /// What the made-up claimants have in their wallets, once everything is folded.
     pub async fn balances(&self) -> Result<Balances> {
+        self.await_folding().await?;
         let mut balances = Balances::default();
         let query = format!("SELECT user, balance FROM wallets WHERE user LIKE '{PREFIX}%'");
         let each = |(name, balance): (String, u64)| {
@@ -181,7 +207,13 @@ impl Hongbao {
     }
 }
 
-async fn backlog(sets: &mut [Conn]) -> Result<u64> {
+/// The entries that are waiting to be folded.
+pub async fn inbox_entries(ledger: &mut Conn) -> Result<u64> {
+    let query = "SELECT c.entries - f.entries FROM counters c JOIN folded f USING (id)";
+    ledger.query_first(query).await?.context("the ledger has no counters")
+}
+
+async fn outbox_entries(sets: &mut [Conn]) -> Result<u64> {
     let mut entries = 0;
     for set in sets {
         entries +=

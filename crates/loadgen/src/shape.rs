@@ -89,22 +89,10 @@ pub struct Shape {
 
 impl Scenario {
     pub fn shape(self, flags: &Flags) -> Shape {
-        let usual = self.usual_shape();
-        Shape {
-            seconds: flags.seconds.or(usual.seconds),
-            rate: flags.rate.or(usual.rate),
-            connections: flags.connections.unwrap_or(usual.connections),
-            depth: flags.depth.unwrap_or(usual.depth),
-            shares: flags.shares.unwrap_or(usual.shares),
-            users: flags.users.unwrap_or(usual.users),
-            open: flags.open.unwrap_or(usual.open),
-            senders: flags.senders.unwrap_or(usual.senders),
-            parts: flags.parts.or(usual.parts),
-            coupons: flags.coupons.unwrap_or(usual.coupons),
-        }
+        self.usual_shape().with(flags)
     }
 
-    fn usual_shape(self) -> Shape {
+    pub fn usual_shape(self) -> Shape {
         let hot = Shape {
             seconds: Some(10),
             rate: None,
@@ -136,6 +124,21 @@ impl Scenario {
 }
 
 impl Shape {
+    pub fn with(self, flags: &Flags) -> Self {
+        Self {
+            seconds: flags.seconds.or(self.seconds),
+            rate: flags.rate.or(self.rate),
+            connections: flags.connections.unwrap_or(self.connections),
+            depth: flags.depth.unwrap_or(self.depth),
+            shares: flags.shares.unwrap_or(self.shares),
+            users: flags.users.unwrap_or(self.users),
+            open: flags.open.unwrap_or(self.open),
+            senders: flags.senders.unwrap_or(self.senders),
+            parts: flags.parts.or(self.parts),
+            coupons: flags.coupons.unwrap_or(self.coupons),
+        }
+    }
+
     pub fn pace(&self) -> Pace {
         Pace { seconds: self.seconds, rates: self.rate.into_iter().collect(), gives_up: false }
     }

@@ -80,6 +80,11 @@ impl Crowd {
         Ok(crowd)
     }
 
+    /// Ends the next run after this many claims. A later run goes on with the next user.
+    pub fn stop_after(&mut self, claims: u64) {
+        self.claims_left = claims;
+    }
+
     pub async fn report(&self, trial: &Trial<'_, impl System>, timing: Timing) -> Result<Report> {
         let envelopes = self.used.iter().map(u64::to_string).collect();
         Ok(Report { envelopes, ..trial.report(timing).await? })

@@ -20,7 +20,7 @@ use crate::{
     report::{Report, Timing},
     shape::{Scenario, Shape},
     system::System,
-    tally::Acknowledged,
+    tally::{Acknowledged, Balances},
 };
 
 pub use self::crowd::Crowd;
@@ -110,7 +110,12 @@ impl<'a, S: System> Trial<'a, S> {
         Ok(Report::new(timing, verified, &self.shape))
     }
 
-    fn offer(&self) -> Offer {
+    /// What the answers have added to the claimants' balances.
+    pub fn won(&self) -> Balances {
+        self.acknowledged.borrow().balances
+    }
+
+    pub fn offer(&self) -> Offer {
         Offer { parts: self.shape.parts, ..Offer::of(self.shape.shares) }
     }
 }

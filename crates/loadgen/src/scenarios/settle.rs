@@ -13,7 +13,6 @@ pub async fn run(trial: &Trial<'_, Hongbao>) -> Result<Report> {
     let mut driver = trial.start().await?;
     let items = trial.send(&mut driver, offer, 1).await?;
     let mut crowd = Crowd::new(trial.shape, offer, items, users)?;
-    hongbao.await_settlement().await?;
     let before = hongbao.balances().await?;
 
     let mut timing = driver.run(&mut crowd, &trial.shape.pace()).await?;
@@ -21,8 +20,7 @@ pub async fn run(trial: &Trial<'_, Hongbao>) -> Result<Report> {
     hongbao.await_settlement().await?;
     timing.extend_to(Instant::now());
 
-    let won = trial.acknowledged.borrow().balances;
     let mut report = crowd.report(trial, timing).await?;
-    report.verified &= hongbao.balances().await?.since(before) == won;
+    report.verified &= hongbao.balances().await?.since(before) == trial.won();
     Ok(report.with("claim_seconds", claim_seconds))
 }
