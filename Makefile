@@ -10,7 +10,7 @@ CLAIMS ?= 5000000
 CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hongbao
 MYSQLD = $(CACHE)/mysql/bin/mysqld
 
-.PHONY: help deb test-install run test test-rules test-cluster cluster lint faults faults-network simulate bench bench-calls bench-python
+.PHONY: help deb test-install run test test-rules test-cluster test-upgrade cluster lint faults faults-network simulate bench bench-calls bench-python
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 22
@@ -34,6 +34,10 @@ cluster: ## start two daemons on a private MySQL Group Replication cluster
 test-cluster: ## kill the primary of such a cluster under load
 	@scripts/install test mysql proxy
 	HONGBAO_MYSQLD=$(MYSQLD) cargo test --locked --workspace --test cluster -- --nocapture
+
+test-upgrade: ## upgrade from the real release 0.1.0, which is built from git history once
+	@scripts/install run previous
+	HONGBAO_0_1_0=$(CACHE)/hongbao-0.1.0 cargo test --locked --workspace --test upgrade $(ARGS)
 
 deb: ## build a Debian package in target/deb
 	@scripts/install package

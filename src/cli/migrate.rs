@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use hongbao_mysql::schema::{FORMAT, Meta};
+use hongbao_mysql::schema::{self, FORMAT, Meta};
 use hongbao_types::Currency;
 
 use crate::{config::Config, tasks::Databases};
@@ -44,19 +44,35 @@ pub async fn migrate(args: &Args, config: &Config) -> Result<(Databases, Currenc
 
     let databases = Databases::new(config)?;
     let watch = progress();
+    let shadow = config.shadow().map(|shadow| Databases::new(&shadow)).transpose()?;
+    let before = Meta::read(&databases.ledger).await?;
+    if let Some(recorded) = before.currency() {
+        // A wrong option must fail before the old daemons are locked out.
+        check_currency(args, &recorded, &wanted)?;
+        // The real ledger is locked out last, so that it never waits for a large shadow one.
+        if let (Some(shadow), Some("1")) = (&shadow, before.get("format")) {
+            schema::copy_ahead(&databases.ledger, &watch).await?;
+            shadow.migrate(&recorded, &watch).await?;
+        }
+    }
     databases.migrate(&wanted, &watch).await?;
     let recorded =
         Meta::read(&databases.ledger).await?.currency().context("no currency was recorded")?;
+    check_currency(args, &recorded, &wanted)?;
+    if let Some(shadow) = shadow {
+        shadow.migrate(&recorded, &watch).await?;
+    }
+    Ok((databases, recorded))
+}
+
+fn check_currency(args: &Args, recorded: &Currency, wanted: &Currency) -> Result<()> {
     ensure!(
         args.currency.is_none() || recorded == wanted,
         "this deployment's currency is {} with {} decimal places, and cannot change",
         recorded.code,
         recorded.exponent
     );
-    if let Some(shadow) = config.shadow() {
-        Databases::new(&shadow)?.migrate(&recorded, &watch).await?;
-    }
-    Ok((databases, recorded))
+    Ok(())
 }
 
 /// Prints a line when a step begins, and then every few seconds. Lines suit a job's log too.
@@ -65,7 +81,10 @@ fn progress() -> impl Fn(&'static str, u64, u64) {
     move |step, done, total| {
         let (last_step, at) = shown.get();
         if step != last_step || at.elapsed() > PROGRESS_EVERY {
-            eprintln!("{step}: {done} of {total}");
+            match total {
+                0 => eprintln!("{step}"),
+                _ => eprintln!("{step}: {done} of {total}"),
+            }
             shown.set((step, Instant::now()));
         }
     }

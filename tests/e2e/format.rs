@@ -1,144 +1,100 @@
-//! Stored data outlives a release. `tests/format` has a deployment of format 1, and what made it.
+//! Stored data outlives a release. `tests/format` has a deployment of each format, and what made it.
+
+#[path = "../format/checks.rs"]
+mod checks;
 
 use crate::support::*;
 
-/// A daemon on the dump, and the things that the dump left unfinished, by name.
-fn open(db: Database) -> (Daemon, Value) {
-    db.execute(include_str!("../format/1.sql"));
-    let (head, answers) = told();
-    let [secret, older] = [0, 1].map(|n| head["secrets"][n].as_str().unwrap());
-    let setup = Setup::on(db).env("HONGBAO_SECRET", secret).env("HONGBAO_OTHER_SECRETS", older);
-    setup.run(&["migrate"]).success();
-    let daemon = setup.serve();
-
-    assert_kept(&head["settings"], &daemon.get("/v1/admin/settings").expect(200), "settings");
-    daemon.post("/v1/admin/classes/lists/resume", Value::Null).expect(200);
-    assert_eq!(daemon.get("/v1/admin/webhook").expect(200)["cursor"], "7");
-    // One page was set aside and one unsettled, and a send had not reached its SET.
-    daemon.await_balance("patient", 11 + 13);
-    eventually_eq(|| daemon.db().int("SELECT COUNT(*) FROM placements"), 0);
-    repeat(&daemon, &answers);
-    (daemon, head["open"].clone())
+/// A deployment's tables, and what its callers were told.
+struct Dump {
+    sql: &'static str,
+    told: &'static str,
 }
 
-/// The facts about the dump, and then each call with its answer.
-fn told() -> (Value, Vec<Value>) {
-    let lines = include_str!("../format/1.jsonl").lines();
-    let mut lines = lines.map(|line| serde_json::from_str(line).unwrap());
-    (lines.next().unwrap(), lines.collect())
-}
+const FORMAT_1: Dump =
+    Dump { sql: include_str!("../format/1.sql"), told: include_str!("../format/1.jsonl") };
+const FORMAT_2: Dump =
+    Dump { sql: include_str!("../format/2.sql"), told: include_str!("../format/2.jsonl") };
 
-fn repeat(daemon: &Daemon, calls: &[Value]) {
-    for call in calls {
-        let (path, key) = (call.text("path"), [("Idempotency-Key", call.text("key"))]);
-        let body = call["body"].to_string();
-        let reply = daemon.request(call.text("method"), path, &key, body.as_bytes());
-        assert_eq!(call["status"], reply.status, "{path}: {reply:?}");
-        assert_kept(&call["answer"], &reply.body, path);
+impl Dump {
+    fn restore(&self, db: Database) -> Setup {
+        db.execute(self.sql);
+        Setup::on(db)
     }
-}
 
-/// Equal, except that an answer may have gained fields.
-#[track_caller]
-fn assert_kept(then: &Value, now: &Value, place: &str) {
-    match (then, now) {
-        (Value::Object(fields), _) => {
-            fields
-                .iter()
-                .for_each(|(name, it)| assert_kept(it, &now[name], &format!("{place} {name}")));
-        }
-        (Value::Array(then), Value::Array(now)) if then.len() == now.len() => {
-            then.iter().zip(now).for_each(|(then, now)| assert_kept(then, now, place));
-        }
-        // A cursor has gained its list's filter, after a dot.
-        (Value::String(then), Value::String(now)) if place.ends_with(" next") => {
-            assert_eq!(Some(then.as_str()), now.split('.').next(), "{place}");
-        }
-        _ => assert_eq!(then, now, "{place}"),
+    fn goes_on(&self) {
+        let server = PrivateMysql::start(&[]);
+        let setup = self.restore(Database::on(&server));
+        checks::goes_on_from_where_it_stopped(&server, setup, self.told);
     }
-}
 
-fn thaw(daemon: &Daemon, envelope: &Value) {
-    let path = format!("/v1/admin/envelopes/{}/thaw", envelope.text("id"));
-    daemon.post(&path, Value::Null).expect(200);
-}
-
-fn await_settled_and_audit(daemon: &Daemon) {
-    eventually_eq(|| daemon.db().int("SELECT COUNT(*) FROM outbox"), 0);
-    daemon.run(&["audit"]).success();
+    fn is_wound_up(&self) {
+        checks::is_wound_up_years_later(self.restore(Database::fresh()), self.told);
+    }
 }
 
 #[test]
 fn format_1_goes_on_from_where_it_stopped() {
-    let server = PrivateMysql::start(&[]);
-    let made_at: hongbao::domain::Time = told().0.text("made_at").parse().unwrap();
-    server.stop_clock_at(&made_at.plus_secs(1_800).to_string());
-    let (daemon, open) = open(Database::on(&server));
-    await_settled_and_audit(&daemon);
+    FORMAT_1.goes_on();
+}
 
-    for (name, users) in [
-        ("lucky", &["x", "y"][..]),
-        ("fair", &["carol", "小明"]),
-        ("equal", &["x", "y"]),
-        ("prizes", &["x", "y"]),
-        ("campaign", &["x", "y"]),
-        ("bundled", &["x"]),
-        ("unplaced", &["x"]),
-    ] {
-        for user in users {
-            eventually(name, || daemon.claim(&open[name], user).status < 300);
-        }
-        let shown = daemon.show(&open[name]);
-        assert_eq!((shown.text("state"), &shown["claimed_amount"]), ("finished", &shown["total"]));
-    }
-    let in_family = json!({"user": "x", "group": "family"});
-    daemon.claim_with(&open["locked"], in_family.clone()).refused(403, "wrong_passphrase");
-    daemon.claim_with(&open["locked"], in_family.with(json!({"passphrase": "恭喜"}))).ok();
-    daemon.claim(&open["scheduled"], "x").refused(409, "not_started");
-    assert_eq!(daemon.cancel(&open["scheduled"]).expect(200)["refunded"], 10);
-    daemon.claim(&open["frozen"], "x").refused(409, "frozen");
-    thaw(&daemon, &open["frozen"]);
-    daemon.claim(&open["frozen"], "mallory").refused(403, "blocked");
-    daemon.claim(&open["frozen"], "trent").ok();
-    let attempt = |n: i64| daemon.claim_with(&open["rain"], json!({"user": "bob", "attempt": n}));
-    let missed: Vec<_> = (1..=20).filter(|&n| attempt(n).code() == "missed").collect();
-    assert_eq!(json!(missed), open["rain"]["missed"]);
-    daemon
-        .send(json!({"total": 1, "count": 1, "payment_id": "pay-1"}))
-        .refused(409, "payment_used");
-
-    assert_eq!(daemon.stock(&open["sale"]), [3, 1, 1]);
-    daemon.order(&open["sale"], "bob").refused(409, "limit_reached");
-    daemon.order(&open["sale"], "carol").ok();
-    daemon.amend(&open["hold"], "confirm").expect(200);
-    assert_eq!(daemon.stock(&open["sale"]), [2, 1, 2]);
-
-    daemon.await_coupons("dora", &[20, 100, 100]);
-    daemon.refund(&open["dora's redemption"], 180).expect(201);
-    assert_eq!(daemon.redeem(json!({"user": "dora", "amount": 500})).expect(201)["covered"], 400);
-    assert_eq!(daemon.refund(&open["emil's redemption"], 180).expect(201)["expired"], 180);
-    await_settled_and_audit(&daemon);
+#[test]
+fn format_2_goes_on_from_where_it_stopped() {
+    FORMAT_2.goes_on();
 }
 
 #[test]
 fn format_1_is_wound_up_years_later() {
-    let (daemon, open) = open(Database::fresh());
-    thaw(&daemon, &open["frozen"]);
-    eventually_eq(|| daemon.get("/v1/statement").expect(200).int("closing"), 0);
-    for name in ["lucky", "campaign", "bundled", "scheduled", "frozen", "unplaced"] {
-        daemon.claim(&open[name], "late").refused(409, "expired");
-    }
-    eventually_eq(|| daemon.stock(&open["sale"]), [4, 0, 1]);
-    eventually_eq(|| daemon.db().int("SELECT SUM(remaining) FROM coupons"), 0);
+    FORMAT_1.is_wound_up();
+}
 
-    let new = daemon.send(json!({"total": 9, "count": 1})).expect(201);
-    daemon.claim(&new, "newcomer").ok();
-    daemon.await_balance("newcomer", 9);
-    eventually("the dump's last day to be archived", || {
-        daemon.run(&["archive", "--before", "2025-01-29"]).success().contains("2025-01-28 archived")
-    });
-    repeat(&daemon.sibling(), &told().1);
-    await_settled_and_audit(&daemon);
+#[test]
+fn format_2_is_wound_up_years_later() {
+    FORMAT_2.is_wound_up();
+}
+
+#[test]
+fn a_damaged_ledger_of_format_1_is_left_as_it_is_until_it_is_repaired() {
+    let setup = FORMAT_1.restore(Database::fresh()).with_free_addresses();
+    setup
+        .run(&["serve"])
+        .failure("format 1, and this hongbao reads format 2; run `hongbao migrate`");
+    setup.run(&["migrate", "--currency", "USD"]).failure("cannot change");
+    for (damage, complaint, repair) in [
+        ("RENAME TABLE books TO mislaid", "`books` is missing", "RENAME TABLE mislaid TO books"),
+        (
+            "CREATE TABLE lost LIKE events; INSERT INTO lost SELECT * FROM events WHERE first = 1; \
+             DELETE FROM events WHERE first = 1",
+            "no readable event 1; run `hongbao audit`",
+            "INSERT INTO events SELECT * FROM lost",
+        ),
+        (
+            "UPDATE wallets SET balance = balance + 1 WHERE user = 'bob'",
+            "the balances in `wallets` add up to",
+            "UPDATE wallets SET balance = balance - 1 WHERE user = 'bob'; \
+             DROP TABLE counters, folded, commits, feed, inbox, posted, entry_rows, wallet_rows",
+        ),
+    ] {
+        setup.db.execute(damage);
+        setup.run(&["migrate"]).failure(complaint);
+        assert_eq!(setup.db.one::<String>("SELECT value FROM meta WHERE name = 'format'"), "1");
+        setup.db.execute(repair);
+    }
+    checks::is_wound_up_years_later(setup, FORMAT_1.told);
+}
+
+#[test]
+fn a_backup_of_format_1_is_refused_on_top_of_newer_tables() {
+    let setup = FORMAT_1.restore(Database::fresh());
+    setup.run(&["migrate"]).success();
+    setup.db.execute("UPDATE counters SET events = events + 1; DROP VIEW entries, wallets");
+    // As a file from mysqldump does, this drops only the tables that it has.
+    for definition in FORMAT_1.sql.split("CREATE TABLE ").skip(1) {
+        let table = definition.split(' ').next().unwrap();
+        setup.db.execute(&format!("DROP TABLE IF EXISTS {table}"));
+    }
+    setup.db.execute(FORMAT_1.sql);
+    setup.run(&["migrate"]).failure("restore the backup into an empty database");
 }
 
 #[test]
@@ -147,13 +103,13 @@ fn a_newer_format_is_refused_in_the_ledger_or_in_a_set() {
     let setup = Setup::fresh().env("HONGBAO_SETS", set.url()).with_free_addresses();
     setup.run(&["migrate"]).success();
     for db in [&*setup.db, &set] {
-        assert_eq!(db.one::<String>("SELECT value FROM meta WHERE name = 'format'"), "1");
-        db.execute("UPDATE meta SET value = '2' WHERE name = 'format'");
+        assert_eq!(db.one::<String>("SELECT value FROM meta WHERE name = 'format'"), "2");
+        db.execute("UPDATE meta SET value = '3' WHERE name = 'format'");
         for command in ["serve", "migrate", "audit", "archive --before 2025-01-01"] {
             let args: Vec<_> = command.split(' ').collect();
-            let said = setup.run(&args).failure("format 2, and this hongbao reads format 1");
+            let said = setup.run(&args).failure("format 3, and this hongbao reads format 2");
             assert!(said.contains(&db.name) && said.contains("upgrade hongbao"), "{said}");
         }
-        db.execute("UPDATE meta SET value = '1' WHERE name = 'format'");
+        db.execute("UPDATE meta SET value = '2' WHERE name = 'format'");
     }
 }

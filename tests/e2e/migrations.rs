@@ -4,7 +4,15 @@ use hongbao_devdb::Process;
 
 use crate::support::*;
 
-const ALL: [&str; 3] = ["migration 1 ledger", "migration 1 set", "migration 2 set"];
+const ALL: [&str; 7] = [
+    "migration 1 ledger",
+    "migration 1 set",
+    "migration 2 set",
+    "migration 3 ledger",
+    "migration 4 ledger",
+    "migration 5 ledger",
+    "migration 6 ledger",
+];
 
 fn recorded(db: &Database) -> Vec<String> {
     db.rows("SELECT name FROM meta WHERE name LIKE 'migration %' ORDER BY name")
@@ -20,11 +28,14 @@ fn assert_view_works(setup: &Setup) {
 #[test]
 fn a_kill_inside_any_migration_is_finished_by_racing_runs() {
     // A lock on one of its tables stops a migration halfway.
-    for (table, migration) in [("beacons", ALL[1]), ("claims", ALL[2]), ("controls", ALL[0])] {
+    for (table, migration) in
+        [("beacons", ALL[1]), ("claims", ALL[2]), ("controls", ALL[0]), ("writers", ALL[3])]
+    {
         let setup = Setup::fresh().with_free_addresses();
         setup.run(&["migrate"]).success();
         setup.db.execute(
-            "DELETE FROM meta WHERE name LIKE 'migration %' OR name = 'format'; DROP TABLE coupons",
+            "DELETE FROM meta WHERE name LIKE 'migration %' OR name = 'format'; DROP TABLE coupons; \
+             CREATE OR REPLACE VIEW claims AS SELECT id FROM pages",
         );
         let mut reader = setup.db.session();
         reader.execute(&format!("LOCK TABLES {table} READ"));
@@ -49,8 +60,9 @@ fn racing_runs_give_a_new_ledger_and_set_their_own_migrations() {
     let set = Database::fresh();
     let setup = Setup::fresh().env("HONGBAO_SETS", set.url());
     at_once(4, |_| setup.run(&["migrate"]).success());
-    assert_eq!(recorded(&setup.db), ALL[..1]);
-    assert_eq!(recorded(&set), ALL[1..]);
+    let (of_set, of_ledger): (Vec<_>, Vec<_>) = ALL.into_iter().partition(|it| it.ends_with("set"));
+    assert_eq!(recorded(&setup.db), of_ledger);
+    assert_eq!(recorded(&set), of_set);
 }
 
 #[test]
@@ -59,7 +71,7 @@ fn a_repeated_run_applies_nothing() {
     setup.run(&["migrate"]).success();
     // Every migration would have to wait for one of these locks.
     let mut reader = setup.db.session();
-    reader.execute("LOCK TABLES books READ, beacons READ, claims READ");
+    reader.execute("LOCK TABLES controls READ, counters READ, orders READ, beacons READ, claims READ, entries READ");
     setup.run(&["migrate"]).success();
     assert_eq!(recorded(&setup.db), ALL);
 }

@@ -12,7 +12,9 @@ pub fn sql(db: &Database) -> String {
         let (_, definition): (String, String) = db.one(&format!("SHOW CREATE TABLE {table}"));
         let rows: Vec<_> = db.rows(&format!("SELECT * FROM {table}")).iter().map(tuple).collect();
         assert!(!rows.is_empty(), "nothing in the dump has a row in `{table}`");
-        sql += &format!("\n{definition};\nINSERT INTO {table} VALUES\n{};\n", rows.join(",\n"));
+        let per_line = if matches!(&*table, "slots" | "writers") { 128 } else { 1 };
+        let lines: Vec<_> = rows.chunks(per_line).map(|line| line.join(",")).collect();
+        sql += &format!("\n{definition};\nINSERT INTO {table} VALUES\n{};\n", lines.join(",\n"));
     }
     sql
 }

@@ -73,6 +73,12 @@ pub async fn migrate(
     Ok(())
 }
 
+/// Does the long part of `migrate` on a real ledger of format 1, and leaves that format in use.
+pub async fn copy_ahead(ledger: &Database, watch: Watch<'_>) -> Result<()> {
+    Meta::read(ledger).await?.check_realm(false)?;
+    migrations::copy_ahead(ledger, watch).await
+}
+
 /// The database's clock, which every daemon follows.
 pub async fn now(database: &Database) -> Result<Time, Failure> {
     database.run_idempotent(sql!("SELECT {NOW}", NOW)).await?.one("time")
@@ -175,6 +181,10 @@ impl Meta {
         match self.get("format") {
             None => bail!("{} has no hongbao schema; run `hongbao migrate`", self.database),
             Some(format) if format == FORMAT.to_string() => Ok(()),
+            Some(CONVERTING) => bail!(
+                "{} is partly converted to format {FORMAT}; wait for `hongbao migrate`, or run it again",
+                self.database
+            ),
             Some(format) => bail!(
                 "{} holds data of format {format}, and this hongbao reads format {FORMAT}; run `hongbao migrate`",
                 self.database

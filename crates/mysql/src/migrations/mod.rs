@@ -8,6 +8,7 @@ mod format_1;
 
 use anyhow::{Context, Result};
 
+pub use self::format_1::copy_ahead;
 use crate::{
     Database, Failure,
     schema::{self, Meta},
@@ -20,7 +21,8 @@ pub enum Role {
     Set,
 }
 
-/// Told how far a long step has come: its name, the work done, and all of its work.
+/// Told how far a long step has come: its name, the work done, and all of its work. That is
+/// zero for a step that cannot be measured.
 pub type Watch<'a> = &'a dyn Fn(&'static str, u64, u64);
 
 struct Migration {
@@ -37,6 +39,8 @@ enum Step {
     ConvertFormat1,
 }
 
+const INBOX_TABLES: &str = include_str!("3_inbox.sql");
+
 const MIGRATIONS: &[Migration] = &[
     // Release 0.1.0 made these tables without recording it. On its databases they change nothing.
     Migration::script(1, Role::Ledger, include_str!("1_ledger.sql")),
@@ -46,12 +50,13 @@ const MIGRATIONS: &[Migration] = &[
         "SELECT 1 FROM information_schema.views WHERE table_schema = DATABASE() \
          AND table_name = 'claims' AND view_definition LIKE '%replace(%'",
     ),
-    Migration::script(3, Role::Ledger, include_str!("3_inbox.sql")),
-    Migration::script(4, Role::Ledger, include_str!("4_order_batches.sql")).unless(
+    Migration::script(3, Role::Ledger, INBOX_TABLES),
+    Migration { number: 4, role: Role::Ledger, step: Step::ConvertFormat1, is_in_place: None },
+    // This follows the conversion, because 0.1.0 inserts into `orders` without naming the columns.
+    Migration::script(5, Role::Ledger, include_str!("5_order_batches.sql")).unless(
         "SELECT 1 FROM information_schema.columns WHERE table_schema = DATABASE() \
          AND table_name = 'orders' AND column_name = 'batch'",
     ),
-    Migration { number: 5, role: Role::Ledger, step: Step::ConvertFormat1, is_in_place: None },
     Migration::script(6, Role::Ledger, include_str!("6_user_views.sql")).unless(
         "SELECT 1 FROM information_schema.views WHERE table_schema = DATABASE() \
          AND table_name IN ('entries', 'wallets') HAVING COUNT(*) = 2",
@@ -106,8 +111,13 @@ pub async fn run_ddl(database: &Database, script: &'static str) -> Result<()> {
             result = database.run_slow(script).await;
         }
     }
-    let name = database.name();
+    let remedy = match result {
+        Err(Failure::Rejected { .. }) => {
+            "end the backup or transaction that has them open, and run `hongbao migrate` again"
+        }
+        _ => "it must be MySQL 8, MariaDB 10.6 or later, and the account needs GRANT ALL on it",
+    };
     result.map(drop).with_context(|| {
-        format!("cannot create the tables in {name}, which must be MySQL 8, MariaDB 10.6 or later")
+        format!("cannot create the tables in {}, or change them; {remedy}", database.name())
     })
 }
