@@ -34,11 +34,18 @@ groups:
           summary: "SET {{ $labels.set }} has {{ $value }} pages that cannot be paid"
 
       - alert: HongbaoSettlementBehind
-        expr: max by (job, set) (hongbao_settlement_lag_seconds) > 900
+        expr: max by (job, set) (hongbao_settlement_lag_seconds) > 10
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Balances are over 10 seconds behind SET {{ $labels.set }}"
+
+      - alert: HongbaoInboxNotFolding
+        expr: max by (job) (hongbao_inbox_entries) > 0 and sum by (job) (rate(hongbao_folded_entries_total[5m])) == 0
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "Balances are over 15 minutes behind SET {{ $labels.set }}"
+          summary: "{{ $value }} entries wait in the inbox, and none is being folded"
 
       - alert: HongbaoWebhookBehind
         expr: max by (job) (hongbao_webhook_lag_seconds) > 300

@@ -39,10 +39,14 @@ pub async fn run(config: &Config) -> Result<ExitCode> {
 
 async fn check_databases(config: &Config) -> Result<()> {
     let databases = Databases::new(config)?;
-    databases.verify().await?;
-    for set in &databases.sets {
-        schema::now(&set.database).await?;
+    // The servers come before the format, so that an operator can check them before an upgrade.
+    for database in
+        [&databases.ledger].into_iter().chain(databases.sets.iter().map(|set| &set.database))
+    {
+        database.insist_on_fitness();
+        schema::now(database).await?;
     }
+    databases.verify().await?;
     match config.keyring() {
         Ok(keys) => schema::check_keys(&databases.ledger, &keys).await,
         Err(_) => Ok(()),

@@ -11,7 +11,7 @@ use crate::{
     Database, Failure,
     holders::HolderSearch,
     results::{Results, from_row},
-    sql::{Json, Sql, list, sql},
+    sql::{Json, Sql, for_update, list, sql},
 };
 
 /// Bounds the cache to about 70 MiB if every template lists 1,000 merchants.
@@ -64,7 +64,7 @@ impl Templates {
 /// Reads rows by their keys, without locks.
 pub async fn read(ledger: &Database, wanted: &CouponReadSet) -> Result<CouponRows, Failure> {
     let (mut sql, mut rows) = (Sql::default(), CouponRows::default());
-    select(&mut sql, wanted, "");
+    select(&mut sql, wanted, false);
     parse(&mut ledger.run_idempotent(sql).await?, wanted, &mut rows)?;
     Ok(rows)
 }
@@ -79,8 +79,9 @@ pub async fn due(ledger: &Database, now: Time, limit: usize) -> Result<Vec<Share
     ledger.run_idempotent(sql).await?.rows("coupon")
 }
 
-/// `lock` ends the statements for the rows that can change.
-pub(super) fn select(sql: &mut Sql, wanted: &CouponReadSet, lock: &'static str) {
+/// Only coupons and redemptions can change, so only those are ever locked.
+pub(super) fn select(sql: &mut Sql, wanted: &CouponReadSet, should_lock: bool) {
+    let lock = |table| if should_lock { for_update(table) } else { Sql::default() };
     if !wanted.templates.is_empty() {
         let ids = list(&wanted.templates);
         sql!(sql, "SELECT id,terms FROM coupon_templates WHERE id IN ({ids})", ids);
@@ -94,7 +95,7 @@ pub(super) fn select(sql: &mut Sql, wanted: &CouponReadSet, lock: &'static str) 
     if !wanted.redemptions.is_empty() {
         sql! {sql,
             "SELECT {REDEMPTION_COLUMNS} FROM redemptions FORCE INDEX (PRIMARY) WHERE id IN ({ids}) {lock}",
-            lock, REDEMPTION_COLUMNS, ids = list(&wanted.redemptions)
+            lock = lock("redemptions"), REDEMPTION_COLUMNS, ids = list(&wanted.redemptions)
         }
     }
     if !wanted.by_id.is_empty() {
@@ -103,7 +104,7 @@ pub(super) fn select(sql: &mut Sql, wanted: &CouponReadSet, lock: &'static str) 
             "SELECT {COUPON_COLUMNS} FROM JSON_TABLE(CONVERT({keys} USING utf8mb4), '$[*]' COLUMNS ( \
                e BIGINT UNSIGNED PATH '$[0]', p TINYINT UNSIGNED PATH '$[1]', n INT UNSIGNED PATH '$[2]')) j \
              STRAIGHT_JOIN coupons FORCE INDEX (PRIMARY) ON envelope = j.e AND part = j.p AND position = j.n {lock}",
-            lock, COUPON_COLUMNS, keys = Json(&keys.collect::<Vec<_>>())
+            lock = lock("coupons"), COUPON_COLUMNS, keys = Json(&keys.collect::<Vec<_>>())
         }
     }
 }

@@ -75,6 +75,12 @@ pub fn compare(columns: &'static str, operator: &'static str, values: &[&dyn Val
     )
 }
 
+/// Ends a SELECT so that it locks the rows of `table`. MySQL needs the name when the table is joined
+/// to a JSON_TABLE, and MariaDB skips the comment.
+pub fn for_update(table: &'static str) -> Sql {
+    sql!("FOR UPDATE /*!80001 OF {table} */", table)
+}
+
 /// A condition that may be absent, such as the start of a list's first page.
 pub fn or_true(condition: Option<Sql>) -> Sql {
     condition.unwrap_or_else(|| "TRUE".into())

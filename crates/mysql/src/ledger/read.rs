@@ -10,7 +10,7 @@ use crate::{
     holders::HolderSearch,
     inbox,
     results::{Results, Row, from_row},
-    sql::{Hex, Json, Sql, list, sql},
+    sql::{Hex, Json, Sql, for_update, list, sql},
     wallet::user_table,
 };
 
@@ -73,7 +73,7 @@ fn lock_writers(sql: &mut Sql, wanted: &ReadSet) {
 
 /// The statements that lock come first, so that the others see what the locks' last holders wrote.
 fn select(sql: &mut Sql, wanted: &ReadSet) {
-    let select_wallets = |sql: &mut Sql, users: Sql, lock: &'static str| {
+    let select_wallets = |sql: &mut Sql, users: Sql, lock: Sql| {
         sql! {sql,
             "SELECT user,balance FROM {users} STRAIGHT_JOIN wallet_rows FORCE INDEX (PRIMARY) \
              ON slot = j.s AND user = FROM_BASE64(j.u) {lock}",
@@ -81,14 +81,14 @@ fn select(sql: &mut Sql, wanted: &ReadSet) {
         }
     };
     if !wanted.wallets.is_empty() {
-        select_wallets(sql, user_table(wanted.wallets.keys()), "FOR UPDATE");
+        select_wallets(sql, user_table(wanted.wallets.keys()), for_update("wallet_rows"));
     }
     if !wanted.inboxes.is_empty() {
         let users = user_table(&wanted.inboxes);
         inbox::select_credits(sql, &users);
-        select_wallets(sql, users, "");
+        select_wallets(sql, users, Sql::default());
     }
-    coupon::select(sql, &wanted.coupons, "FOR UPDATE");
+    coupon::select(sql, &wanted.coupons, true);
     if !wanted.keys.is_empty() {
         sql! {sql,
             "SELECT idempotency_key,fingerprint,status,answer,id,placement \
