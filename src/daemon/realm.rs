@@ -150,12 +150,18 @@ impl Realm {
         let shares_max = ((config.cache_mib as u64) << 20) / CLAIM_BYTES;
         let writer = LedgerWriter {
             queue: queue.clone(),
-            batcher: Batcher { ledger: ledger.clone(), sets, shares_max, rng: rand::make_rng() },
+            batchers: std::array::from_fn(|_| Batcher {
+                ledger: ledger.clone(),
+                sets: sets.clone(),
+                shares_max,
+                rng: rand::make_rng(),
+            }),
             placer: placer.clone(),
             backpressure: self.backpressure.clone(),
         };
         let keeper = Arc::new(InboxKeeper {
-            ledger: self.handles.ledger.clone(),
+            ledger: ledger.clone(),
+            database: self.handles.ledger.clone(),
             backpressure: self.backpressure.clone(),
             entries_max: config.backlog_entries_max,
             has_entries: Default::default(),

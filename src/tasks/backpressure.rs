@@ -67,22 +67,19 @@ impl Throttle {
         });
     }
 
-    /// Waits for a commit's turn.
-    pub async fn admit(&self, events: usize) {
-        if let Some(turn) = self.take_turn(events, Instant::now()) {
-            metrics::counter!("hongbao_throttled_commits_total").increment(1);
-            sleep_until(turn).await;
-        }
-    }
-
-    /// `None` if the commit need not wait.
-    fn take_turn(&self, events: usize, now: Instant) -> Option<Instant> {
+    /// When a commit of this many events has its turn. `None` if that is now.
+    pub fn take_turn(&self, events: usize, now: Instant) -> Option<Instant> {
         let mut pace = self.0.lock().expect("no holder panics");
         let pace = pace.as_mut().filter(|pace| now < pace.measured_at + Self::MEASUREMENT_LIFE)?;
         let turn = pace.next_commit_at.clamp(now, now + Self::WAIT_MAX);
         pace.next_commit_at = turn + pace.per_event * events as u32;
         (turn > now).then_some(turn)
     }
+}
+
+pub async fn wait_for(turn: Instant) {
+    metrics::counter!("hongbao_throttled_commits_total").increment(1);
+    sleep_until(turn).await;
 }
 
 #[cfg(test)]

@@ -11,10 +11,17 @@ use hongbao_rules::{
     workflows::campaign,
 };
 use hongbao_types::{LogId, SetId};
-use tokio::{join, sync::Notify, time::sleep};
+use tokio::{
+    sync::Notify,
+    time::{self, sleep},
+};
 
 use super::{
-    backpressure::Backpressure, peers::Peers, permits::Permits, sets::Sets, warn_sparingly,
+    backpressure::{self, Backpressure},
+    peers::Peers,
+    permits::Permits,
+    sets::Sets,
+    warn_sparingly,
 };
 use crate::bus::{Bus, ToCore};
 
@@ -65,10 +72,6 @@ impl Committer {
         if lane == Lane::Suspect {
             sleep(BACKOFF).await;
         }
-        let (queued, events) = (Instant::now(), changes.iter().map(|change| change.events).sum());
-        if let Some(set) = self.sets.get(set).filter(|set| set.is_up()) {
-            join!(set.throttle.admit(events), self.backpressure.inbox.admit(events));
-        }
         let (start, mut frees, mut poll) = (Instant::now(), Some(lane), PERMIT_POLL);
         while !changes.is_empty() {
             let (granted, waiting) = self
@@ -77,10 +80,23 @@ impl Committer {
                 .await;
             let logs = logs_of(&granted);
             let outcome = self.write(set, &granted).await;
-            self.backpressure
-                .note_commit(granted.iter().map(|change| change.events).sum(), queued.elapsed());
-            report(Report::Commit { set, frees: frees.take(), logs: logs.clone(), outcome });
-            self.permits.finish(&logs, outcome, self.bus.clock.now().at).await;
+            let events = granted.iter().map(|change| change.events).sum();
+            let done = Report::Commit { set, frees: frees.take(), logs: logs.clone(), outcome };
+            let free_permits = self.permits.finish(&logs, outcome, self.bus.clock.now().at);
+            match self.take_turn(set, events).filter(|_| outcome == CommitOutcome::Committed) {
+                // The answers wait, and not the commit. Pages that waited would be old when they
+                // reached the outbox, and would keep the throttle on.
+                Some(turn) => {
+                    free_permits.await;
+                    backpressure::wait_for(turn).await;
+                    report(done);
+                }
+                None => {
+                    report(done);
+                    free_permits.await;
+                }
+            }
+            self.backpressure.note_commit(events, start.elapsed());
 
             changes = waiting;
             if !changes.is_empty() && start.elapsed() > PERMIT_WAIT {
@@ -93,6 +109,11 @@ impl Committer {
                 poll = (poll + poll / 4).min(BACKOFF);
             }
         }
+    }
+
+    fn take_turn(&self, set: SetId, events: usize) -> Option<time::Instant> {
+        let (set, now) = (self.sets.get(set)?, time::Instant::now());
+        set.throttle.take_turn(events, now).max(self.backpressure.inbox.take_turn(events, now))
     }
 
     async fn write(&self, set: SetId, changes: &[PageWrite]) -> CommitOutcome {

@@ -9,7 +9,7 @@ use hongbao_mysql::{Database, Failure, inbox};
 use hongbao_rules::{format::SLOTS, workflows::fold::Folder};
 use tokio::{sync::Notify, time::sleep};
 
-use super::{backpressure::Backpressure, warn_sparingly};
+use super::{Ledger, backpressure::Backpressure, warn_sparingly};
 
 const COUNT_EVERY: Duration = Duration::from_millis(100);
 const COUNT_EVERY_WHEN_EMPTY: Duration = Duration::from_millis(400);
@@ -18,13 +18,16 @@ const GATHER: Duration = Duration::from_millis(200);
 /// During a peak, folding rests up to this many times as long as it has worked.
 const PEAK_REST_FACTOR: u32 = 39;
 const PEAK_SAMPLE: Duration = Duration::from_millis(25);
+/// Keeps a slot that never empties from holding up the others.
+const CROWDED_STEPS_MAX: usize = 16;
 /// From this share of `entries_max`, folding no longer gives way.
 const URGENT_FROM: f64 = 0.8;
 /// From this share, claims and ledger requests slow down.
 const THROTTLE_FROM: f64 = 0.9;
 
 pub struct InboxKeeper {
-    pub ledger: Arc<Database>,
+    pub ledger: Arc<Ledger>,
+    pub database: Arc<Database>,
     pub backpressure: Arc<Backpressure>,
     pub entries_max: u64,
     pub has_entries: Notify,
@@ -33,7 +36,7 @@ pub struct InboxKeeper {
 impl InboxKeeper {
     pub async fn count(self: Arc<Self>) {
         loop {
-            let entries = inbox::entries_waiting(&self.ledger).await;
+            let entries = inbox::entries_waiting(&self.database).await;
             if let Ok(entries) = entries {
                 metrics::gauge!("hongbao_inbox_entries").set(entries as f64);
                 self.backpressure.inbox_entries.store(entries, Relaxed);
@@ -51,58 +54,81 @@ impl InboxKeeper {
     }
 
     pub async fn fold(self: Arc<Self>) {
+        let mut folder = Folder::starting_at(0);
         loop {
             self.has_entries.notified().await;
-            self.sweep().await;
+            if let Err(failure) = self.sweep(&mut folder).await {
+                warn_sparingly!(%failure, "folding failed, and will be tried again");
+            }
             sleep(GATHER).await;
         }
     }
 
-    async fn sweep(&self) {
-        let mut folder = Folder::starting_at(0);
+    /// Goes on from where `folder` is, to the last slot.
+    async fn sweep(&self, folder: &mut Folder) -> Result<(), Failure> {
         loop {
+            self.fold_crowded_slots().await?;
             let (start, was_peak) = (Instant::now(), self.backpressure.watch_for_peak());
-            let folded = match folder.step(&*self.ledger).await {
-                Ok(folded) => folded,
+            let is_at_end = match self.step(folder).await {
                 // Another daemon is at these slots, so this one moves away from it.
                 Err(Failure::Rejected { .. }) => {
-                    folder = Folder::starting_at(rand::random_range(0..SLOTS));
+                    *folder = Folder::starting_at(rand::random_range(0..SLOTS));
                     sleep(PEAK_SAMPLE).await;
                     continue;
                 }
-                Err(failure) => {
-                    return warn_sparingly!(%failure, "folding failed, and will be tried again");
-                }
+                result => result?,
             };
-            metrics::counter!("hongbao_folded_entries_total").increment(folded.entries as u64);
-            if folded.bad_rows > 0 {
-                metrics::counter!("hongbao_alarms_total", "kind" => "bad_inbox_row").increment(1);
-                warn_sparingly!(
-                    rows = folded.bad_rows,
-                    "the inbox has bad rows; `hongbao audit` names them"
-                );
-            }
             if was_peak() {
-                self.yield_to_peak(start.elapsed() * PEAK_REST_FACTOR).await;
+                self.yield_to_peak(start.elapsed() * PEAK_REST_FACTOR).await?;
             }
-            if folded.is_at_end {
-                return;
+            if is_at_end {
+                return Ok(());
             }
         }
     }
 
+    async fn fold_crowded_slots(&self) -> Result<(), Failure> {
+        for slot in self.ledger.take_crowded_slots() {
+            let mut folder = Folder::starting_at(slot);
+            for _ in 0..CROWDED_STEPS_MAX {
+                match self.step(&mut folder).await {
+                    Ok(false) if folder.slot() == slot => {}
+                    Ok(_) | Err(Failure::Rejected { .. }) => break,
+                    Err(failure) => return Err(failure),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether the folder has reached the end of the inbox.
+    async fn step(&self, folder: &mut Folder) -> Result<bool, Failure> {
+        let folded = folder.step(&*self.database).await?;
+        metrics::counter!("hongbao_folded_entries_total").increment(folded.entries as u64);
+        if folded.bad_rows > 0 {
+            metrics::counter!("hongbao_alarms_total", "kind" => "bad_inbox_row").increment(1);
+            warn_sparingly!(
+                rows = folded.bad_rows,
+                "the inbox has bad rows; `hongbao audit` names them"
+            );
+        }
+        Ok(folded.is_at_end)
+    }
+
     /// Waits for up to `longest`, but only while the peak lasts without any folding.
-    async fn yield_to_peak(&self, longest: Duration) {
+    async fn yield_to_peak(&self, longest: Duration) -> Result<(), Failure> {
         let (start, mut sample) = (Instant::now(), PEAK_SAMPLE);
         while start.elapsed() < longest && self.fullness() < URGENT_FROM {
             let was_peak = self.backpressure.watch_for_peak();
             sleep(sample).await;
+            if !was_peak() {
+                break;
+            }
             // A longer sample is not fooled by the pause between two large commits.
             sample = (2 * sample).min(GATHER);
-            if !was_peak() {
-                return;
-            }
+            self.fold_crowded_slots().await?;
         }
+        Ok(())
     }
 
     fn fullness(&self) -> f64 {

@@ -7,17 +7,22 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures_util::future::join_all;
 use hongbao_mysql::storage::LedgerDatabase;
 use hongbao_rules::{
     engine::Ticket,
-    format::SLOTS,
+    format::{SLOTS, slot_of},
     ledger::{Action, LedgerRequest},
     workflows::{Placer, send::Batcher},
 };
 use hongbao_types::{Code, Coupon, Reply};
 use tokio::sync::Notify;
 
-use super::{backpressure::Backpressure, checkout::CouponFetcher, sets::Sets};
+use super::{
+    backpressure::{self, Backpressure},
+    checkout::CouponFetcher,
+    sets::Sets,
+};
 use crate::bus::Bus;
 
 /// Bounds the memory of waiting requests.
@@ -28,6 +33,9 @@ const WAIT_MAX: Duration = Duration::from_secs(4);
 /// Keeps a batch's script well under the smallest `max_allowed_packet` that the daemon accepts.
 const BATCH_BYTES_MAX: usize = 2 << 20;
 const BATCH_REQUESTS_MAX: u64 = 1_024;
+/// When more than one batch is waiting, up to this many commit side by side. Each has its own users,
+/// so they do not wait for each other's locks, and one user's requests stay in order.
+const BATCHES_MAX: usize = 2;
 const BATCH_REQUESTS_MIN: u64 = 16;
 /// A request may have to search its user's slot of the inbox. This bounds what one batch searches.
 const BATCH_SEARCH_ENTRIES: u64 = 2_000_000;
@@ -37,6 +45,8 @@ pub struct Queue {
     requests: Mutex<VecDeque<(Caller, LedgerRequest, Instant)>>,
     has_requests: Notify,
 }
+
+type Batch = Vec<(Caller, LedgerRequest)>;
 
 #[derive(Clone, Copy)]
 struct Caller {
@@ -54,7 +64,7 @@ pub enum Round {
 /// Takes batches from the queue to the ledger.
 pub struct LedgerWriter {
     pub queue: Arc<Queue>,
-    pub batcher: Batcher<Bus, LedgerDatabase, Sets>,
+    pub batchers: [Batcher<Bus, LedgerDatabase, Sets>; BATCHES_MAX],
     pub placer: Arc<Placer<Bus, LedgerDatabase, Sets>>,
     pub backpressure: Arc<Backpressure>,
 }
@@ -79,56 +89,75 @@ impl Queue {
         self.bus.reply(shed);
     }
 
-    fn take_batch(&self, requests_max: usize) -> Vec<(Caller, LedgerRequest)> {
+    fn take_batches(&self, requests_max: usize) -> [Batch; BATCHES_MAX] {
         let mut requests = self.requests.lock().expect("no holder panics");
         let late = requests.partition_point(|(_, _, arrived)| arrived.elapsed() > WAIT_MAX);
         self.bus.reply(requests.drain(..late).map(|(to, ..)| (to.ticket, Code::Busy.into())));
-        let mut bytes = 0;
-        let fitting = requests.iter().take(requests_max).take_while(|(_, request, _)| {
-            let has_room = bytes < BATCH_BYTES_MAX;
-            bytes += request.action.stored_bytes_max();
-            has_room
-        });
-        let count = fitting.count();
-        requests.drain(..count).map(|(caller, request, _)| (caller, request)).collect()
+        let count = if requests.len() > requests_max / 2 { BATCHES_MAX } else { 1 };
+        let (mut batches, mut bytes) = (<[Batch; BATCHES_MAX]>::default(), [0; BATCHES_MAX]);
+        while let Some((_, LedgerRequest { action, .. }, _)) = requests.front() {
+            // Each batch takes a span of slots, so their rows are on different pages too.
+            let slot = action.user().map_or(0, |user| slot_of(user.as_bytes()));
+            let index = usize::from(slot) * count / usize::from(SLOTS);
+            if batches[index].len() >= requests_max || bytes[index] >= BATCH_BYTES_MAX {
+                break;
+            }
+            bytes[index] += action.stored_bytes_max();
+            batches[index]
+                .extend(requests.pop_front().map(|(caller, request, _)| (caller, request)));
+        }
+        batches
     }
 }
 
 impl LedgerWriter {
-    pub async fn run(mut self) {
-        let (queue, bus) = (&self.queue, &self.queue.bus);
-        let fetcher = CouponFetcher::start(bus.clone(), self.batcher.ledger.clone(), queue.clone());
+    pub async fn run(self) {
+        let Self { queue, mut batchers, placer, backpressure } = self;
+        let bus = &queue.bus;
+        let fetcher = CouponFetcher::start(bus.clone(), batchers[0].ledger.clone(), queue.clone());
         loop {
-            let in_slot = self.backpressure.inbox_entries.load(Relaxed) / u64::from(SLOTS);
+            let in_slot = backpressure.inbox_entries.load(Relaxed) / u64::from(SLOTS);
             let fitting = BATCH_SEARCH_ENTRIES / in_slot.max(1);
-            let batch =
-                queue.take_batch(fitting.clamp(BATCH_REQUESTS_MIN, BATCH_REQUESTS_MAX) as usize);
-            if batch.is_empty() {
+            let batches =
+                queue.take_batches(fitting.clamp(BATCH_REQUESTS_MIN, BATCH_REQUESTS_MAX) as usize);
+            let (start, requests) = (Instant::now(), batches.iter().map(Vec::len).sum());
+            if requests == 0 {
                 queue.has_requests.notified().await;
                 continue;
             }
-            let (start, requests) = (Instant::now(), batch.len());
-            self.backpressure.inbox.admit(requests).await;
-            let committed = self.batcher.commit(batch).await;
-            self.backpressure.note_commit(requests, start.elapsed());
-            match committed {
-                Ok(mut batch) => {
-                    for (to, request, coupons) in mem::take(&mut batch.set_aside) {
-                        match to.round {
-                            Round::First => fetcher.fetch(to.ticket, request, coupons),
-                            Round::AfterPostingCoupons => {
-                                bus.reply([(to.ticket, Coupon::row_missing().into())]);
-                            }
-                        }
-                    }
-                    // The next batch does not wait for this one's placement.
-                    let (placer, bus) = (self.placer.clone(), bus.clone());
-                    tokio::spawn(async move { reply(&bus, placer.place_and_answer(batch).await) });
-                }
-                Err(refusals) => reply(bus, refusals),
+            if let Some(turn) = backpressure.inbox.take_turn(requests, start.into()) {
+                backpressure::wait_for(turn).await;
             }
+            let work = batchers.iter_mut().zip(batches).filter(|(_, batch)| !batch.is_empty());
+            let commits: Vec<_> = work
+                .map(|(batcher, batch)| commit(batcher, batch, &fetcher, &placer, bus))
+                .collect();
+            join_all(commits).await;
+            backpressure.note_commit(requests, start.elapsed());
         }
     }
+}
+
+async fn commit(
+    batcher: &mut Batcher<Bus, LedgerDatabase, Sets>,
+    batch: Batch,
+    fetcher: &CouponFetcher,
+    placer: &Arc<Placer<Bus, LedgerDatabase, Sets>>,
+    bus: &Arc<Bus>,
+) {
+    let mut batch = match batcher.commit(batch).await {
+        Ok(committed) => committed,
+        Err(refusals) => return reply(bus, refusals),
+    };
+    for (to, request, coupons) in mem::take(&mut batch.set_aside) {
+        match to.round {
+            Round::First => fetcher.fetch(to.ticket, request, coupons),
+            Round::AfterPostingCoupons => bus.reply([(to.ticket, Coupon::row_missing().into())]),
+        }
+    }
+    // The next batch does not wait for this one's placement.
+    let (placer, bus) = (placer.clone(), bus.clone());
+    tokio::spawn(async move { reply(&bus, placer.place_and_answer(batch).await) });
 }
 
 fn reply(bus: &Bus, replies: Vec<(Caller, Reply)>) {

@@ -4,7 +4,7 @@ use ahash::AHashMap;
 use hongbao_rules::format::{Block, Event};
 
 use crate::{
-    Database, Failure,
+    Database, Failure, ledger,
     results::from_row,
     sql::{Joined, list, sql},
 };
@@ -73,13 +73,13 @@ pub async fn after(ledger: &Database, after: u64, limit: usize) -> Result<Vec<Ev
         }
     }
     // Callers pay out on the events that they read, so the events must outlast a crash.
-    if !events.is_empty() && ledger.needs_flush() {
-        ledger.run_idempotent("UPDATE webhook SET beats = beats + 1 WHERE id = 1").await?;
+    if !events.is_empty() {
+        ledger::flush(ledger).await?;
     }
     Ok(events)
 }
 
 /// The number of the newest event.
 pub async fn latest(ledger: &Database) -> Result<u64, Failure> {
-    Ok(crate::ledger::counters(ledger).await?.events)
+    Ok(ledger::counters(ledger).await?.events)
 }

@@ -1,14 +1,14 @@
 //! Reads the inbox, and folds it into rows of entries and wallets.
 
 use hongbao_rules::{
-    format::{Block, slot_of},
+    format::{Block, Event, slot_of},
     ledger::{Fold, InboxKey, InboxRow, Waiting},
     workflows::InboxStorage,
 };
 use hongbao_types::UserId;
 
 use crate::{
-    Database, Failure,
+    Database, Failure, ledger,
     results::{Results, from_row},
     sql::{Hex, Json, Sql, compare, list, sql},
     wallet::{self, ENTRY_COLUMNS},
@@ -43,15 +43,13 @@ pub(super) fn select_credits(sql: &mut Sql, users: &Sql) {
     }
 }
 
-/// For each row that [`select_credits`] found, its user and what it adds to their balance.
-pub(super) fn parse_credits(results: &mut Results) -> Result<Vec<(UserId, i64)>, Failure> {
+/// For each row that [`select_credits`] found, its user and what it adds to their balance. That is
+/// `None` if the row is malformed.
+pub(super) fn parse_credits(results: &mut Results) -> Result<Vec<(UserId, Option<i64>)>, Failure> {
     results.parse("row of `inbox`", |row| {
         let (user, block): (UserId, Block) = row.get()?;
-        let events = block.unpack_for(&user)?;
-        Some((
-            user,
-            events.iter().filter_map(|(_, event)| Some(event.entry()?.effect().balance)).sum(),
-        ))
+        let credit = |(_, event): &(u32, Event)| Some(event.entry()?.effect().balance);
+        Some((user, block.unpack_for(&user).map(|events| events.iter().filter_map(credit).sum())))
     })
 }
 
@@ -60,6 +58,13 @@ pub async fn entries_waiting(ledger: &Database) -> Result<u64, Failure> {
     let sql = "SELECT IF(EXISTS (SELECT 1 FROM inbox), GREATEST(c.entries, f.entries) - f.entries, 0) \
         FROM counters c JOIN folded f USING (id)";
     ledger.run_idempotent(sql).await?.one("row of `counters`")
+}
+
+/// How many of the rows with these numbers of entries it takes to reach `entries_max`.
+fn count_fitting(counts: impl Iterator<Item = u32>, entries_max: u32) -> usize {
+    let before =
+        counts.scan(0, |entries, count| Some(std::mem::replace(entries, *entries + count)));
+    before.take_while(|entries| *entries < entries_max).count()
 }
 
 impl InboxStorage for Database {
@@ -74,14 +79,8 @@ impl InboxStorage for Database {
             "SELECT count FROM inbox i FORCE INDEX (PRIMARY) WHERE {after} ORDER BY {KEY} LIMIT {FOLD_ROWS_MAX}",
             after, KEY, FOLD_ROWS_MAX
         };
-        let (counts, mut entries) =
-            (self.run_idempotent(sql).await?.rows::<u32>("row of `inbox`")?, 0);
-        let fitting = counts.iter().take_while(|count| {
-            let has_room = entries < entries_max;
-            entries += *count;
-            has_room
-        });
-        let limit = fitting.count();
+        let counts: Vec<u32> = self.run_idempotent(sql).await?.rows("row of `inbox`")?;
+        let limit = count_fitting(counts.iter().copied(), entries_max);
         if limit == 0 {
             return Ok((Vec::new(), true));
         }
@@ -92,8 +91,14 @@ impl InboxStorage for Database {
             KEY,
             limit
         );
-        let rows = self.run_idempotent(sql).await?.rows("row of `inbox`")?;
-        Ok((rows, limit == counts.len() && limit < FOLD_ROWS_MAX))
+        let mut rows: Vec<Waiting> = self.run_idempotent(sql).await?.rows("row of `inbox`")?;
+        // A commit in between may have put larger rows among them.
+        let fitting = count_fitting(rows.iter().map(|it| it.row.block.count), entries_max);
+        let is_at_end = fitting == rows.len() && limit == counts.len() && limit < FOLD_ROWS_MAX;
+        rows.truncate(fitting);
+        // If a crash lost these rows, others could take their keys, and the fold would delete those.
+        ledger::flush(self).await?;
+        Ok((rows, is_at_end))
     }
 
     async fn fold(&self, fold: &Fold) -> Result<(), Failure> {

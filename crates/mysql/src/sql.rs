@@ -147,9 +147,9 @@ impl Value for Quoted<'_> {
     fn write(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(b"_binary'");
         let mut start = 0;
-        for special in memchr::memchr3_iter(b'\'', b'\\', 0, self.0) {
+        for special in memchr::memchr2_iter(b'\'', b'\\', self.0) {
             out.extend_from_slice(&self.0[start..special]);
-            out.extend([b'\\', if self.0[special] == 0 { b'0' } else { self.0[special] }]);
+            out.extend([b'\\', self.0[special]]);
             start = special + 1;
         }
         out.extend_from_slice(&self.0[start..]);

@@ -50,6 +50,13 @@ pub(super) fn user_table<'a>(users: impl IntoIterator<Item = &'a UserId>) -> Sql
     }
 }
 
+pub(super) fn in_lock_order(changes: impl Iterator<Item = (UserId, Wallet)>) -> Vec<Change> {
+    let mut changes: Vec<_> =
+        changes.map(|(user, it)| (slot_of(user.as_bytes()), user, it)).collect();
+    changes.sort_unstable_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
+    changes
+}
+
 /// Fails as a duplicate if one of the wallets exists.
 pub(super) fn create(sql: &mut Sql, changes: &[Change]) {
     if !changes.is_empty() {

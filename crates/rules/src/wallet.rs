@@ -12,6 +12,7 @@ pub const DEPOSITED_MAX: i64 = 9_000 * Amount::MAX.signed();
 
 impl LedgerBatch<'_> {
     pub fn transfer(&mut self, kind: EntryKind, user: UserId, transfer: &Transfer) -> Outcome {
+        self.check_readable(&user)?;
         let mut amount = transfer.amount.signed();
         if kind == EntryKind::Withdrawal {
             self.check_funds(&user, transfer.amount)?;
@@ -36,7 +37,17 @@ impl LedgerBatch<'_> {
         in_row + self.rows.waiting.get(user).unwrap_or(&0) + in_batch
     }
 
+    fn check_readable(&self, user: &UserId) -> Result<(), Refusal> {
+        match self.rows.unreadable.contains(user) {
+            true => {
+                Err(Code::Busy.because("this user's credits cannot be read; run `hongbao audit`"))
+            }
+            false => Ok(()),
+        }
+    }
+
     pub fn check_funds(&self, user: &UserId, amount: Amount) -> Result<(), Refusal> {
+        self.check_readable(user)?;
         match self.balance(user) {
             balance if balance >= amount.signed() => Ok(()),
             balance => Err(Code::InsufficientFunds

@@ -6,7 +6,7 @@ use hongbao_types::{Flow, LogId};
 use crate::{
     Database, Failure,
     feed::Commit,
-    ledger::{SELECT_COUNTERS, posted_range},
+    ledger::SELECT_COUNTERS,
     results::{Results, from_row},
     sql::{BEGIN_SNAPSHOT, Sql, compare, or_true, sql},
     statement::Bucket,
@@ -89,7 +89,9 @@ pub async fn posted_after(ledger: &Database, after: Option<LogId>) -> Result<Pos
         after, end = end.unwrap_or(u64::MAX)
     };
     let (counters, mut results) = read_with_counters(ledger, select).await?;
-    let posted = Posted(results.parse("posted range", posted_range)?);
+    let posted = Posted(
+        results.parse("posted range", |row| Some(((LogId(row.get()?), row.get()?), row.get()?)))?,
+    );
     Ok(PostedChunk { posted, as_of: counters.events, end: end.map(LogId) })
 }
 

@@ -6,11 +6,10 @@
 mod read;
 mod write;
 
-use ahash::AHashSet;
+use ahash::{AHashMap, AHashSet};
 use hongbao_rules::ledger::{Counters, Postings, ReadSet, Rows, Writer};
-use hongbao_types::{Time, UserId};
+use hongbao_types::{LogId, Time, UserId};
 
-pub(super) use self::read::posted_range;
 use crate::{
     Database, Failure,
     coupon::Templates,
@@ -34,6 +33,8 @@ pub(super) struct Open<'a> {
     new_wallets: AHashSet<UserId>,
     /// No event of this transaction will have a number as low as this.
     events_before: u64,
+    /// The same for all the events of each wanted log that has any.
+    posted_since: AHashMap<LogId, u64>,
 }
 
 /// Takes two round trips, and more if the first rows name others that are needed, or if there is
@@ -59,6 +60,14 @@ pub async fn transact<T>(
 
 pub async fn counters(ledger: &Database) -> Result<Counters, Failure> {
     ledger.run_idempotent(SELECT_COUNTERS).await?.one("row of `counters`")
+}
+
+/// Makes sure that all that has been read is on disk: see `Database::needs_flush`.
+pub(super) async fn flush(ledger: &Database) -> Result<(), Failure> {
+    if ledger.needs_flush() {
+        ledger.run_idempotent("UPDATE webhook SET beats = beats + 1 WHERE id = 1").await?;
+    }
+    Ok(())
 }
 
 /// Waits for the transactions of ledger requests that are in flight. It locks one writer at a time,

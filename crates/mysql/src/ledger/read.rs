@@ -1,7 +1,8 @@
 //! Begins a ledger transaction: takes its locks, and reads the rows that its decision needs.
 
+use ahash::AHashMap;
 use hongbao_rules::ledger::{DailySends, ReadSet, Rows, StoredRequest, Writer};
-use hongbao_types::{Document, Id, IdempotencyKey, LogId, Time, UserId};
+use hongbao_types::{Document, Id, IdempotencyKey, LogId, Time, UserId, Wallet};
 
 use super::{Open, SELECT_COUNTERS};
 use crate::{
@@ -11,7 +12,7 @@ use crate::{
     inbox,
     results::{Results, Row, from_row},
     sql::{Hex, Json, Sql, for_update, list, sql},
-    wallet::user_table,
+    wallet::{self, user_table},
 };
 
 from_row! { DailySends { day, count, total } }
@@ -30,12 +31,23 @@ impl<'a> Open<'a> {
         lock_writers(&mut sql, wanted);
         select(&mut sql, &first);
         holders.select(&mut sql, now());
+        select_posted(&mut sql, &wanted.logs);
         sql.push(SELECT_COUNTERS);
         let mut results = session.run(sql).await.map_err(Failure::harmless)?;
         let all_taken = || Failure::Unavailable("every writer of the ledger is in use".into());
         rows.writer = results.first()?.map(Writer).ok_or_else(all_taken)?;
         parse(&mut results, &first, &mut rows)?;
         holders.parse(&mut results, &mut rows.coupons)?;
+        let mut posted_since = AHashMap::new();
+        if !wanted.logs.is_empty() {
+            for (log, first, last, since) in results.rows::<(u64, u64, u64, u64)>("posted range")? {
+                rows.posted.0.insert((LogId(log), first), last);
+                posted_since
+                    .entry(LogId(log))
+                    .and_modify(|it| *it = since.min(*it))
+                    .or_insert(since);
+            }
+        }
         rows.counters = results.one("row of `counters`")?;
         while !holders.is_done() {
             let mut sql = Sql::default();
@@ -53,7 +65,17 @@ impl<'a> Open<'a> {
         let new_wallets =
             rows.wallets.iter().filter(|(_, row)| row.is_none()).map(|(user, _)| *user).collect();
         let events_before = rows.counters.events;
-        Ok((Self { session, script: Sql::default(), holders, new_wallets, events_before }, rows))
+        Ok((
+            Self {
+                session,
+                script: Sql::default(),
+                holders,
+                new_wallets,
+                events_before,
+                posted_since,
+            },
+            rows,
+        ))
     }
 }
 
@@ -71,6 +93,17 @@ fn lock_writers(sql: &mut Sql, wanted: &ReadSet) {
     }
 }
 
+/// This is a join because the optimizer gives up on a very long list of keys, and scans the table.
+fn select_posted(sql: &mut Sql, logs: &[LogId]) {
+    if !logs.is_empty() {
+        sql! {sql,
+            "SELECT log,first,last,since FROM JSON_TABLE(CONVERT({logs} USING utf8mb4), '$[*]' \
+               COLUMNS (l BIGINT UNSIGNED PATH '$')) j STRAIGHT_JOIN posted FORCE INDEX (PRIMARY) ON log = j.l",
+            logs = Json(&Vec::from_iter(logs.iter().map(|log| log.0)))
+        }
+    }
+}
+
 /// The statements that lock come first, so that the others see what the locks' last holders wrote.
 fn select(sql: &mut Sql, wanted: &ReadSet) {
     let select_wallets = |sql: &mut Sql, users: Sql, lock: Sql| {
@@ -80,6 +113,12 @@ fn select(sql: &mut Sql, wanted: &ReadSet) {
             users, lock
         }
     };
+    if wanted.should_create_wallets {
+        wallet::add(
+            sql,
+            &wallet::in_lock_order(wanted.wallets.keys().map(|user| (*user, Wallet::default()))),
+        );
+    }
     if !wanted.wallets.is_empty() {
         select_wallets(sql, user_table(wanted.wallets.keys()), for_update("wallet_rows"));
     }
@@ -106,14 +145,6 @@ fn select(sql: &mut Sql, wanted: &ReadSet) {
         let users = list(&wanted.senders);
         sql!(sql, "SELECT user,day,count,total FROM daily_sends WHERE user IN ({users})", users);
     }
-    if !wanted.logs.is_empty() {
-        // This is a join because the optimizer gives up on a very long list of keys, and scans the table.
-        sql! {sql,
-            "SELECT log,first,last FROM JSON_TABLE(CONVERT({logs} USING utf8mb4), '$[*]' \
-               COLUMNS (l BIGINT UNSIGNED PATH '$')) j STRAIGHT_JOIN posted FORCE INDEX (PRIMARY) ON log = j.l",
-            logs = Json(&Vec::from_iter(wanted.logs.iter().map(|log| log.0)))
-        }
-    }
 }
 
 /// Adds the results of [`select`] to `rows`.
@@ -125,7 +156,10 @@ fn parse(results: &mut Results, wanted: &ReadSet, rows: &mut Rows) -> Result<(),
     if !wanted.inboxes.is_empty() {
         rows.waiting.extend(wanted.inboxes.iter().map(|user| (*user, 0)));
         for (user, amount) in inbox::parse_credits(results)? {
-            *rows.waiting.entry(user).or_default() += amount;
+            match amount {
+                Some(amount) => *rows.waiting.entry(user).or_default() += amount,
+                None => rows.unreadable.push(user),
+            }
         }
         // A wallet without a row has no lock, so a fold may have taken its credits before they were read.
         if results.rows::<UserId>("wallet")?.iter().any(|user| rows.wallets[user].is_none()) {
@@ -150,12 +184,5 @@ fn parse(results: &mut Results, wanted: &ReadSet, rows: &mut Rows) -> Result<(),
     if !wanted.senders.is_empty() {
         rows.daily = results.parse("day's sends", Row::get)?;
     }
-    if !wanted.logs.is_empty() {
-        rows.posted.0 = results.parse("posted range", posted_range)?;
-    }
     Ok(())
-}
-
-pub(crate) fn posted_range(row: &mut Row) -> Option<((LogId, u64), u64)> {
-    Some(((LogId(row.get()?), row.get()?), row.get()?))
 }

@@ -3,15 +3,15 @@
 use std::mem;
 
 use hongbao_rules::{
-    format::{Block, slot_of},
-    ledger::{Counters, DEPOSITED_MAX, Postings},
+    format::Block,
+    ledger::{Counters, DEPOSITED_MAX, PostedChanges, Postings},
 };
 use hongbao_types::Time;
 
 use super::Open;
 use crate::{
     Failure, coupon, placement,
-    sql::{Hex, Quoted, Value, list, sql},
+    sql::{Hex, Json, Quoted, Value, list, sql},
     statement, wallet,
 };
 
@@ -23,12 +23,8 @@ impl Open<'_> {
     /// Adds the answers, and all else that only requests and coupons change.
     pub fn write_requests(&mut self, postings: &Postings, now: Time) {
         let (sql, batch) = (&mut self.script, postings.counters.batch);
-        let mut wallets: Vec<_> = postings
-            .wallets
-            .iter()
-            .map(|(user, change)| (slot_of(user.as_bytes()), *user, *change))
-            .collect();
-        wallets.sort_unstable_by(|a, b| (a.0, &a.1).cmp(&(b.0, &b.1)));
+        let wallets =
+            wallet::in_lock_order(postings.wallets.iter().map(|(user, change)| (*user, *change)));
         let (new, locked): (Vec<_>, _) =
             wallets.into_iter().partition(|(_, user, _)| self.new_wallets.contains(user));
         wallet::create(sql, &new);
@@ -68,14 +64,8 @@ impl Open<'_> {
 
     /// Adds the events to the feed and the inbox, and notes how far their logs are posted.
     pub async fn publish(&mut self, postings: &Postings) -> Result<(), Failure> {
-        let (batch, since) = (postings.counters.batch, self.events_before);
-        if !postings.posted.0.is_empty() {
-            let sql = &mut self.script;
-            sql! {sql,
-                "INSERT INTO posted (log,first,last,since) VALUES {rows} ON DUPLICATE KEY UPDATE last = VALUES(last)",
-                rows = list(postings.posted.0.iter().map(|((log, first), last)| (log.0, first, last, since)))
-            }
-        }
+        let batch = postings.counters.batch;
+        self.write_posted(&postings.posted);
         let feed: Vec<_> = postings.feed_blocks().into_iter().map(|block| (batch, block)).collect();
         self.insert_blocks("feed (batch", &feed).await?;
         let rows = postings.inbox_rows().into_iter();
@@ -83,6 +73,26 @@ impl Open<'_> {
             .map(|row| (list([row.slot.into(), row.is_applied.into(), batch]), row.block))
             .collect();
         self.insert_blocks("inbox (slot,is_applied,batch", &inbox).await
+    }
+
+    fn write_posted(&mut self, PostedChanges { written, removed }: &PostedChanges) {
+        let sql = &mut self.script;
+        if !written.is_empty() {
+            let since = |log| self.posted_since.get(log).unwrap_or(&self.events_before);
+            sql! {sql,
+                "INSERT INTO posted (log,first,last,since) VALUES {rows} \
+                 ON DUPLICATE KEY UPDATE last = VALUES(last), since = VALUES(since)",
+                rows = list(written.iter().map(|((log, first), last)| (log.0, first, last, since(log))))
+            }
+        }
+        if !removed.is_empty() {
+            sql! {sql,
+                "DELETE p FROM JSON_TABLE(CONVERT({starts} USING utf8mb4), '$[*]' COLUMNS ( \
+                   l BIGINT UNSIGNED PATH '$[0]', f BIGINT UNSIGNED PATH '$[1]')) j \
+                 STRAIGHT_JOIN posted p FORCE INDEX (PRIMARY) ON p.log = j.l AND p.first = j.f",
+                starts = Json(&Vec::from_iter(removed.iter().map(|(log, first)| (log.0, first))))
+            }
+        }
     }
 
     /// `table` ends with the names of the columns that each row's key fills.

@@ -82,11 +82,13 @@ async fn rewrite_sends(
     for (old, Renumbered { id: new, sender, .. }) in requests {
         let Some(sender) = sender else { continue };
         // A fold reads the inbox without locks, so an inbox row must never change. It is folded first.
-        let waiting = ledger
+        let waiting: Vec<_> = ledger
             .run_idempotent(inbox::select_of(sender, "TRUE"))
             .await?
             .rows("row of `inbox`")?;
-        fold_rows(ledger, &waiting).await?;
+        for rows in waiting.chunks(8) {
+            fold_rows(ledger, rows).await?;
+        }
         let of_sender = sql!("{of_user} AND kind = {SEND}", of_user = wallet::is_of(sender), SEND);
         let find = sql! {
             "SELECT event FROM entry_rows WHERE {of_sender} AND source = {old} ORDER BY event DESC LIMIT 1",

@@ -11,6 +11,7 @@
 
 pub(crate) mod batch;
 mod counters;
+mod crowding;
 mod inbox;
 mod posted;
 mod renumber;
@@ -20,8 +21,9 @@ mod settle;
 
 pub use self::batch::{Decided, Policy, decide};
 pub use self::counters::{Counters, Writer};
+pub use self::crowding::Crowding;
 pub use self::inbox::{Fold, InboxKey, InboxRow, Waiting};
-pub use self::posted::Posted;
+pub use self::posted::{Posted, PostedChanges};
 pub use self::renumber::{Renumbered, Renumbering, renumber};
 pub use self::request::{Action, CouponAction, LedgerRequest};
 pub use self::rows::{Postings, ReadSet, Rows, StoredRequest};

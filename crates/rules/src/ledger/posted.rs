@@ -6,9 +6,17 @@ use hongbao_types::LogId;
 
 /// The [positions](crate::format::Event::origin) that are in the feed, as ranges from (log, first) to
 /// last. Most logs have one range. Another begins after a page that was set aside, or at a coupon
-/// that was posted ahead of its page.
+/// that was posted ahead of its page, and lasts until the gap before it is filled.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Posted(pub BTreeMap<(LogId, u64), u64>);
+
+#[derive(Clone, Debug, Default)]
+pub struct PostedChanges {
+    /// The ranges that are new or longer.
+    pub written: Vec<((LogId, u64), u64)>,
+    /// The starts of the ranges that are now part of another.
+    pub removed: Vec<(LogId, u64)>,
+}
 
 impl Posted {
     pub fn contains(&self, (log, position): (LogId, u64)) -> bool {
@@ -28,10 +36,20 @@ impl Posted {
         true
     }
 
-    /// Drops the ranges that are the same in `stored`, which leaves those that must be written.
-    pub fn changes_from(mut self, stored: &Self) -> Self {
-        self.0.retain(|start, last| stored.0.get(start) != Some(last));
-        self
+    /// What must be written to turn `stored` into this, with the ranges that touch joined.
+    pub fn changes_from(self, stored: &Self) -> PostedChanges {
+        let mut changes = PostedChanges::default();
+        for (start @ (log, first), last) in self.0 {
+            match changes.written.last_mut() {
+                Some(((of, _), end)) if *of == log && *end + 1 == first => {
+                    *end = last;
+                    changes.removed.extend(stored.0.contains_key(&start).then_some(start));
+                }
+                _ => changes.written.push((start, last)),
+            }
+        }
+        changes.written.retain(|(start, last)| stored.0.get(start) != Some(last));
+        changes
     }
 }
 
@@ -49,12 +67,15 @@ mod tests {
             (vec![(1, 3), (1, 4), (1, 6), (1, 7)], vec![(1, 3), (1, 4), (1, 7)]),
             (vec![(1, 1), (1, 4), (1, 5), (1, 7), (2, 0), (2, 1)], vec![]),
         ] {
-            let mut inserted = settled.clone();
-            inserted.retain(|&(log, position)| posted.insert((LogId(log), position)));
+            let (mut inserted, mut next) = (settled.clone(), posted.clone());
+            inserted.retain(|&(log, position)| next.insert((LogId(log), position)));
+            let PostedChanges { written, removed } = next.changes_from(&posted);
+            posted.0.retain(|start, _| !removed.contains(start));
+            posted.0.extend(written);
             assert_eq!(inserted, new);
             assert!(settled.iter().all(|&(log, position)| posted.contains((LogId(log), position))));
         }
         assert!(!posted.contains((LogId(1), 0)) && !posted.contains((LogId(1), 8)));
-        assert_eq!(posted.0.len(), 4);
+        assert_eq!(posted.0, [((LogId(1), 1), 7), ((LogId(2), 0), 2)].into());
     }
 }

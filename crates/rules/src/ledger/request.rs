@@ -55,6 +55,11 @@ impl Action {
         if let Self::Send(send) = self { send.payment_id.as_ref() } else { None }
     }
 
+    /// The user whose wallet or coupons this changes, if the request names one.
+    pub fn user(&self) -> Option<&UserId> {
+        if let Self::Deposit(user, _) = self { Some(user) } else { self.spender() }
+    }
+
     /// The user whose money this spends.
     pub fn spender(&self) -> Option<&UserId> {
         match self {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ahash::AHashMap;
 use hongbao_types::{Amount, Caps, Document, Id, IdempotencyKey, LogId, Text, UserId, Wallet};
 
-use super::{Action, Counters, LedgerRequest, Posted, Writer};
+use super::{Action, Counters, LedgerRequest, Posted, PostedChanges, Writer};
 use crate::{
     coupon::{CouponPostings, CouponReadSet, CouponRows},
     envelope::caps::DailySends,
@@ -35,6 +35,9 @@ pub struct ReadSet {
     pub payments: Vec<Text>,
     /// The wallets to lock, each with the most that the batch can take from it.
     pub wallets: BTreeMap<UserId, u64>,
+    /// Whether missing wallets get an empty row first, so that they are locked too. It costs a
+    /// statement, and leaves a row even for a user who is refused.
+    pub should_create_wallets: bool,
     /// The users among those whose credits in the inbox are needed too.
     pub inboxes: BTreeSet<UserId>,
     /// Users who may be paid, and whose wallets are locked only if the limit on a balance is near.
@@ -57,6 +60,8 @@ pub struct Rows {
     pub wallets: AHashMap<UserId, Option<i64>>,
     /// The sum of the credits in the inbox, for each of [`ReadSet::inboxes`].
     pub waiting: AHashMap<UserId, i64>,
+    /// The users among those who have a malformed row in the inbox.
+    pub unreadable: Vec<UserId>,
     /// The envelope that each payment funds, and its [placement](StoredRequest::placement).
     pub payments: AHashMap<Text, (Id, Option<u64>)>,
     pub posted: Posted,
@@ -79,8 +84,7 @@ pub struct Postings {
     pub placement: Vec<NewLog>,
     /// The requests whose answers wait for the placement of an earlier commit.
     pub replayed: Vec<LedgerRequest>,
-    /// The ranges that are new or longer.
-    pub posted: Posted,
+    pub posted: PostedChanges,
     pub coupons: CouponPostings,
     pub daily: BTreeMap<UserId, DailySends>,
 }

@@ -11,10 +11,13 @@ use crate::{
 
 /// Bounds one transaction, and so the time for which a debit may wait for a wallet's lock.
 const FOLD_ENTRIES_MAX: u32 = 8_192;
+/// A transaction that failed may have been too large for a slow disk, so the next is smaller.
+const FOLD_ENTRIES_MIN: u32 = 128;
 
 /// Sweeps the slots in order, so that each transaction writes to neighbouring leaves.
 pub struct Folder {
     after: InboxKey,
+    entries_max: u32,
 }
 
 /// What one step of a sweep did.
@@ -30,15 +33,27 @@ pub struct Folded {
 impl Folder {
     pub fn starting_at(slot: Slot) -> Self {
         // No batch has the number 0, so this key is before all those of the slot.
-        Self { after: InboxKey { slot, ..InboxKey::default() } }
+        Self { after: InboxKey { slot, ..InboxKey::default() }, entries_max: FOLD_ENTRIES_MAX }
+    }
+
+    /// Where the next step begins.
+    pub fn slot(&self) -> Slot {
+        self.after.slot
     }
 
     /// [`Failure::Rejected`] usually means that another daemon is folding the same slots.
     pub async fn step(&mut self, storage: &impl InboxStorage) -> Result<Folded, Failure> {
-        let (rows, is_at_end) = storage.waiting(self.after, FOLD_ENTRIES_MAX).await?;
+        let (rows, is_at_end) = storage.waiting(self.after, self.entries_max).await?;
         let last = rows.last().filter(|_| !is_at_end);
         self.after = last.map_or_else(InboxKey::default, |last| last.row.key());
-        Ok(Folded { is_at_end, ..fold_rows(storage, &rows).await? })
+        let result = fold_rows(storage, &rows).await;
+        let next = if result.is_ok() {
+            self.entries_max + self.entries_max / 8
+        } else {
+            self.entries_max / 2
+        };
+        self.entries_max = next.clamp(FOLD_ENTRIES_MIN, FOLD_ENTRIES_MAX);
+        Ok(Folded { is_at_end, ..result? })
     }
 }
 

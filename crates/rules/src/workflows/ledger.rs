@@ -7,8 +7,8 @@ use hongbao_types::Time;
 
 use super::{Decision, Failure, Host, LedgerStorage};
 use crate::{
-    format::Event,
-    ledger::{Counters, ReadSet, Rows, settle},
+    format::{Event, Slot},
+    ledger::{Counters, Crowding, ReadSet, Rows, settle},
 };
 
 /// Each log and each coupon is a row of its own, so these bound the work of one transaction.
@@ -20,11 +20,17 @@ pub struct Ledger<H, L> {
     pub(super) storage: L,
     /// The highest serials that this daemon has seen the ledger commit.
     serials: Mutex<Counters>,
+    crowding: Mutex<Crowding>,
 }
 
 impl<H: Host, L: LedgerStorage> Ledger<H, L> {
     pub fn new(host: Arc<H>, storage: L) -> Self {
-        Self { host, storage, serials: Mutex::default() }
+        Self { host, storage, serials: Mutex::default(), crowding: Mutex::default() }
+    }
+
+    /// See [`Crowding::take`]. It knows of this daemon's commits only.
+    pub fn take_crowded_slots(&self) -> Vec<Slot> {
+        self.crowding.lock().expect("no holder panics").take()
     }
 
     /// Never gives out a serial that this daemon has seen used, even if the ledger has lost that
@@ -44,6 +50,7 @@ impl<H: Host, L: LedgerStorage> Ledger<H, L> {
         let (postings, decided) =
             self.storage.transact(wanted, || self.host.now().at, decide).await?;
         serials().catch_up(postings.counters);
+        self.crowding.lock().expect("no holder panics").add(postings.entries());
         if was_behind {
             self.host.alarm_lost_commits(None);
         }

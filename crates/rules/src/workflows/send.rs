@@ -66,7 +66,7 @@ impl<H: Host, L: LedgerStorage, S: SetDirectory> Batcher<H, L, S> {
     ) -> Result<Decision, Refusal> {
         let Ledger { host, storage, .. } = &*self.ledger;
         let (controls, shares_max) = (&*host.controls(), self.shares_max);
-        let wanted = ReadSet::to_decide(requests, controls.settings.caps);
+        let mut wanted = ReadSet::to_decide(requests, controls.settings.caps);
         let (mut is_in_doubt, mut must_wait, mut has_waited, mut failures) =
             (false, false, false, 0);
         loop {
@@ -96,8 +96,10 @@ impl<H: Host, L: LedgerStorage, S: SetDirectory> Batcher<H, L, S> {
                 Ok(decision) => return Ok(decision),
                 Err(failure) => failure,
             };
-            // Another daemon stored one of the batch's keys or wallets first, and a retry reads it.
+            // Another transaction stored one of the batch's keys or wallets first, and a retry reads it.
             let is_race = matches!(failure, Failure::Rejected { is_duplicate: true, .. });
+            // Folding may create the wallets of a batch of new winners faster than it can retry.
+            wanted.should_create_wallets |= matches!(failure, Failure::Rejected { .. });
             if !is_race {
                 host.warn("the ledger did not take a batch of requests", None, &failure);
                 failures += 1;

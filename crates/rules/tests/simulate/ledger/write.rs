@@ -128,7 +128,8 @@ impl Ledger {
     }
 
     fn write(&mut self, postings: Postings, now: Time) {
-        self.all.posted.0.extend(&postings.posted.0);
+        self.all.posted.0.retain(|start, _| !postings.posted.removed.contains(start));
+        self.all.posted.0.extend(postings.posted.written.iter().copied());
         for (user, change) in postings.wallets {
             self.wallets.entry(user).or_default().add(change);
         }
