@@ -29,7 +29,7 @@ use crate::{
         clock,
         commit::Committer,
         controls::ControlsReader,
-        fold::InboxKeeper,
+        fold::{FOLDERS, InboxKeeper},
         ledger::{LedgerWriter, Queue, Round},
         maintenance::Maintainer,
         peers::Peers,
@@ -164,10 +164,10 @@ impl Realm {
             database: self.handles.ledger.clone(),
             backpressure: self.backpressure.clone(),
             entries_max: config.backlog_entries_max,
-            has_entries: Default::default(),
+            has_work: Default::default(),
         });
         spawn(keeper.clone().count());
-        spawn_heavy(keeper.fold());
+        (0..FOLDERS).for_each(|number| spawn_heavy(keeper.clone().fold(number)));
         spawn(writer.run());
         spawn(async move { placer.roll_forward().await });
         spawn(async move { expiry::sweep_coupons(&ledger).await });

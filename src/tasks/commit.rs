@@ -11,16 +11,14 @@ use hongbao_rules::{
     workflows::campaign,
 };
 use hongbao_types::{LogId, SetId};
-use tokio::{
-    sync::Notify,
-    time::{self, sleep},
-};
+use tokio::{sync::Notify, time::sleep};
 
 use super::{
-    backpressure::{self, Backpressure},
+    backpressure::Backpressure,
     peers::Peers,
     permits::Permits,
-    sets::Sets,
+    sets::{Set, Sets},
+    throttle::Turn,
     warn_sparingly,
 };
 use crate::bus::{Bus, ToCore};
@@ -83,12 +81,13 @@ impl Committer {
             let events = granted.iter().map(|change| change.events).sum();
             let done = Report::Commit { set, frees: frees.take(), logs: logs.clone(), outcome };
             let free_permits = self.permits.finish(&logs, outcome, self.bus.clock.now().at);
-            match self.take_turn(set, events).filter(|_| outcome == CommitOutcome::Committed) {
+            let written = self.sets.get(set).filter(|_| outcome == CommitOutcome::Committed);
+            match written.as_ref().and_then(|set| self.take_turn(set, events)) {
                 // The answers wait, and not the commit. Pages that waited would be old when they
                 // reached the outbox, and would keep the throttle on.
                 Some(turn) => {
                     free_permits.await;
-                    backpressure::wait_for(turn).await;
+                    turn.wait().await;
                     report(done);
                 }
                 None => {
@@ -111,9 +110,10 @@ impl Committer {
         }
     }
 
-    fn take_turn(&self, set: SetId, events: usize) -> Option<time::Instant> {
-        let (set, now) = (self.sets.get(set)?, time::Instant::now());
-        set.throttle.take_turn(events, now).max(self.backpressure.inbox.take_turn(events, now))
+    fn take_turn<'a>(&'a self, set: &'a Set, events: usize) -> Option<Turn<'a>> {
+        let (throttles, now) = ([&set.throttle, &self.backpressure.inbox], Instant::now());
+        let turns = throttles.into_iter().filter_map(|throttle| throttle.take_turn(events, now));
+        turns.max_by_key(|turn| turn.at)
     }
 
     async fn write(&self, set: SetId, changes: &[PageWrite]) -> CommitOutcome {

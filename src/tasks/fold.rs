@@ -6,16 +6,23 @@ use std::{
 };
 
 use hongbao_mysql::{Database, Failure, inbox};
-use hongbao_rules::{format::SLOTS, workflows::fold::Folder};
+use hongbao_rules::{
+    format::{SLOTS, Slot},
+    workflows::fold::Folder,
+};
 use tokio::{sync::Notify, time::sleep};
 
 use super::{Ledger, backpressure::Backpressure, warn_sparingly};
 
+/// One folder keeps only one of the database's cores busy.
+pub const FOLDERS: usize = 2;
+/// In a shorter inbox, two folders would mostly race for the same rows.
+const ENTRIES_PER_FOLDER: u64 = 100_000;
 const COUNT_EVERY: Duration = Duration::from_millis(100);
 const COUNT_EVERY_WHEN_EMPTY: Duration = Duration::from_millis(400);
 /// The pause after a sweep, in which a trickle of entries gathers into one transaction.
 const GATHER: Duration = Duration::from_millis(200);
-/// During a peak, folding rests up to this many times as long as it has worked.
+/// During a peak, a folder rests up to this many times as long as it has worked.
 const PEAK_REST_FACTOR: u32 = 39;
 const PEAK_SAMPLE: Duration = Duration::from_millis(25);
 /// Keeps a slot that never empties from holding up the others.
@@ -30,7 +37,8 @@ pub struct InboxKeeper {
     pub database: Arc<Database>,
     pub backpressure: Arc<Backpressure>,
     pub entries_max: u64,
-    pub has_entries: Notify,
+    /// Wakes each folder.
+    pub has_work: [Notify; FOLDERS],
 }
 
 impl InboxKeeper {
@@ -42,10 +50,11 @@ impl InboxKeeper {
                 self.backpressure.inbox_entries.store(entries, Relaxed);
                 self.backpressure
                     .inbox
-                    .set((self.fullness() - THROTTLE_FROM) / (1.0 - THROTTLE_FROM));
+                    .set((self.fullness() - THROTTLE_FROM) / (1.0 - THROTTLE_FROM), Instant::now());
             }
             if entries.is_ok_and(|entries| entries > 0) {
-                self.has_entries.notify_one();
+                let needed = 1 + self.backpressure.inbox_entries.load(Relaxed) / ENTRIES_PER_FOLDER;
+                self.has_work.iter().take(needed as usize).for_each(Notify::notify_one);
                 sleep(COUNT_EVERY).await;
             } else {
                 sleep(COUNT_EVERY_WHEN_EMPTY).await;
@@ -53,10 +62,11 @@ impl InboxKeeper {
         }
     }
 
-    pub async fn fold(self: Arc<Self>) {
-        let mut folder = Folder::starting_at(0);
+    /// Runs the folder of this number, which is below [`FOLDERS`].
+    pub async fn fold(self: Arc<Self>, number: usize) {
+        let mut folder = Folder::starting_at(SLOTS / FOLDERS as Slot * number as Slot);
         loop {
-            self.has_entries.notified().await;
+            self.has_work[number].notified().await;
             if let Err(failure) = self.sweep(&mut folder).await {
                 warn_sparingly!(%failure, "folding failed, and will be tried again");
             }
@@ -70,7 +80,7 @@ impl InboxKeeper {
             self.fold_crowded_slots().await?;
             let (start, was_peak) = (Instant::now(), self.backpressure.watch_for_peak());
             let is_at_end = match self.step(folder).await {
-                // Another daemon is at these slots, so this one moves away from it.
+                // Another folder is at these slots, so this one moves away from it.
                 Err(Failure::Rejected { .. }) => {
                     *folder = Folder::starting_at(rand::random_range(0..SLOTS));
                     sleep(PEAK_SAMPLE).await;

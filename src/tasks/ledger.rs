@@ -18,11 +18,7 @@ use hongbao_rules::{
 use hongbao_types::{Code, Coupon, Reply};
 use tokio::sync::Notify;
 
-use super::{
-    backpressure::{self, Backpressure},
-    checkout::CouponFetcher,
-    sets::Sets,
-};
+use super::{backpressure::Backpressure, checkout::CouponFetcher, sets::Sets};
 use crate::bus::Bus;
 
 /// Bounds the memory of waiting requests.
@@ -38,7 +34,7 @@ const BATCH_REQUESTS_MAX: u64 = 1_024;
 const BATCHES_MAX: usize = 2;
 const BATCH_REQUESTS_MIN: u64 = 16;
 /// A request may have to search its user's slot of the inbox. This bounds what one batch searches.
-const BATCH_SEARCH_ENTRIES: u64 = 2_000_000;
+const BATCH_SEARCH_ENTRIES: u64 = 8_000_000;
 
 pub struct Queue {
     bus: Arc<Bus>,
@@ -125,8 +121,8 @@ impl LedgerWriter {
                 queue.has_requests.notified().await;
                 continue;
             }
-            if let Some(turn) = backpressure.inbox.take_turn(requests, start.into()) {
-                backpressure::wait_for(turn).await;
+            if let Some(turn) = backpressure.inbox.take_turn(requests, start) {
+                turn.wait().await;
             }
             let work = batchers.iter_mut().zip(batches).filter(|(_, batch)| !batch.is_empty());
             let commits: Vec<_> = work

@@ -25,6 +25,7 @@ pub mod peers;
 pub mod permits;
 pub mod sets;
 pub mod settle;
+mod throttle;
 pub mod webhook;
 
 pub use self::{databases::Databases, permits::probe as probe_memcached, webhook::Receiver};

@@ -22,7 +22,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::backpressure::Throttle;
+use super::throttle::Throttle;
 use crate::bus::Bus;
 
 const PROBE_EVERY: Duration = Duration::from_millis(500);

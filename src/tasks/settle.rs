@@ -19,14 +19,17 @@ const GATHER: Duration = Duration::from_millis(50);
 /// A round writes up to one row for each slot, so few large rounds cost less than many small ones.
 /// The settler rests this many times as long as it has worked, within [`ROUND_EVERY`].
 const REST_FACTOR: u32 = 8;
-const ROUND_EVERY: Duration = Duration::from_millis(500);
-/// The size of a round adapts so that it takes about [`ROUND_EVERY`]. These bound its memory.
-const ROUND_EVENTS_MIN: u64 = 4_096;
+const ROUND_EVERY: Duration = Duration::from_millis(450);
+/// The size of a round adapts so that it takes no longer than this, since a claim may wait for two.
+const ROUND_WORK: Duration = Duration::from_millis(350);
+/// A smaller round costs so much more for each event that it would never catch up. A larger one
+/// takes too much memory.
+const ROUND_EVENTS_MIN: u64 = 32_768;
 const ROUND_EVENTS_MAX: u64 = 262_144;
 
 const LAG_SAMPLE: Duration = Duration::from_millis(100);
 /// Claims begin to slow down at the first lag, and are slowest at the second.
-const LAG_SECS: [f64; 2] = [1.0, 1.7];
+const LAG_SECS: [f64; 2] = [0.8, 1.5];
 
 pub struct Settler {
     pub bus: Arc<Bus>,
@@ -41,20 +44,18 @@ struct Settled {
 
 impl Settler {
     pub async fn run(self) {
-        let (set, mut events_max) = (&self.set, ROUND_EVENTS_MAX / 4);
+        let (set, mut events_max) = (&self.set, ROUND_EVENTS_MIN);
         loop {
             let start = Instant::now();
             match self.settle_round(events_max).await {
-                Ok(Some(Settled { events, has_more: true })) => {
-                    let fitting = events as f64 * ROUND_EVERY.div_duration_f64(start.elapsed());
-                    events_max = (fitting as u64).clamp(ROUND_EVENTS_MIN, ROUND_EVENTS_MAX);
-                }
-                Ok(Some(_)) => {
+                Ok(Some(Settled { events, has_more })) => {
                     let worked = start.elapsed();
-                    sleep(
-                        (worked * REST_FACTOR).max(GATHER).min(ROUND_EVERY.saturating_sub(worked)),
-                    )
-                    .await;
+                    let fitting = events as f64 * ROUND_WORK.div_duration_f64(worked);
+                    events_max = (fitting as u64).clamp(ROUND_EVENTS_MIN, ROUND_EVENTS_MAX);
+                    if !has_more {
+                        let rest = (worked * REST_FACTOR).max(GATHER);
+                        sleep(rest.min(ROUND_EVERY.saturating_sub(worked))).await;
+                    }
                 }
                 Ok(None) => {
                     if timeout(POLL, set.has_commits.notified()).await.is_ok() {
@@ -63,7 +64,8 @@ impl Settler {
                 }
                 Err(failure) => {
                     warn_sparingly!(set = set.number, %failure, "settlement failed, and will be tried again");
-                    events_max = ROUND_EVENTS_MIN.max(events_max / 2);
+                    // The round may have been too large for a slow database.
+                    events_max = events_max.div_ceil(2);
                     sleep(POLL).await;
                 }
             }
@@ -106,7 +108,7 @@ pub async fn throttle_by_lag(bus: Arc<Bus>, set: Arc<Set>) {
         set.has_commits_to_watch.notified().await;
         if let Ok(oldest) = outbox::oldest(&set.database).await {
             let lag_secs = oldest.map_or(0, |oldest| bus.clock.now().at.0 - oldest.0) as f64 / 1e3;
-            set.throttle.set((lag_secs - start) / (full - start));
+            set.throttle.set((lag_secs - start) / (full - start), Instant::now());
         }
         sleep(LAG_SAMPLE).await;
     }

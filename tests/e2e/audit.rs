@@ -177,7 +177,7 @@ fn entries_and_balances_that_were_tampered_with_are_named() {
 fn a_changed_missing_or_doubled_credit_in_the_inbox_is_named() {
     let books = Books::unfolded();
     assert_eq!(assert_sound(&books.setup).int("unfolded"), 11);
-    let of_bob = "WHERE slot = CRC32('bob') % 4096";
+    let of_bob = "WHERE slot = CRC32('bob') % 1024";
     // In a block, a cash claim of 100 follows its user's name as these three bytes.
     let changed =
         "UPDATE inbox SET body = REPLACE(body, CONCAT('bob', x'00c801'), CONCAT('bob', x'00ca01'))";
@@ -209,7 +209,7 @@ fn a_changed_missing_or_doubled_credit_in_the_inbox_is_named() {
 #[test]
 fn an_inbox_row_that_comes_back_after_its_fold_is_named_and_holds_up_no_other() {
     let Books { setup, .. } = Books::unfolded();
-    setup.db.execute("CREATE TABLE kept AS SELECT * FROM inbox WHERE slot = CRC32('bob') % 4096");
+    setup.db.execute("CREATE TABLE kept AS SELECT * FROM inbox WHERE slot = CRC32('bob') % 1024");
     setup.db.resume_folds();
     let daemon = setup.serve();
     setup.db.await_folded();

@@ -159,7 +159,7 @@ fn all_the_money_there_is_fits_in_one_wallet() {
     let won = 8_999 * MAX;
     daemon.db().execute(&format!(
         "UPDATE counters SET deposited = {won}; \
-         INSERT INTO wallet_rows VALUES (CRC32('bob') % 4096, 'bob', {won}, 0, 0, 0, 0)"
+         INSERT INTO wallet_rows VALUES (CRC32('bob') % 1024, 'bob', {won}, 0, 0, 0, 0)"
     ));
     let envelope = daemon.fund_and_send(json!({"total": MAX, "count": 1}));
     let deposit = || daemon.create("/v1/users/carol/deposits", json!({"amount": 1}));

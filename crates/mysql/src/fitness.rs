@@ -9,7 +9,8 @@ use crate::{database::script, sql::sql};
 
 /// Overrides every default of a server that could be wrong for us. The short time-outs free the
 /// locks of a daemon that hangs. The consistency setting makes a new primary apply its backlog
-/// before it answers.
+/// before it answers. All text in our scripts is ASCII or marked as binary, and a server reads a
+/// script faster if it need not look for characters of several bytes.
 const SESSION: &str = "SET NAMES utf8mb4, character_set_client = latin1, \
     sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', \
     time_zone = '+00:00', autocommit = 1, completion_type = 0, sql_select_limit = 18446744073709551615, \

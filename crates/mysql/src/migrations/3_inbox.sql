@@ -1,5 +1,5 @@
 -- The ledger's feed, inbox, entries and wallets. Times are milliseconds since 1970 in UTC.
--- A slot is CRC32(user) % 4096. A `body` is a block: see `format/block.rs` in the rules.
+-- A slot is CRC32(user) % 1024. A `body` is a block: see `format/block.rs` in the rules.
 
 -- One row, which a commit updates last, so that it is locked only while the commit runs.
 CREATE TABLE IF NOT EXISTS counters (
@@ -27,8 +27,8 @@ INSERT IGNORE INTO folded (id) VALUES (1);
 CREATE TABLE IF NOT EXISTS slots (slot SMALLINT UNSIGNED NOT NULL PRIMARY KEY) ENGINE = InnoDB;
 
 INSERT IGNORE INTO slots (slot)
-WITH RECURSIVE digits (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM digits WHERE n < 63)
-SELECT 64 * high.n + low.n FROM digits high, digits low ORDER BY 1;
+WITH RECURSIVE digits (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM digits WHERE n < 31)
+SELECT 32 * high.n + low.n FROM digits high, digits low ORDER BY 1;
 
 -- Rows that are only locked: 16 for transactions of ledger requests, and then one for each SET.
 CREATE TABLE IF NOT EXISTS writers (id TINYINT UNSIGNED NOT NULL PRIMARY KEY) ENGINE = InnoDB;

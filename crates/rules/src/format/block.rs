@@ -10,9 +10,9 @@ use super::{Entry, Event, Moved, SaleEvent};
 
 /// A fixed share of the users. The ledger's rows are clustered by slot, and then by user.
 pub type Slot = u16;
-pub const SLOTS: Slot = 4_096;
+pub const SLOTS: Slot = 1_024;
 
-/// The same as `CRC32(user) % 4096` in SQL.
+/// The same as `CRC32(user) % 1024` in SQL.
 pub fn slot_of(user: &[u8]) -> Slot {
     (crc32fast::hash(user) % u32::from(SLOTS)) as Slot
 }
@@ -272,6 +272,6 @@ mod tests {
     #[test]
     fn a_slot_is_what_sql_computes() {
         // CRC32('MySQL') is 3259397556.
-        assert_eq!(u32::from(slot_of(b"MySQL")), 3_259_397_556 % 4_096);
+        assert_eq!(u32::from(slot_of(b"MySQL")), 3_259_397_556 % 1_024);
     }
 }
