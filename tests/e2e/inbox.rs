@@ -123,14 +123,48 @@ fn debits_at_two_daemons_race_each_other_and_the_folds() {
 }
 
 #[test]
-fn a_full_inbox_slows_the_claims_of_every_daemon_until_it_is_folded() {
-    let first = Setup::fresh().config("backlog_entries_max = 100").start();
-    let second = first.sibling();
-    first.db().stop_folds();
-    let envelope = first.fund_and_send(json!({"total": 900_000, "count": 900_000}));
-    first.claim_many(&envelope, 0..200);
-    let mut claimed = 200;
-    for daemon in [&first, &second] {
+fn a_malformed_row_stops_only_its_own_user() {
+    let daemon = Daemon::start();
+    daemon.db().stop_folds();
+    ["bob", "carol"].into_iter().for_each(|user| _ = win(&daemon, user, 5));
+    let of_bob = "WHERE slot = CRC32('bob') % 1024";
+    daemon.db().execute(&format!("UPDATE inbox SET count = 2 {of_bob}"));
+    let take = |api: &Api, user: &str| {
+        api.post_keyed(&format!("/v1/users/{user}/withdrawals"), user, json!({"amount": 5}))
+    };
+    let replies = at_once(2, |n| take(&daemon.once(), ["bob", "carol"][n]));
+    assert_eq!((replies[0].code(), replies[1].status), ("busy", 201));
+
+    daemon.db().execute(&format!("UPDATE inbox SET count = 1 {of_bob}"));
+    take(&daemon, "bob").expect(201);
+}
+
+#[test]
+fn coupons_that_are_posted_ahead_leave_one_range_and_are_still_found() {
+    let daemon = Daemon::start();
+    let terms = json!({"total": 9, "count": 9, "coupon_template": daemon.template(json!({}))});
+    let envelope = daemon.fund_and_send(terms);
+    let mut settler = daemon.db().session();
+    settler.execute("BEGIN; SELECT id FROM beacons WHERE id = 2 FOR UPDATE");
+    let won = daemon.claim_many(&envelope, 0..9);
+    for n in [6, 2, 4] {
+        let checkout = json!({"user": format!("u{n}"), "amount": 1, "coupons": [won[n]["coupon"]]});
+        daemon.redeem(checkout).expect(201);
+    }
+    let ranges = || daemon.db().rows::<(u32, u32)>("SELECT first, last FROM posted");
+    assert_eq!(ranges().len(), 3);
+    drop(settler);
+    eventually_eq(ranges, [(1, 9)]);
+    daemon.await_coupon_books([6, 3, 0]);
+    let shares = daemon.get(&format!("/v1/envelopes/{}/claims/u6", envelope.text("id")));
+    assert_eq!(shares.expect(200)["items"][0]["payout"], "posted");
+}
+
+/// Claims through each daemon until it has made a commit wait.
+fn await_throttled(daemons: [&Daemon; 2]) {
+    let envelope = daemons[0].fund_and_send(json!({"total": 900_000, "count": 900_000}));
+    let mut claimed = 0;
+    for daemon in daemons {
         eventually("a commit to wait for its turn", || {
             at_once(4, |n| {
                 daemon.claim_many(&envelope, claimed + 500 * n..claimed + 500 * (n + 1))
@@ -139,9 +173,22 @@ fn a_full_inbox_slows_the_claims_of_every_daemon_until_it_is_folded() {
             daemon.metric("hongbao_throttled_commits_total") > 0.0
         });
     }
+}
+
+#[test]
+fn a_full_inbox_slows_the_claims_of_every_daemon_until_it_is_folded() {
+    let first = Setup::fresh().config("backlog_entries_max = 100").start();
+    let daemons = [&first, &first.sibling()];
+    first.db().stop_folds();
+    await_throttled(daemons);
     first.db().resume_folds();
-    eventually_eq(
-        || [&first, &second].map(|daemon| daemon.metric("hongbao_inbox_entries")),
-        [0.0; 2],
-    );
+    eventually_eq(|| daemons.map(|daemon| daemon.metric("hongbao_inbox_entries")), [0.0; 2]);
+}
+
+#[test]
+fn settlement_that_is_behind_slows_the_claims_of_every_daemon() {
+    let first = Daemon::start();
+    let mut settler = first.db().session();
+    settler.execute("BEGIN; SELECT id FROM beacons WHERE id = 2 FOR UPDATE");
+    await_throttled([&first, &first.sibling()]);
 }
