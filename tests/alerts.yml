@@ -61,12 +61,24 @@ tests:
     input_series:
       - {series: 'hongbao_settlement_lag_seconds{job="hongbao", instance="a", set="0"}', values: 0+60x30}
     alert_rule_test:
-      - {alertname: HongbaoSettlementBehind, eval_time: 20m}
+      - {alertname: HongbaoSettlementBehind, eval_time: 1m}
       - alertname: HongbaoSettlementBehind
-        eval_time: 21m
+        eval_time: 2m
         exp_alerts:
           - exp_labels: {severity: warning, job: hongbao, set: "0"}
-            exp_annotations: {summary: "Balances are over 15 minutes behind SET 0"}
+            exp_annotations: {summary: "Balances are over 10 seconds behind SET 0"}
+
+  - interval: 1m
+    input_series:
+      - {series: 'hongbao_inbox_entries{job="hongbao", instance="a"}', values: 7x30}
+      - {series: 'hongbao_folded_entries_total{job="hongbao", instance="a"}', values: 0+5x10 50x20}
+    alert_rule_test:
+      - {alertname: HongbaoInboxNotFolding, eval_time: 15m}
+      - alertname: HongbaoInboxNotFolding
+        eval_time: 21m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: hongbao}
+            exp_annotations: {summary: "7 entries wait in the inbox, and none is being folded"}
 
   - interval: 1m
     input_series:

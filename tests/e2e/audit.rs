@@ -167,7 +167,7 @@ fn entries_and_balances_that_were_tampered_with_are_named() {
             "user",
             "zed",
         ),
-        ("posted", "DELETE FROM posted WHERE first = 1".into(), "user", "carol"),
+        ("posted", "DELETE FROM posted WHERE last = 3".into(), "user", "carol"),
         ("posted", "UPDATE posted SET last = 2 WHERE last = 3".into(), "user", "dan"),
         ("flows", "UPDATE flows SET claimed = 0 WHERE size_ms = 1".into(), "problem", "statement"),
     ]);

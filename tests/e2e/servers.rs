@@ -290,10 +290,15 @@ fn a_full_tablespace_is_busy_with_its_cause_until_there_is_room() {
              INSERT INTO padding VALUES (REPEAT('x', 6000000))"
         ));
     }
+    // MariaDB aborts if a rollback finds no space, which happens when others write as it fills up.
+    daemon.db().await_folded();
+    eventually_eq(|| daemon.db().int("SELECT COUNT(*) FROM placements"), 0);
+    daemon.signal(Signal::STOP);
     let fill = "INSERT INTO ballast VALUES (REPEAT('x', 500000))";
     let full = std::iter::repeat_with(|| session.try_rows::<u8>(fill)).find_map(Result::err);
     let full = full.unwrap().to_string();
     assert!(full.contains("is full"), "{full}");
+    daemon.signal(Signal::CONT);
 
     let once = daemon.once();
     for reply in [
