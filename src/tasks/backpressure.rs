@@ -6,7 +6,7 @@
 
 use std::{
     sync::atomic::{AtomicU64, Ordering::Relaxed},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use super::throttle::Throttle;
@@ -16,24 +16,44 @@ const PEAK_WAITING: u64 = 256;
 
 #[derive(Default)]
 pub struct Backpressure {
-    /// The time that all requests together have waited for their commits.
+    /// The requests that are waiting for their commits now.
+    waiting: AtomicU64,
+    /// The time that all earlier requests together have waited.
     waited_us: AtomicU64,
     /// The entries in the inbox, as last counted.
     pub(super) inbox_entries: AtomicU64,
     pub(super) inbox: Throttle,
 }
 
+/// Counts requests as waiting for their commit, until it is dropped.
+pub struct Waiting<'a> {
+    backpressure: &'a Backpressure,
+    requests: u64,
+    since: Instant,
+}
+
 impl Backpressure {
-    pub fn note_commit(&self, requests: usize, waited: Duration) {
-        self.waited_us.fetch_add(requests as u64 * waited.as_micros() as u64, Relaxed);
+    pub fn count_waiting(&self, requests: usize) -> Waiting<'_> {
+        self.waiting.fetch_add(requests as u64, Relaxed);
+        Waiting { backpressure: self, requests: requests as u64, since: Instant::now() }
     }
 
     /// Returns a function that says whether the time since this call has been a peak.
     pub fn watch_for_peak(&self) -> impl Fn() -> bool {
         let (since, before) = (Instant::now(), self.waited_us.load(Relaxed));
         move || {
-            self.waited_us.load(Relaxed).wrapping_sub(before)
-                > PEAK_WAITING * since.elapsed().as_micros() as u64
+            let waited_us = self.waited_us.load(Relaxed).wrapping_sub(before);
+            // A large commit may outlast the whole time, and has then added nothing yet.
+            waited_us > PEAK_WAITING * since.elapsed().as_micros() as u64
+                || self.waiting.load(Relaxed) > PEAK_WAITING
         }
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        let waited_us = self.requests * self.since.elapsed().as_micros() as u64;
+        self.backpressure.waited_us.fetch_add(waited_us, Relaxed);
+        self.backpressure.waiting.fetch_sub(self.requests, Relaxed);
     }
 }

@@ -70,6 +70,8 @@ impl Committer {
         if lane == Lane::Suspect {
             sleep(BACKOFF).await;
         }
+        let _waiting =
+            self.backpressure.count_waiting(changes.iter().map(|change| change.events).sum());
         let (start, mut frees, mut poll) = (Instant::now(), Some(lane), PERMIT_POLL);
         while !changes.is_empty() {
             let (granted, waiting) = self
@@ -95,7 +97,6 @@ impl Committer {
                     free_permits.await;
                 }
             }
-            self.backpressure.note_commit(events, start.elapsed());
 
             changes = waiting;
             if !changes.is_empty() && start.elapsed() > PERMIT_WAIT {

@@ -116,12 +116,13 @@ impl LedgerWriter {
             let fitting = BATCH_SEARCH_ENTRIES / in_slot.max(1);
             let batches =
                 queue.take_batches(fitting.clamp(BATCH_REQUESTS_MIN, BATCH_REQUESTS_MAX) as usize);
-            let (start, requests) = (Instant::now(), batches.iter().map(Vec::len).sum());
+            let requests = batches.iter().map(Vec::len).sum();
             if requests == 0 {
                 queue.has_requests.notified().await;
                 continue;
             }
-            if let Some(turn) = backpressure.inbox.take_turn(requests, start) {
+            let _waiting = backpressure.count_waiting(requests);
+            if let Some(turn) = backpressure.inbox.take_turn(requests, Instant::now()) {
                 turn.wait().await;
             }
             let work = batchers.iter_mut().zip(batches).filter(|(_, batch)| !batch.is_empty());
@@ -129,7 +130,6 @@ impl LedgerWriter {
                 .map(|(batcher, batch)| commit(batcher, batch, &fetcher, &placer, bus))
                 .collect();
             join_all(commits).await;
-            backpressure.note_commit(requests, start.elapsed());
         }
     }
 }

@@ -167,8 +167,14 @@ fn entries_and_balances_that_were_tampered_with_are_named() {
             "user",
             "zed",
         ),
-        ("posted", "DELETE FROM posted WHERE last = 3".into(), "user", "carol"),
-        ("posted", "UPDATE posted SET last = 2 WHERE last = 3".into(), "user", "dan"),
+        ("posted", format!("DELETE FROM posted WHERE log = {id}"), "user", "carol"),
+        // One range, of seat 0, from the refund to the second claim.
+        (
+            "posted",
+            format!("UPDATE posted SET ranges = x'01000002' WHERE log = {id}"),
+            "user",
+            "dan",
+        ),
         ("flows", "UPDATE flows SET claimed = 0 WHERE size_ms = 1".into(), "problem", "statement"),
     ]);
 }

@@ -151,10 +151,11 @@ fn coupons_that_are_posted_ahead_leave_one_range_and_are_still_found() {
         let checkout = json!({"user": format!("u{n}"), "amount": 1, "coupons": [won[n]["coupon"]]});
         daemon.redeem(checkout).expect(201);
     }
-    let ranges = || daemon.db().rows::<(u32, u32)>("SELECT first, last FROM posted");
-    assert_eq!(ranges().len(), 3);
+    // The number of ranges, and then the seat and the first and last position of each.
+    let ranges = || daemon.db().one::<Vec<u8>>("SELECT ranges FROM posted");
+    assert_eq!(ranges()[0], 3);
     drop(settler);
-    eventually_eq(ranges, [(1, 9)]);
+    eventually_eq(ranges, [1, 0, 1, 9]);
     daemon.await_coupon_books([6, 3, 0]);
     let shares = daemon.get(&format!("/v1/envelopes/{}/claims/u6", envelope.text("id")));
     assert_eq!(shares.expect(200)["items"][0]["payout"], "posted");

@@ -14,7 +14,7 @@ const FILLINGS: [(&str, &str); 15] = [
     ("orders", "n, '', 400, '{}', NULL, n, NULL, NULL, n"),
     ("entry_rows", "CRC32('bob') % 1024, 'bob', n % 5 + 1, n, id, 0, 0, 1, 1, n, NULL, NULL, NULL"),
     ("wallet_rows", "CRC32(n) % 1024, n, 0, 0, 0, 0, 0"),
-    ("posted", "id, 1, 1, 0"),
+    ("posted", "id, 0, x'01000101'"),
     ("blocks", "n, FALSE, NULL, n"),
     ("daily_sends", "n, 0, 1, 1"),
     ("flows", "IF(n % 2, 1, 1000), IF(n % 2, n, n * 1000), 0, 0, 0"),

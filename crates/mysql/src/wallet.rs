@@ -167,8 +167,8 @@ pub async fn claim_events(
     count: usize,
 ) -> Result<AHashMap<u32, u64>, Failure> {
     let sql =
-        sql!("SELECT MIN(since) FROM posted WHERE log = {log}", log = envelope.log_of(user).0);
-    let Some(since) = ledger.run_idempotent(sql).await?.one::<Option<u64>>("posted range")? else {
+        sql!("SELECT since FROM posted WHERE log = {log}", log = envelope.log_of(user).host().0);
+    let Some(since) = ledger.run_idempotent(sql).await?.first::<u64>()? else {
         return Ok(AHashMap::new());
     };
     // No index finds them by envelope, so the search starts where the envelope's claims begin.

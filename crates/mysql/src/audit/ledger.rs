@@ -85,22 +85,23 @@ pub async fn posted_after(ledger: &Database, after: Option<LogId>) -> Result<Pos
     };
     let end: Option<u64> = ledger.run_idempotent(sql).await?.first()?;
     let select = sql! {
-        "SELECT log,first,last FROM posted WHERE log > {after} AND log <= {end}",
+        "SELECT log,ranges FROM posted WHERE log > {after} AND log <= {end}",
         after, end = end.unwrap_or(u64::MAX)
     };
-    let (counters, mut results) = read_with_counters(ledger, select).await?;
-    let posted = Posted(
-        results.parse("posted range", |row| Some(((LogId(row.get()?), row.get()?), row.get()?)))?,
-    );
-    Ok(PostedChunk { posted, as_of: counters.events, end: end.map(LogId) })
+    let (counters, results) = read_with_counters(ledger, select).await?;
+    Ok(PostedChunk { posted: parse_posted(results)?, as_of: counters.events, end: end.map(LogId) })
 }
 
 pub async fn is_posted(ledger: &Database, (log, position): (LogId, u64)) -> Result<bool, Failure> {
-    let sql = sql! {
-        "SELECT 1 FROM posted WHERE log = {log} AND first <= {position} AND last >= {position}",
-        log = log.0, position
-    };
-    ledger.run_idempotent(sql).await?.has_rows()
+    let sql = sql!("SELECT log,ranges FROM posted WHERE log = {log}", log = log.host().0);
+    Ok(parse_posted(ledger.run_idempotent(sql).await?)?.contains((log, position)))
+}
+
+/// A malformed row is left out, so the audit reports its events as not posted.
+fn parse_posted(mut results: Results) -> Result<Posted, Failure> {
+    let mut posted = Posted::default();
+    results.rows("row of `posted`")?.iter().for_each(|row| _ = posted.add_row(row));
+    Ok(posted)
 }
 
 /// A few of the commits that lie beyond the ledger's own count of events. There should be none.

@@ -6,8 +6,8 @@
 mod read;
 mod write;
 
-use ahash::{AHashMap, AHashSet};
-use hongbao_rules::ledger::{Counters, Postings, ReadSet, Rows, Writer};
+use ahash::AHashSet;
+use hongbao_rules::ledger::{Counters, PostedRow, Postings, ReadSet, Rows, Writer};
 use hongbao_types::{LogId, Time, UserId};
 
 use crate::{
@@ -21,6 +21,7 @@ use crate::{
 
 pub(super) const SELECT_COUNTERS: &str =
     "SELECT version,events,batch,serial,campaign_serial,deposited FROM counters WHERE id = 1";
+from_row! { PostedRow: |row| Some(Self { log: LogId(row.get()?), ranges: row.get()? }); }
 from_row! { Counters { version, events, batch, serial, campaign_serial, deposited } }
 
 /// A transaction that holds its locks. Dropping it rolls it back.
@@ -33,8 +34,6 @@ pub(super) struct Open<'a> {
     new_wallets: AHashSet<UserId>,
     /// No event of this transaction will have a number as low as this.
     events_before: u64,
-    /// The same for all the events of each wanted log that has any.
-    posted_since: AHashMap<LogId, u64>,
 }
 
 /// Takes two round trips, and more if the first rows name others that are needed, or if there is

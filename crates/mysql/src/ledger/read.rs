@@ -1,6 +1,5 @@
 //! Begins a ledger transaction: takes its locks, and reads the rows that its decision needs.
 
-use ahash::AHashMap;
 use hongbao_rules::ledger::{DailySends, ReadSet, Rows, StoredRequest, Writer};
 use hongbao_types::{Document, Id, IdempotencyKey, LogId, Time, UserId, Wallet};
 
@@ -38,15 +37,8 @@ impl<'a> Open<'a> {
         rows.writer = results.first()?.map(Writer).ok_or_else(all_taken)?;
         parse(&mut results, &first, &mut rows)?;
         holders.parse(&mut results, &mut rows.coupons)?;
-        let mut posted_since = AHashMap::new();
         if !wanted.logs.is_empty() {
-            for (log, first, last, since) in results.rows::<(u64, u64, u64, u64)>("posted range")? {
-                rows.posted.0.insert((LogId(log), first), last);
-                posted_since
-                    .entry(LogId(log))
-                    .and_modify(|it| *it = since.min(*it))
-                    .or_insert(since);
-            }
+            results.parse::<_, ()>("row of `posted`", |row| rows.posted.add_row(&row.get()?))?;
         }
         rows.counters = results.one("row of `counters`")?;
         while !holders.is_done() {
@@ -65,17 +57,7 @@ impl<'a> Open<'a> {
         let new_wallets =
             rows.wallets.iter().filter(|(_, row)| row.is_none()).map(|(user, _)| *user).collect();
         let events_before = rows.counters.events;
-        Ok((
-            Self {
-                session,
-                script: Sql::default(),
-                holders,
-                new_wallets,
-                events_before,
-                posted_since,
-            },
-            rows,
-        ))
+        Ok((Self { session, script: Sql::default(), holders, new_wallets, events_before }, rows))
     }
 }
 
@@ -97,7 +79,7 @@ fn lock_writers(sql: &mut Sql, wanted: &ReadSet) {
 fn select_posted(sql: &mut Sql, logs: &[LogId]) {
     if !logs.is_empty() {
         sql! {sql,
-            "SELECT log,first,last,since FROM JSON_TABLE(CONVERT({logs} USING utf8mb4), '$[*]' \
+            "SELECT log,ranges FROM JSON_TABLE(CONVERT({logs} USING utf8mb4), '$[*]' \
                COLUMNS (l BIGINT UNSIGNED PATH '$')) j STRAIGHT_JOIN posted FORCE INDEX (PRIMARY) ON log = j.l",
             logs = Json(&Vec::from_iter(logs.iter().map(|log| log.0)))
         }

@@ -4,14 +4,14 @@ use std::mem;
 
 use hongbao_rules::{
     format::Block,
-    ledger::{Counters, DEPOSITED_MAX, PostedChanges, Postings},
+    ledger::{Counters, DEPOSITED_MAX, Postings},
 };
 use hongbao_types::Time;
 
 use super::Open;
 use crate::{
     Failure, coupon, placement,
-    sql::{Hex, Json, Quoted, Value, list, sql},
+    sql::{Hex, Quoted, Value, list, sql},
     statement, wallet,
 };
 
@@ -65,7 +65,13 @@ impl Open<'_> {
     /// Adds the events to the feed and the inbox, and notes how far their logs are posted.
     pub async fn publish(&mut self, postings: &Postings) -> Result<(), Failure> {
         let batch = postings.counters.batch;
-        self.write_posted(&postings.posted);
+        if !postings.posted.is_empty() {
+            let (sql, since) = (&mut self.script, self.events_before);
+            sql! {sql,
+                "INSERT INTO posted (log,since,ranges) VALUES {rows} ON DUPLICATE KEY UPDATE ranges = VALUES(ranges)",
+                rows = list(postings.posted.iter().map(|row| (row.log.0, since, Quoted(&row.ranges))))
+            }
+        }
         let feed: Vec<_> = postings.feed_blocks().into_iter().map(|block| (batch, block)).collect();
         self.insert_blocks("feed (batch", &feed).await?;
         let rows = postings.inbox_rows().into_iter();
@@ -73,26 +79,6 @@ impl Open<'_> {
             .map(|row| (list([row.slot.into(), row.is_applied.into(), batch]), row.block))
             .collect();
         self.insert_blocks("inbox (slot,is_applied,batch", &inbox).await
-    }
-
-    fn write_posted(&mut self, PostedChanges { written, removed }: &PostedChanges) {
-        let sql = &mut self.script;
-        if !written.is_empty() {
-            let since = |log| self.posted_since.get(log).unwrap_or(&self.events_before);
-            sql! {sql,
-                "INSERT INTO posted (log,first,last,since) VALUES {rows} \
-                 ON DUPLICATE KEY UPDATE last = VALUES(last), since = VALUES(since)",
-                rows = list(written.iter().map(|((log, first), last)| (log.0, first, last, since(log))))
-            }
-        }
-        if !removed.is_empty() {
-            sql! {sql,
-                "DELETE p FROM JSON_TABLE(CONVERT({starts} USING utf8mb4), '$[*]' COLUMNS ( \
-                   l BIGINT UNSIGNED PATH '$[0]', f BIGINT UNSIGNED PATH '$[1]')) j \
-                 STRAIGHT_JOIN posted p FORCE INDEX (PRIMARY) ON p.log = j.l AND p.first = j.f",
-                starts = Json(&Vec::from_iter(removed.iter().map(|(log, first)| (log.0, first))))
-            }
-        }
     }
 
     /// `table` ends with the names of the columns that each row's key fills.

@@ -65,14 +65,12 @@ CREATE TABLE IF NOT EXISTS inbox (
     PRIMARY KEY (slot, is_applied, batch, start)
 ) ENGINE = InnoDB;
 
--- The positions of each log that are in the feed. `log` is its id plus its part. A refund is
--- position 0. The range's events all have numbers above `since`.
+-- The positions of each log that are in the feed: see `ledger/posted.rs` in the rules. `log` is its
+-- id plus its part. All its events have numbers above `since`.
 CREATE TABLE IF NOT EXISTS posted (
-    log   BIGINT UNSIGNED NOT NULL,
-    first BIGINT UNSIGNED NOT NULL,
-    last  BIGINT UNSIGNED NOT NULL,
-    since BIGINT UNSIGNED NOT NULL,
-    PRIMARY KEY (log, first)
+    log    BIGINT UNSIGNED NOT NULL PRIMARY KEY,
+    since  BIGINT UNSIGNED NOT NULL,
+    ranges MEDIUMBLOB NOT NULL
 ) ENGINE = InnoDB;
 
 -- `source` is the envelope or ledger request that an entry came from, and `event` is its number in

@@ -23,7 +23,7 @@ pub use self::batch::{Decided, Policy, decide};
 pub use self::counters::{Counters, Writer};
 pub use self::crowding::Crowding;
 pub use self::inbox::{Fold, InboxKey, InboxRow, Waiting};
-pub use self::posted::{Posted, PostedChanges};
+pub use self::posted::{Posted, PostedRow};
 pub use self::renumber::{Renumbered, Renumbering, renumber};
 pub use self::request::{Action, CouponAction, LedgerRequest};
 pub use self::rows::{Postings, ReadSet, Rows, StoredRequest};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use ahash::AHashMap;
 use hongbao_types::{Amount, Caps, Document, Id, IdempotencyKey, LogId, Text, UserId, Wallet};
 
-use super::{Action, Counters, LedgerRequest, Posted, PostedChanges, Writer};
+use super::{Action, Counters, LedgerRequest, Posted, PostedRow, Writer};
 use crate::{
     coupon::{CouponPostings, CouponReadSet, CouponRows},
     envelope::caps::DailySends,
@@ -42,7 +42,7 @@ pub struct ReadSet {
     pub inboxes: BTreeSet<UserId>,
     /// Users who may be paid, and whose wallets are locked only if the limit on a balance is near.
     pub merchants: BTreeSet<UserId>,
-    /// The logs whose [`Posted`] ranges are needed.
+    /// The logs whose [`Posted`] ranges are needed. A bundle is named by its first envelope.
     pub logs: Vec<LogId>,
     /// The users whose [`DailySends`] are needed. The lock of their wallet covers those.
     pub senders: Vec<UserId>,
@@ -84,7 +84,7 @@ pub struct Postings {
     pub placement: Vec<NewLog>,
     /// The requests whose answers wait for the placement of an earlier commit.
     pub replayed: Vec<LedgerRequest>,
-    pub posted: PostedChanges,
+    pub posted: Vec<PostedRow>,
     pub coupons: CouponPostings,
     pub daily: BTreeMap<UserId, DailySends>,
 }
@@ -92,7 +92,7 @@ pub struct Postings {
 impl ReadSet {
     pub fn to_settle(events: &[Event]) -> Self {
         let mut logs: Vec<LogId> = Vec::new();
-        for (log, _) in events.iter().filter_map(Event::origin) {
+        for log in events.iter().filter_map(|event| Some(event.origin()?.0.host())) {
             if logs.last() != Some(&log) {
                 logs.push(log);
             }

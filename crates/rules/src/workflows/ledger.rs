@@ -73,7 +73,7 @@ impl<H: Host, L: LedgerStorage> Ledger<H, L> {
 fn count_fitting(events: &[Event]) -> usize {
     let (mut sources, mut latest, mut coupons) = (AHashSet::new(), None, 0);
     let fits = |event: &&Event| {
-        let log = event.origin().map(|(log, _)| log);
+        let log = event.origin().map(|(log, _)| log.host());
         if log != latest {
             sources.insert(log);
             latest = log;

@@ -142,7 +142,9 @@ impl Ledger {
         let Self { all, coupons, .. } = self;
         rows.requests.extend(found(&wanted.keys, |key| all.requests.get(key)));
         rows.payments.extend(found(&wanted.payments, |payment| all.payments.get(payment)));
-        rows.posted.0.extend(all.posted.0.iter().filter(|((log, _), _)| wanted.logs.contains(log)));
+        rows.posted
+            .0
+            .extend(all.posted.0.iter().filter(|((log, _), _)| wanted.logs.contains(&log.host())));
         let CouponReadSet { templates, sponsors, .. } = &wanted.coupons;
         rows.coupons.templates.extend(found(templates, |id| coupons.templates.get(id)));
         rows.coupons.sponsors.extend(found(sponsors, |id| coupons.sponsors.get(id)));

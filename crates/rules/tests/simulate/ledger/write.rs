@@ -128,8 +128,10 @@ impl Ledger {
     }
 
     fn write(&mut self, postings: Postings, now: Time) {
-        self.all.posted.0.retain(|start, _| !postings.posted.removed.contains(start));
-        self.all.posted.0.extend(postings.posted.written.iter().copied());
+        for row in &postings.posted {
+            self.all.posted.0.retain(|(log, _), _| log.host() != row.log);
+            self.all.posted.add_row(row).expect("a row can be read back");
+        }
         for (user, change) in postings.wallets {
             self.wallets.entry(user).or_default().add(change);
         }
