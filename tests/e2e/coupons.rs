@@ -241,11 +241,16 @@ fn a_checkout_takes_as_many_statements_for_one_coupon_as_for_a_thousand() {
         server.execute("TRUNCATE mysql.general_log; SET GLOBAL general_log = 1").unwrap();
         assert_eq!(daemon.redeem(fields).expect(201)["covered"], covered);
         server.execute("SET GLOBAL general_log = 0").unwrap();
-        let log: Vec<(u64, String)> =
-            daemon.db().rows("SELECT thread_id, argument FROM mysql.general_log");
+        let log =
+            daemon.db().rows::<(u64, Vec<u8>)>("SELECT thread_id, argument FROM mysql.general_log");
+        let log: Vec<_> =
+            log.iter().map(|(id, text)| (*id, String::from_utf8_lossy(text))).collect();
         let thread = log.iter().find(|(_, text)| text.contains("INTO redemptions")).unwrap().0;
         let texts = log.iter().filter(|(id, _)| *id == thread).flat_map(|(_, it)| it.split(';'));
-        let texts: Vec<_> = texts.map(str::trim).filter(|text| !text.is_empty()).collect();
+        // The feed's blocks are binary, and may hold a semicolon too.
+        let verbs = ["BEGIN", "SELECT", "INSERT", "UPDATE", "REPLACE", "DELETE", "COMMIT"];
+        let is_statement = |text: &&str| verbs.iter().any(|verb| text.starts_with(verb));
+        let texts: Vec<_> = texts.map(str::trim).filter(is_statement).collect();
         let write = texts.iter().rposition(|text| text.contains("INTO redemptions")).unwrap();
         let begin = texts[..write].iter().rposition(|text| *text == "BEGIN").unwrap();
         texts[begin..].iter().position(|text| *text == "COMMIT").unwrap()
