@@ -12,7 +12,7 @@ use std::{
 use super::throttle::Throttle;
 
 /// It is a peak while this many requests, on average, are waiting for their commit.
-const PEAK_WAITING: u64 = 256;
+const PEAK_WAITING: u64 = 1_000;
 
 #[derive(Default)]
 pub struct Backpressure {
