@@ -24,7 +24,7 @@ const ROUND_EVERY: Duration = Duration::from_millis(450);
 const ROUND_WORK: Duration = Duration::from_millis(350);
 /// A smaller round costs so much more for each event that it would never catch up. A larger one
 /// takes too much memory.
-const ROUND_EVENTS_MIN: u64 = 32_768;
+const ROUND_EVENTS_MIN: u64 = 16_384;
 const ROUND_EVENTS_MAX: u64 = 262_144;
 
 const LAG_SAMPLE: Duration = Duration::from_millis(100);

@@ -15,6 +15,9 @@ const RATE_MIN: f64 = 4_000.0;
 /// An older measurement is ignored, so a database that has died throttles nothing.
 const MEASUREMENT_LIFE: Duration = Duration::from_secs(1);
 const WAIT_MAX: Duration = Duration::from_secs(2);
+/// A commit waits at most as long as this many of its own size take, so that a crowd's large commits
+/// do not hold up a quiet envelope.
+const WAIT_COMMITS_MAX: u32 = 16;
 /// The free rate is an average over about this long.
 const FREE_RATE_MEMORY: Duration = Duration::from_millis(500);
 
@@ -69,8 +72,9 @@ impl Throttle {
         state.events += events;
         let is_current = state.measured_at.is_some_and(|at| now < at + MEASUREMENT_LIFE);
         let (per_event, next) = state.limit.as_mut().filter(|_| is_current)?;
-        let at = (*next).clamp(now, now + WAIT_MAX);
-        *next = at + *per_event * events as u32;
+        let (turn, cost) = ((*next).clamp(now, now + WAIT_MAX), *per_event * events as u32);
+        *next = turn + cost;
+        let at = turn.min(now + cost * WAIT_COMMITS_MAX);
         (at > now).then(|| Turn { at, relieved: self.relieved.notified() })
     }
 }
@@ -99,6 +103,7 @@ mod tests {
             let wait_ms =
                 || throttle.take_turn(4_000, now).map_or(0, |turn| (turn.at - now).as_millis());
             assert_eq!([(); 4].map(|()| wait_ms()), waits_ms);
+            assert!(throttle.take_turn(1, now).is_none_or(|turn| (turn.at - now).as_millis() <= 4));
             assert!(throttle.take_turn(4_000, now + MEASUREMENT_LIFE).is_none());
         }
     }
