@@ -15,10 +15,10 @@ const RATE_MIN: f64 = 4_000.0;
 /// An older measurement is ignored, so a database that has died throttles nothing.
 const MEASUREMENT_LIFE: Duration = Duration::from_secs(1);
 const WAIT_MAX: Duration = Duration::from_secs(2);
-/// A commit waits at most as long as this many of its own size take, so that a crowd's large commits
-/// do not hold up a quiet envelope.
+/// A commit waits no longer than the limit takes to allow this many commits of its size. So the small
+/// commit of a quiet envelope does not queue behind a crowd's large ones.
 const WAIT_COMMITS_MAX: u32 = 16;
-/// The free rate is an average over about this long.
+/// The rate without a limit is measured as an average over about this long.
 const FREE_RATE_MEMORY: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
@@ -31,15 +31,15 @@ pub struct Throttle {
 #[derive(Default)]
 struct State {
     measured_at: Option<Instant>,
-    /// Since that measurement.
+    /// The events that were committed since `measured_at`.
     events: usize,
-    /// Events a second, when there was last no limit.
+    /// The events a second that were committed just before the limit began.
     free_rate: f64,
     /// The time for each event, and the next commit's turn.
     limit: Option<(Duration, Instant)>,
 }
 
-/// A time at which a commit may go on.
+/// The time until which a throttled commit waits.
 pub struct Turn<'a> {
     pub at: Instant,
     relieved: Notified<'a>,
