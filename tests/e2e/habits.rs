@@ -168,7 +168,15 @@ fn an_account_may_use_the_servers_strongest_authentication() {
     let (name, port) = (setup.db.name.clone(), setup.db.port);
     server.execute(&format!("ALTER USER {name} IDENTIFIED {method}")).unwrap();
     let url = format!("mysql://{name}:open%20sesame@127.0.0.1:{port}/{name}");
-    setup.env("HONGBAO_MYSQL_URL", url).run(&["migrate"]).success();
+    setup.env("HONGBAO_MYSQL_URL", &url).run(&["migrate"]).success();
+
+    // Enough logins that some of the server's random challenges end in a zero byte.
+    let database = hongbao_mysql::Database::new(&url, &Default::default()).unwrap();
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        for _ in 0..1_500 {
+            database.connect().await.unwrap().disconnect().await.unwrap();
+        }
+    });
 }
 
 #[test]

@@ -202,7 +202,7 @@ impl Database {
 
     /// Why the database cannot be used although it answers, with the remedy.
     pub fn fault(&self) -> Option<String> {
-        let full = || self.is_full().then(|| "its resultspace or disk is full; make room".into());
+        let full = || self.is_full().then(|| "its tablespace or disk is full; make room".into());
         self.unfitness.lock().expect("no holder panics").clone().or_else(full)
     }
 

@@ -18,6 +18,9 @@ use tokio::time::timeout;
 const PAUSE: Duration = Duration::from_millis(250);
 /// How often an overdue attempt checks whether a later one has succeeded.
 const REVIEW_EVERY: Duration = Duration::from_secs(10);
+const ACCESS_DENIED: u16 = 1045;
+/// See [`log_in`]. A right password is refused this many times in a row once in 4 billion logins.
+const LOGINS_MAX: u32 = 4;
 
 pub struct Dialer {
     pub opts: Opts,
@@ -49,7 +52,7 @@ impl Dialer {
     }
 
     async fn attempt(self: Arc<Self>, patience: Duration) -> Option<mysql_async::Result<Conn>> {
-        let (mut handshake, start) = (pin!(Conn::new(self.opts.clone())), Instant::now());
+        let (mut handshake, start) = (pin!(log_in(&self.opts)), Instant::now());
         if let Ok(result) = timeout(patience, &mut handshake).await {
             *self.stall() = None;
             return Some(result);
@@ -71,4 +74,16 @@ impl Dialer {
     fn stall(&self) -> MutexGuard<'_, Option<Stall>> {
         self.stall.lock().expect("no holder panics")
     }
+}
+
+/// mysql_async drops the last byte of the server's challenge if it is zero. The challenges of
+/// MariaDB's ed25519 and PARSEC logins are random bytes, so one login in 256 fails with the right password.
+async fn log_in(opts: &Opts) -> mysql_async::Result<Conn> {
+    for _ in 1..LOGINS_MAX {
+        match Conn::new(opts.clone()).await {
+            Err(mysql_async::Error::Server(error)) if error.code == ACCESS_DENIED => {}
+            result => return result,
+        }
+    }
+    Conn::new(opts.clone()).await
 }
