@@ -60,8 +60,7 @@ impl Maintainer {
     }
 
     async fn measure_backlog(&self, set: &Set) -> Result<(), Failure> {
-        let (events, since) =
-            (outbox::backlog(&set.database).await?, outbox::oldest(&set.database).await?);
+        let (events, since) = outbox::backlog(&set.database).await?;
         let lag_ms = since.map_or(0, |since| (self.bus.clock.now().at.0 - since.0).max(0));
         let number = set.number.to_string();
         metrics::gauge!("hongbao_settlement_backlog_events", "set" => number.clone())

@@ -45,6 +45,8 @@ pub struct Set {
     pub(super) has_commits_to_watch: Notify,
     /// Slows its commits while their settlement is behind.
     pub(super) throttle: Throttle,
+    /// The events a second of this daemon's last round of settlement. Zero unless that round was full.
+    pub(super) settled_per_sec: AtomicU32,
 }
 
 pub struct Sets {
@@ -66,6 +68,7 @@ impl Set {
             has_commits,
             has_commits_to_watch,
             throttle,
+            settled_per_sec: 0.into(),
         }
     }
 

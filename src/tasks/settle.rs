@@ -1,7 +1,7 @@
 //! Posts one SET's committed pages to the ledger, and slows the SET's claims if that falls behind.
 
 use std::{
-    sync::Arc,
+    sync::{Arc, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
 };
 
@@ -18,13 +18,13 @@ const POLL: Duration = Duration::from_millis(400);
 const GATHER: Duration = Duration::from_millis(50);
 /// A round writes up to one row for each slot, so few large rounds cost less than many small ones.
 /// The settler rests this many times as long as it has worked, within [`ROUND_EVERY`].
-const REST_FACTOR: u32 = 8;
+const REST_FACTOR: u32 = 16;
 const ROUND_EVERY: Duration = Duration::from_millis(450);
 /// The size of a round adapts so that it takes no longer than this, since a claim may wait for two.
 const ROUND_WORK: Duration = Duration::from_millis(350);
 /// A smaller round costs so much more for each event that it would never catch up. A larger one
 /// takes too much memory.
-const ROUND_EVENTS_MIN: u64 = 16_384;
+const ROUND_EVENTS_MIN: u64 = 4_096;
 const ROUND_EVENTS_MAX: u64 = 262_144;
 
 const LAG_SAMPLE: Duration = Duration::from_millis(100);
@@ -47,9 +47,17 @@ impl Settler {
         let (set, mut events_max) = (&self.set, ROUND_EVENTS_MIN);
         loop {
             let start = Instant::now();
-            match self.settle_round(events_max).await {
+            let settled = self.settle_round(events_max).await;
+            let worked = start.elapsed();
+            let rate = match settled {
+                Ok(Some(Settled { events, has_more: true })) => {
+                    events as f64 / worked.as_secs_f64()
+                }
+                _ => 0.0,
+            };
+            set.settled_per_sec.store(rate as u32, Relaxed);
+            match settled {
                 Ok(Some(Settled { events, has_more })) => {
-                    let worked = start.elapsed();
                     let fitting = events as f64 * ROUND_WORK.div_duration_f64(worked);
                     events_max = (fitting as u64).clamp(ROUND_EVENTS_MIN, ROUND_EVENTS_MAX);
                     if !has_more {
@@ -101,13 +109,19 @@ impl Settler {
     }
 }
 
-/// Sets the SET's throttle by the age of its oldest unsettled record, while this daemon commits to it.
+/// Sets the SET's throttle while this daemon commits to it. The lag is the age of the oldest unsettled
+/// record, or the time that the newest will wait. The second rises sooner when claims outrun settlement.
 pub async fn throttle_by_lag(bus: Arc<Bus>, set: Arc<Set>) {
     let [start, full] = LAG_SECS;
     loop {
         set.has_commits_to_watch.notified().await;
-        if let Ok(oldest) = outbox::oldest(&set.database).await {
-            let lag_secs = oldest.map_or(0, |oldest| bus.clock.now().at.0 - oldest.0) as f64 / 1e3;
+        if let Ok((events, oldest)) = outbox::backlog(&set.database).await {
+            let age_secs = oldest.map_or(0, |oldest| bus.clock.now().at.0 - oldest.0) as f64 / 1e3;
+            let lag_secs = match set.settled_per_sec.load(Relaxed) {
+                0 => age_secs,
+                // The age follows a change of rate late, so the throttle would swing if it led.
+                rate => (events as f64 / f64::from(rate)).max(age_secs - ROUND_WORK.as_secs_f64()),
+            };
             set.throttle.set((lag_secs - start) / (full - start), Instant::now());
         }
         sleep(LAG_SAMPLE).await;

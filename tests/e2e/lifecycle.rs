@@ -108,7 +108,7 @@ fn sigterm_stops_accepting_answers_what_is_in_flight_and_exits() {
     let mut idle = RawConnection::open(&daemon.address);
     idle.write(request_head("GET", "/v1/users/bob", &[])).reply().expect(200);
 
-    let (trap, client) = (proxy.at_commit("INTO outbox", CommitFault::Hold), daemon.once());
+    let (trap, client) = (proxy.at_commit(PAGE_COMMIT, CommitFault::Hold), daemon.once());
     let share = thread::scope(|scope| {
         let claim = scope.spawn(|| client.claim(&envelope, "bob"));
         trap.await_sprung();

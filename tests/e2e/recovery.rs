@@ -19,7 +19,7 @@ fn a_claim_cut_at_its_commit_is_stored_and_paid_once() {
     let envelope = daemon.fund_and_send(json!({"total": 1_000, "count": 2}));
     let shares =
         [(CommitFault::CutBefore, "u1"), (CommitFault::CutAfter, "u2")].map(|(fault, user)| {
-            let trap = proxy.at_commit("INSERT INTO pages", fault);
+            let trap = proxy.at_commit(PAGE_COMMIT, fault);
             let share = daemon.claim(&envelope, user).ok();
             assert!(trap.is_sprung());
             share

@@ -42,7 +42,7 @@ fn every_step_cut_at_its_commit_is_taken_once() {
     let daemon = setup.start();
     for fault in [CommitFault::CutBefore, CommitFault::CutAfter] {
         let cut = |step: &dyn Fn() -> Reply| {
-            let trap = proxy.at_commit("INSERT INTO pages", fault);
+            let trap = proxy.at_commit(PAGE_COMMIT, fault);
             let answer = step().ok();
             assert!(trap.is_sprung());
             answer
@@ -50,7 +50,7 @@ fn every_step_cut_at_its_commit_is_taken_once() {
         let sale = daemon.open_sale(json!({"stock": 3, "per_user_limit": 3}));
         let order = cut(&|| daemon.order(&sale, "ann"));
         // A client that has to ask again extends from a later moment, so this one asks once.
-        let trap = proxy.at_commit("INSERT INTO pages", fault);
+        let trap = proxy.at_commit(PAGE_COMMIT, fault);
         let extend =
             daemon.once().post(&order_path(&order, "/extend"), json!({"hold_secs": 9_000}));
         assert!(extend.status == 200 || extend.is_transient(), "{extend:?}");

@@ -2,11 +2,18 @@
 
 use std::thread;
 
+use hongbao_mysql::{Failure, commit::commit};
+use hongbao_rules::{
+    engine::PageWrite,
+    format::{Keyring, Mac, Row, RowState},
+};
+use hongbao_types::{Amount, Id, Kind, Time};
+
 use crate::support::*;
 
 /// Runs `meddle` after a claim has been decided, and before its transaction reaches the server.
 fn claim_while_meddling(daemon: &Daemon, proxy: &Proxy, envelope: &Value, meddle: &str) -> Reply {
-    let trap = proxy.at_commit("INTO outbox", CommitFault::Hold);
+    let trap = proxy.at_commit(PAGE_COMMIT, CommitFault::Hold);
     thread::scope(|scope| {
         let claim = scope.spawn(|| daemon.claim(envelope, "mallory"));
         trap.await_sprung();
@@ -68,4 +75,72 @@ fn a_transaction_that_fails_halfway_is_not_finished_by_the_next() {
     locker.execute("ROLLBACK");
     assert_eq!(daemon.claim(&envelope, "mallory").ok()["amount"], 100);
     daemon.await_balance("mallory", 100);
+}
+
+/// One page goes through a stored procedure, and several through a script.
+#[test]
+fn a_commit_of_one_page_and_a_commit_of_several_have_the_same_guards() {
+    let setup = Setup::fresh();
+    setup.run(&["migrate"]).success();
+    let (db, now, keys) = (&setup.db, Time(1_000), Keyring::new("a secret", []));
+    let set = hongbao_mysql::Database::new(&db.url(), &Default::default()).unwrap();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let row =
+        |left| Row { amount: Amount::of(left), count: left, state: RowState::Open, due_at: None };
+    let change = |serial| {
+        let page = keys.sign(Id::new(now, 0, Kind::Envelope, serial).log(0), 1, Mac([0; 16]), &[]);
+        PageWrite { page, before: row(5), after: row(3), events: 2, decided_at: now }
+    };
+    let changes = [1, 2].map(change);
+    let first = format!("WHERE id = {}", changes[0].page.log.id());
+    let meddlings = [
+        format!("UPDATE envelopes SET remaining_amount = 1 {first}"),
+        format!("UPDATE envelopes SET remaining_count = 1 {first}"),
+        format!("UPDATE envelopes SET version = 1 {first}"),
+        format!("UPDATE envelopes SET head = 'other' {first}"),
+        format!("DELETE FROM envelopes {first}"),
+        // The statement's period is closed.
+        "UPDATE beacons SET beats = 1001 WHERE id = 4".into(),
+    ];
+    for logs in [1, 2] {
+        for meddle in meddlings.iter().map(Some).chain([None]) {
+            db.execute("DELETE FROM pages; DELETE FROM outbox; DELETE FROM envelopes; UPDATE beacons SET beats = 0");
+            for id in changes.iter().map(|change| change.page.log.id()) {
+                db.execute(&format!(
+                    "INSERT INTO envelopes VALUES ({id}, 0, 0, '', '', 5, 5, 0, 9)"
+                ));
+            }
+            meddle.into_iter().for_each(|meddle| db.execute(meddle));
+            let result = runtime.block_on(commit(&set, &changes[..logs], now));
+            let is_rejected = matches!(result, Err(Failure::Rejected { .. }));
+            assert!(
+                if meddle.is_some() { is_rejected } else { result.is_ok() },
+                "{meddle:?}: {result:?}"
+            );
+
+            let stored = [
+                "COUNT(*) FROM pages",
+                "COALESCE(SUM(entries), 0) DIV 2 FROM outbox WHERE at = 1000",
+                "COUNT(*) FROM envelopes WHERE remaining_amount = 3 AND remaining_count = 3 AND due_at IS NULL",
+            ];
+            let expected = if meddle.is_some() { 0 } else { logs as i64 };
+            assert_eq!(
+                stored.map(|it| db.int(&format!("SELECT {it}"))),
+                [expected; 3],
+                "{meddle:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_server_that_lacks_the_procedure_gets_it_and_refuses_no_claim() {
+    let daemon = Daemon::start();
+    let envelope = daemon.fund_and_send(json!({"total": 100, "count": 1}));
+    let routine =
+        "SELECT routine_name FROM information_schema.routines WHERE routine_schema = DATABASE()";
+    let name: String = daemon.db().one(routine);
+    daemon.db().execute(&format!("DROP PROCEDURE {name}"));
+    daemon.once().claim(&envelope, "bob").expect(201);
+    assert_eq!(daemon.db().rows::<String>(routine), [name]);
 }

@@ -10,7 +10,7 @@ use self::Fault::*;
 use crate::cluster::{Cluster, Node, Store};
 use crate::load::Meter;
 use crate::network::{Harm, Path};
-use crate::support::{CommitFault, Signal};
+use crate::support::{CommitFault, PAGE_COMMIT, Signal};
 
 const OUTAGE_BRIEF: Duration = Duration::from_millis(250);
 /// TCP hides a brief outage of the network, so those last up to this: past the daemon's time-outs.
@@ -128,7 +128,7 @@ impl Cluster {
     fn cut(&self, fault: CommitFault) -> bool {
         let (set, ledger) = (self.sets().choose(&mut rand::rng()).unwrap(), self.ledger());
         let traps = [
-            (set, "INTO outbox"),
+            (set, PAGE_COMMIT),
             (ledger, "INTO posted"),
             (ledger, "INTO entry_rows"),
             (ledger, "INTO orders"),

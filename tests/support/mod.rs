@@ -29,7 +29,7 @@ pub use daemon::Daemon;
 pub use database::{Database, PrivateMysql, Session};
 pub use envelopes::{amounts, movements};
 pub use guide::code_blocks;
-pub use proxy::{CommitFault, Proxy, Trap};
+pub use proxy::{CommitFault, PAGE_COMMIT, Proxy, Trap};
 pub use python::python;
 pub use raw::{RawConnection, request_head};
 pub use rustix::process::Signal;

@@ -10,11 +10,14 @@ use std::time::Duration;
 use super::eventually;
 
 const HEADER_BYTES: usize = 4;
-const COMMIT: &str = "COMMIT";
+/// The needle for any commit of pages to a SET: the start of its outbox row's list of pages.
+pub const PAGE_COMMIT: &str = ",'[[";
+/// How the daemon commits a single page. The procedure ends with the COMMIT.
+const CALL: &[u8] = b"\x03CALL ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CommitFault {
-    /// The server gets all but the COMMIT, and then the connection closes.
+    /// The server gets all but the statement that commits, and then the connection closes.
     CutBefore,
     /// The server commits, and the connection closes in place of the reply.
     CutAfter,
@@ -212,7 +215,8 @@ impl Shared {
                 Some(trap) => {
                     if trap.fault == CommitFault::CutBefore {
                         let at = commit_offset(&packet).expect("traps spring at a commit");
-                        packet[at..at + COMMIT.len()].copy_from_slice(b"DO 0  ");
+                        packet[at..].fill(b' ');
+                        packet[at..at + 4].copy_from_slice(b"DO 0");
                     }
                     link.drops_replies.store(true, SeqCst);
                     return (&link.server).write_all(&packet);
@@ -274,8 +278,11 @@ fn read_packet(mut stream: &TcpStream) -> io::Result<Vec<u8>> {
     Ok(packet)
 }
 
-/// Where the COMMIT is, if the packet ends with one.
+/// Where the statement that commits begins, if the packet ends with one.
 fn commit_offset(packet: &[u8]) -> Option<usize> {
+    if packet[HEADER_BYTES..].starts_with(CALL) {
+        return Some(HEADER_BYTES + 1);
+    }
     let sql = packet.trim_ascii_end();
-    Some(sql.strip_suffix(b";").unwrap_or(sql).strip_suffix(COMMIT.as_bytes())?.len())
+    Some(sql.strip_suffix(b";").unwrap_or(sql).strip_suffix(b"COMMIT")?.len())
 }

@@ -1,10 +1,16 @@
 //! The fast path: the pages of many logs, the guarded update and the commit, in one round trip.
+//!
+//! A server parses and answers each statement of a script by itself, which is a quarter of the time
+//! of a small commit. So a commit of one page calls a stored procedure with the same statements.
+
+use std::sync::LazyLock;
 
 use hongbao_rules::{engine::PageWrite, format::Page};
 use hongbao_types::Time;
 
 use crate::{
     Database, Failure,
+    database::is_missing_procedure,
     load::PAGE_COLUMNS,
     outbox,
     sql::{Quoted, Sql, Value, list, sql},
@@ -15,29 +21,110 @@ use crate::{
 pub(super) const ENVELOPE_COLUMNS: &str =
     "id,part,version,previous,head,remaining_amount,remaining_count,state,due_at";
 
+/// The procedure's name, and its definition. The name has a checksum of the definition, so a daemon
+/// never calls the procedure of another release.
+static PROCEDURE: LazyLock<(Sql, Sql)> = LazyLock::new(|| {
+    let log = "p_id,p_part,p_version";
+    let body = transaction(
+        (log, "p_format,p_key_id,p_previous,p_mac,p_body"),
+        "(p_at,p_events,p_pages)",
+        (log, "p_previous,p_mac,p_spent,p_taken,p_state,p_due_at"),
+        1,
+        "p_at",
+    );
+    let definition = sql! {
+        "(p_id BIGINT UNSIGNED, p_part TINYINT UNSIGNED, p_version BIGINT UNSIGNED, \
+          p_format TINYINT UNSIGNED, p_key_id INT UNSIGNED, p_previous BINARY(16), p_mac BINARY(16), \
+          p_body MEDIUMBLOB, p_at BIGINT, p_events INT UNSIGNED, p_pages VARBINARY(64), \
+          p_spent BIGINT, p_taken BIGINT, p_state TINYINT UNSIGNED, p_due_at BIGINT) \
+         SQL SECURITY INVOKER BEGIN {body}; END",
+        body
+    };
+    let checksum = crc32fast::hash(&definition.clone().into_bytes());
+    (sql!("commit_page_{checksum}", checksum), definition)
+});
+
 /// Commits every change or none. The changes must be sorted by log.
 pub async fn commit(set: &Database, changes: &[PageWrite], now: Time) -> Result<(), Failure> {
-    set.run(script(changes, now)).await.map(drop)
+    let oldest = changes.iter().map(|change| change.decided_at).fold(now, Time::min);
+    let [change] = changes else { return set.run(script(changes, oldest)).await.map(drop) };
+    match set.run(call(change, oldest)).await {
+        // A dump leaves procedures out by default, so a promoted replica may lack it.
+        Err(failure) if is_missing_procedure(&failure) => {
+            create_procedure(set).await.map_err(Failure::harmless)?;
+            set.run(call(change, oldest)).await.map(drop)
+        }
+        result => result.map(drop),
+    }
 }
 
-fn script(changes: &[PageWrite], now: Time) -> Sql {
+/// Does nothing if the SET has the procedure, or if another process creates it meanwhile.
+pub(super) async fn create_procedure(set: &Database) -> Result<(), Failure> {
+    let (name, definition) = &*PROCEDURE;
+    let exists = async || {
+        let sql = sql! {
+            "SELECT 1 FROM information_schema.routines \
+             WHERE routine_schema = DATABASE() AND routine_name = '{name}'",
+            name
+        };
+        set.run_idempotent(sql).await?.has_rows()
+    };
+    if !exists().await?
+        && let Err(failure) =
+            set.run(sql!("CREATE PROCEDURE {name} {definition}", name, definition)).await
+        && !exists().await?
+    {
+        return Err(failure);
+    }
+    Ok(())
+}
+
+fn call(change: &PageWrite, oldest: Time) -> Sql {
+    let (page, after, (spent, taken)) = (&change.page, change.after, used_by(change));
+    #[rustfmt::skip]
+    let arguments: [&dyn Value; 14] = [
+        &page.log, &page.version, &page.format, &page.key_id, &page.previous, &page.mac,
+        &Quoted(&page.body), &oldest, &change.events, &outbox::page_keys([page].into_iter()),
+        &spent, &taken, &(after.state as u8), &after.due_at,
+    ];
+    sql!("CALL {name}({arguments})", name = PROCEDURE.0, arguments = list(arguments))
+}
+
+fn script(changes: &[PageWrite], oldest: Time) -> Sql {
     let pages = changes.iter().map(|change| &change.page);
     let events: usize = changes.iter().map(|change| change.events).sum();
-    let oldest = changes.iter().map(|change| change.decided_at).fold(now, Time::min);
-    let rows = list(pages.clone().map(page_row));
-    let mut sql =
-        sql!("BEGIN;INSERT INTO pages ({PAGE_COLUMNS}) VALUES {rows}", PAGE_COLUMNS, rows);
-    outbox::insert(&mut sql, oldest, events as u64, pages);
+    let rows = changes.iter().map(|change @ PageWrite { page, after, .. }| {
+        let ((spent, taken), state) = (used_by(change), after.state as u8);
+        (page.log, page.version, page.previous, page.mac, spent, taken, state, after.due_at)
+    });
+    let outbox_row = (oldest, events, outbox::page_keys(pages.clone()));
+    transaction(list(pages.map(page_row)), outbox_row, list(rows), changes.len(), oldest)
+}
+
+/// The money and the shares that a page takes from its log's row.
+fn used_by(PageWrite { before, after, .. }: &PageWrite) -> (i64, i64) {
+    let spent = before.amount.signed() - after.amount.signed();
+    (spent, before.count.cast_signed() - after.count.cast_signed())
+}
+
+/// `rows` has a row of [`ENVELOPE_COLUMNS`] for each of the `logs`, with what was used in place of
+/// what remains. `oldest` is the time of the oldest record.
+fn transaction(
+    pages: impl Value,
+    outbox_row: impl Value,
+    rows: impl Value,
+    logs: usize,
+    oldest: impl Value,
+) -> Sql {
+    let mut sql = sql! {
+        "START TRANSACTION;INSERT INTO pages ({PAGE_COLUMNS}) VALUES {pages}",
+        PAGE_COLUMNS, pages
+    };
+    outbox::insert(&mut sql, outbox_row);
 
     // The contended rows are updated last, so that they are locked only while the commit runs. This
-    // form of bulk update costs a third less than a join. Its values are what was spent, not what is
-    // left. A stale or overdrawn row gets a NULL version, which is an error.
-    let rows = list(changes.iter().map(|PageWrite { page, before, after, .. }| {
-        let spent = before.amount.signed() - after.amount.signed();
-        let taken = before.count.cast_signed() - after.count.cast_signed();
-        let state = after.state as u8;
-        (page.log, page.version, page.previous, page.mac, spent, taken, state, after.due_at)
-    }));
+    // form of bulk update costs a third less than a join. A stale or overdrawn row gets a NULL
+    // version, which is an error.
     sql! {sql,
         "INSERT INTO envelopes ({ENVELOPE_COLUMNS}) VALUES {rows} ON DUPLICATE KEY UPDATE \
          version = IF(version + 1 = VALUES(version) AND head = VALUES(previous) \
@@ -49,8 +136,9 @@ fn script(changes: &[PageWrite], now: Time) -> Sql {
         ENVELOPE_COLUMNS, rows
     }
     // An updated row counts twice. A missing row, which the statement creates, counts only once.
-    let (count, closed) = (2 * changes.len(), statement::count_closed_periods(oldest));
-    sql.guard(sql!("(ROW_COUNT() <> {count}) + {closed}", count, closed));
+    // With INTO, the server sends no result.
+    let (count, closed) = (2 * logs, statement::count_closed_periods(oldest));
+    sql.guard(sql!("(ROW_COUNT() <> {count}) + {closed} INTO @guard", count, closed));
     sql.push("COMMIT");
     sql
 }

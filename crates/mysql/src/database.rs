@@ -38,6 +38,7 @@ const IDLE_MAX: Duration = Duration::from_secs(2);
 const CONNECTIONS_MAX: usize = 32;
 /// The error of a statement for which InnoDB finds no space.
 const TABLE_FULL: u16 = 1114;
+const NO_SUCH_PROCEDURE: u16 = 1305;
 
 pub struct Database {
     hosts: Hosts,
@@ -304,9 +305,14 @@ fn classify(error: &mysql_async::Error) -> Failure {
             Failure::Rejected { is_duplicate: server.code == DUPLICATE_KEY, message }
         }
         TABLE_FULL | ENGINE_ERROR if is_out_of_space(error) => Failure::Unavailable(message),
+        NO_SUCH_PROCEDURE => Failure::Unavailable(message),
         code if READ_ONLY.contains(&code) => Failure::Unavailable(message),
         _ => Failure::InDoubt(message),
     }
+}
+
+pub(super) fn is_missing_procedure(failure: &Failure) -> bool {
+    matches!(failure, Failure::Unavailable(it) if it.starts_with(&format!("error {NO_SUCH_PROCEDURE}:")))
 }
 
 /// Some of these errors can come from the commit itself, such as a failed write to the binary log.

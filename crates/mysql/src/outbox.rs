@@ -38,17 +38,13 @@ impl Value for PageKey<'_> {
     }
 }
 
-/// Adds the row for one commit. `at` is the time of its oldest record.
-pub(super) fn insert<'a>(
-    sql: &mut Sql,
-    at: Time,
-    events: u64,
-    pages: impl Iterator<Item = &'a Page> + Clone,
-) {
-    sql! {sql,
-        "INSERT INTO outbox (at,entries,pages) VALUES ({at},{events},'[{pages}]')",
-        at, events, pages = list(pages.map(PageKey))
-    }
+pub(super) fn page_keys<'a>(pages: impl Iterator<Item = &'a Page> + Clone) -> Sql {
+    sql!("'[{pages}]'", pages = list(pages.map(PageKey)))
+}
+
+/// Adds the row for one commit: the time of its oldest record, its events, and its [`page_keys`].
+pub(super) fn insert(sql: &mut Sql, row: impl Value) {
+    sql!(sql, "INSERT INTO outbox (at,entries,pages) VALUES {row}", row);
 }
 
 /// A round of about `events_max` events. `None` if the outbox is empty, or another daemon is settling it.
@@ -123,14 +119,9 @@ impl Round<'_> {
     }
 }
 
-/// How many events wait to be settled.
-pub async fn backlog(set: &Database) -> Result<u64, Failure> {
-    set.run_idempotent("SELECT COALESCE(SUM(entries), 0) FROM outbox").await?.one("row")
-}
-
-/// The time of the oldest record that waits to be settled.
-pub async fn oldest(set: &Database) -> Result<Option<Time>, Failure> {
-    set.run_idempotent("SELECT MIN(at) FROM outbox").await?.one("row")
+/// How many events wait to be settled, and the time of the oldest.
+pub async fn backlog(set: &Database) -> Result<(u64, Option<Time>), Failure> {
+    set.run_idempotent("SELECT COALESCE(SUM(entries), 0), MIN(at) FROM outbox").await?.one("row")
 }
 
 /// How many pages are set aside, and a sample of them to try again, in case they were repaired.
@@ -154,7 +145,7 @@ pub async fn restore(
 ) -> Result<(), Failure> {
     let key = (page.log, page.version);
     let mut sql = sql!("BEGIN; DELETE FROM set_aside WHERE (id, part, version) = {key}", key);
-    insert(&mut sql, decided_at, events, [page].into_iter());
+    insert(&mut sql, (decided_at, events, page_keys([page].into_iter())));
     sql.push("COMMIT");
     set.run(sql).await.map(drop)
 }

@@ -106,7 +106,8 @@ macro_rules! from_row {
 pub(super) use from_row;
 
 from_row! {
-    u8, u16, u32, u64, usize, i64, i128, String, UserId: |row| str::from_utf8(row.bytes()?).ok()?.parse().ok();
+    u8, u16, u32, u64, usize, i64, i128: |row| btoi::btoi(row.bytes()?).ok();
+    String, UserId: |row| str::from_utf8(row.bytes()?).ok()?.parse().ok();
     Vec<u8>: |row| row.bytes().map(mem::take);
     [u8; 16]: |row| row.bytes()?[..].try_into().ok();
     bool: |row| row.get::<u8>()?.try_into().ok();

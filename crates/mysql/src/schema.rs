@@ -8,7 +8,7 @@ use hongbao_rules::format::Keyring;
 use hongbao_types::{Currency, SetId, Time};
 
 use crate::{
-    Database, Failure,
+    Database, Failure, commit,
     migrations::{self, Role, Watch},
     partitions,
     sql::{Quoted, Sql, list, sql},
@@ -56,6 +56,12 @@ pub async fn migrate(
         record(ledger, &[(&set_name, &set_id)]).await?;
         check_pair(&Meta::read(ledger).await?, &Meta::read(set).await?, number, false)?;
         migrations::apply(set, Role::Set, watch).await?;
+        commit::create_procedure(set).await.with_context(|| {
+            format!(
+                "cannot create a procedure in {}; the account needs GRANT ALL on it",
+                set.name()
+            )
+        })?;
         partitions::extend(set, now(set).await?).await?;
     }
     migrations::apply(ledger, Role::Ledger, watch).await?;

@@ -12,7 +12,7 @@ use crate::{
     Database, Failure,
     results::from_row,
     schema::{CLOSED_UNTIL_ROW, NOW},
-    sql::{Joined, Sql, list, sql},
+    sql::{Joined, Sql, Value, list, sql},
 };
 
 const SIZES_MS: [i64; 4] = [1_000_000_000, 1_000_000, 1_000, 1];
@@ -69,7 +69,7 @@ pub async fn before(ledger: &Database, times: [Time; 2]) -> Result<[Flow; 2], Fa
 /// For the guard of a SET's commit, which comes after its outbox row: counts 1 if `decided_at` is in
 /// a closed period. The daemon then decides the commit again, at a later time. If the clock has
 /// been set back to before the period's end, the period does not count as closed.
-pub(super) fn count_closed_periods(decided_at: Time) -> Sql {
+pub(super) fn count_closed_periods(decided_at: impl Value) -> Sql {
     sql! {
         "COUNT(*) FROM beacons WHERE id = {CLOSED_UNTIL_ROW} AND beats > {decided_at} AND beats <= {NOW}",
         CLOSED_UNTIL_ROW, decided_at, NOW
