@@ -15,6 +15,8 @@ use crate::{config::Config, tasks::Databases};
 
 /// Tells "could not look" from the 1 of "looked, and found something".
 const UNFINISHED: u8 = 2;
+/// Enough that the audit never waits for the server.
+const READERS: u32 = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -68,7 +70,8 @@ async fn examine(config: &Config) -> Result<Report> {
         bar.set_position(done);
         bar.set_message(stage);
     };
-    let report = audit(&Sources { ledger, sets: &sets, keys: &keys }, &watch).await;
+    let report =
+        audit(&Sources { ledger, sets: &sets, keys: &keys, readers: READERS }, &watch).await;
     bar.finish_and_clear();
     report.context("a database cannot be read")
 }

@@ -11,7 +11,10 @@ use std::{
 use hongbao_audit::{Report, Sources, audit};
 use hongbao_mysql::Database;
 
-use super::{backpressure::Backpressure, sets::Sets};
+use super::{
+    backpressure::{Backpressure, PEAK_WAITING},
+    sets::Sets,
+};
 use crate::bus::Bus;
 
 /// The audit rests this many times as long as it has worked, so it takes a twentieth of a thread.
@@ -55,14 +58,19 @@ impl Auditor {
         let (ledger, access) = (self.ledger.with_own_connections(), self.bus.access.load_full());
         let sets: Vec<Database> =
             self.sets.all().iter().map(|set| set.database.with_own_connections()).collect();
-        let sources = Sources { ledger: &ledger, sets: &Vec::from_iter(&sets), keys: &access.keys };
+        let sources = Sources {
+            ledger: &ledger,
+            sets: &Vec::from_iter(&sets),
+            keys: &access.keys,
+            readers: 1,
+        };
         let gauge = metrics::gauge!("hongbao_audit_discrepancies");
         let woke = Cell::new(Instant::now());
         let watch = |_, report: &Report| {
             gauge.set(report.discrepancy_count.max(known) as f64);
             let mut rest = (woke.get().elapsed() * REST_FACTOR).min(REST_MAX);
             loop {
-                let was_peak = self.backpressure.watch_for_peak();
+                let was_peak = self.backpressure.watch_for_peak(PEAK_WAITING);
                 thread::sleep(rest);
                 if !was_peak() {
                     break;

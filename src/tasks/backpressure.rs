@@ -12,7 +12,7 @@ use std::{
 use super::throttle::Throttle;
 
 /// It is a peak while this many requests, on average, are waiting for their commit.
-const PEAK_WAITING: u64 = 1_000;
+pub const PEAK_WAITING: u64 = 1_000;
 
 #[derive(Default)]
 pub struct Backpressure {
@@ -38,14 +38,15 @@ impl Backpressure {
         Waiting { backpressure: self, requests: requests as u64, since: Instant::now() }
     }
 
-    /// Returns a function that says whether the time since this call has been a peak.
-    pub fn watch_for_peak(&self) -> impl Fn() -> bool {
+    /// Returns a function that says whether the time since this call has been a peak: whether more
+    /// than `waiting_max` requests, on average, were waiting for their commit.
+    pub fn watch_for_peak(&self, waiting_max: u64) -> impl Fn() -> bool {
         let (since, before) = (Instant::now(), self.waited_us.load(Relaxed));
         move || {
             let waited_us = self.waited_us.load(Relaxed).wrapping_sub(before);
             // A large commit may outlast the whole time, and has then added nothing yet.
-            waited_us > PEAK_WAITING * since.elapsed().as_micros() as u64
-                || self.waiting.load(Relaxed) > PEAK_WAITING
+            waited_us > waiting_max * since.elapsed().as_micros() as u64
+                || self.waiting.load(Relaxed) > waiting_max
         }
     }
 }

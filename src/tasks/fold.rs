@@ -12,7 +12,11 @@ use hongbao_rules::{
 };
 use tokio::{sync::Notify, time::sleep};
 
-use super::{Ledger, backpressure::Backpressure, warn_sparingly};
+use super::{
+    Ledger,
+    backpressure::{Backpressure, PEAK_WAITING},
+    warn_sparingly,
+};
 
 /// One folder keeps only one of the database's cores busy.
 pub const FOLDERS: usize = 2;
@@ -22,6 +26,11 @@ const COUNT_EVERY: Duration = Duration::from_millis(100);
 const COUNT_EVERY_WHEN_EMPTY: Duration = Duration::from_millis(400);
 /// The pause after a sweep, in which a trickle of entries gathers into one transaction.
 const GATHER: Duration = Duration::from_millis(200);
+/// While the inbox is short, it is a peak from this many waiting requests. A longer inbox costs less
+/// to fold for each entry.
+const BUSY_WAITING: u64 = 16;
+/// The inbox is short below this share of `entries_max`.
+const SHORT_BELOW: f64 = 0.1;
 /// During a peak, a folder rests up to this many times as long as it has worked.
 const PEAK_REST_FACTOR: u32 = 39;
 const PEAK_SAMPLE: Duration = Duration::from_millis(25);
@@ -78,7 +87,7 @@ impl InboxKeeper {
     async fn sweep(&self, folder: &mut Folder) -> Result<(), Failure> {
         loop {
             self.fold_crowded_slots().await?;
-            let (start, was_peak) = (Instant::now(), self.backpressure.watch_for_peak());
+            let (start, was_peak) = (Instant::now(), self.watch_for_peak());
             let is_at_end = match self.step(folder).await {
                 // Another folder is at these slots, so this one moves away from it.
                 Err(Failure::Rejected { .. }) => {
@@ -129,7 +138,7 @@ impl InboxKeeper {
     async fn yield_to_peak(&self, longest: Duration) -> Result<(), Failure> {
         let (start, mut sample) = (Instant::now(), PEAK_SAMPLE);
         while start.elapsed() < longest && self.fullness() < URGENT_FROM {
-            let was_peak = self.backpressure.watch_for_peak();
+            let was_peak = self.watch_for_peak();
             sleep(sample).await;
             if !was_peak() {
                 break;
@@ -139,6 +148,11 @@ impl InboxKeeper {
             self.fold_crowded_slots().await?;
         }
         Ok(())
+    }
+
+    fn watch_for_peak(&self) -> impl Fn() -> bool {
+        let is_short = self.fullness() < SHORT_BELOW;
+        self.backpressure.watch_for_peak(if is_short { BUSY_WAITING } else { PEAK_WAITING })
     }
 
     fn fullness(&self) -> f64 {

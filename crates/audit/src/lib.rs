@@ -47,6 +47,9 @@ pub struct Sources<'a> {
     pub ledger: &'a Database,
     pub sets: &'a [&'a Database],
     pub keys: &'a Keyring,
+    /// How many connections read users' rows at once. With several, the server reads while the audit
+    /// computes, and `watch` must not block.
+    pub readers: u32,
 }
 
 /// How far an audit has come, in rough units of work.

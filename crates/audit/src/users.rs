@@ -1,8 +1,9 @@
 //! Checks each user's rows and inbox: the entries must be those of the feed, and the wallet their sum.
 
-use std::collections::BTreeMap;
+use std::{cell::RefCell, collections::BTreeMap, ops::Range};
 
 use ahash::AHashSet;
+use futures_util::future::try_join_all;
 use hongbao_mysql::{
     Failure,
     audit::{
@@ -11,7 +12,7 @@ use hongbao_mysql::{
     },
 };
 use hongbao_rules::{
-    format::{Entry, Slot, slot_of},
+    format::{Entry, SLOTS, Slot, slot_of},
     ledger::{InboxKey, Waiting},
 };
 use hongbao_types::{Id, Wallet};
@@ -29,19 +30,33 @@ struct Account {
 }
 
 type Accounts = BTreeMap<(Slot, RawUser), Account>;
+type SharedChecksum<'a> = RefCell<&'a mut Checksum>;
 
 impl Audit<'_> {
     pub(super) async fn check_users(&self, checksum: &mut Checksum) -> Result<(), Failure> {
-        let mut start = 0;
-        while start < SLOTS_END {
-            let mut span = self.read(|| users::span(self.sources.ledger, start)).await?;
+        let (checksum, readers) = (&RefCell::new(checksum), self.sources.readers);
+        let start = |reader| match reader == readers {
+            true => SLOTS_END,
+            false => reader * u32::from(SLOTS) / readers,
+        };
+        let shares = (0..readers).map(|reader| start(reader)..start(reader + 1));
+        try_join_all(shares.map(|slots| self.check_slots(slots, checksum))).await.map(drop)
+    }
+
+    async fn check_slots(
+        &self,
+        mut slots: Range<u32>,
+        checksum: &SharedChecksum<'_>,
+    ) -> Result<(), Failure> {
+        while !slots.is_empty() {
+            let mut span = self.read(|| users::span(self.sources.ledger, slots.clone())).await?;
             self.report.borrow_mut().checked.wallets += span.wallets.len() as u64;
             let with_row = |(key, row)| (key, Account { row: Some(row), ..Account::default() });
             let mut accounts = span.wallets.drain(..).map(with_row).collect();
             let waiting = self.check_inbox(&span, &mut accounts, checksum);
             self.check_rows(&span, &waiting, &mut accounts, checksum).await?;
             accounts.iter().for_each(|((_, user), account)| account.check(self, user));
-            start = span.slots.end;
+            slots.start = span.slots.end;
         }
         Ok(())
     }
@@ -51,7 +66,7 @@ impl Audit<'_> {
         &self,
         span: &Span,
         accounts: &mut Accounts,
-        checksum: &mut Checksum,
+        checksum: &SharedChecksum<'_>,
     ) -> AHashSet<u64> {
         let mut numbers = AHashSet::new();
         for waiting @ Waiting { row, .. } in &span.inbox {
@@ -85,7 +100,7 @@ impl Audit<'_> {
         span: &Span,
         waiting: &AHashSet<u64>,
         accounts: &mut Accounts,
-        checksum: &mut Checksum,
+        checksum: &SharedChecksum<'_>,
     ) -> Result<(), Failure> {
         let (database, mut last, mut in_both) =
             (self.sources.ledger, None::<EntryRow>, BTreeMap::new());
@@ -120,9 +135,9 @@ impl Audit<'_> {
         Ok(())
     }
 
-    fn count_entry(&self, event: u64, entry: &Entry, checksum: &mut Checksum) {
+    fn count_entry(&self, event: u64, entry: &Entry, checksum: &SharedChecksum<'_>) {
         if event <= self.cut.events {
-            checksum.remove(entry.source, Some(&entry.user), (event, entry));
+            checksum.borrow_mut().remove(entry.source, Some(&entry.user), (event, entry));
             self.report.borrow_mut().checked.entries += 1;
             self.advance(1);
         }

@@ -40,8 +40,12 @@ pub struct EntryRow {
 }
 from_row! {
     EntryRow: |row| {
-        let entry = row.get::<(Slot, u64, Entry)>().map(|(.., entry)| entry);
-        let (slot, event, source, user, kind) = row.rewind().get()?;
+        let (slot, event) = row.get()?;
+        let entry = row.get::<Entry>();
+        let (source, user, kind) = match &entry {
+            Some(entry) => (entry.source.bits(), entry.user.as_bytes().into(), entry.kind as u8),
+            None => row.rewind().get::<((Slot, u64), _)>()?.1,
+        };
         Some(Self { slot, event, source, user, kind, entry })
     };
 }
@@ -49,8 +53,8 @@ from_row! {
 /// The end of the last span, which also takes the rows whose slots are impossible.
 pub const SLOTS_END: u32 = 1 << 16;
 
-/// The span that begins at `start`: one slot, or as many as fit in a chunk.
-pub async fn span(ledger: &Database, start: u32) -> Result<Span, Failure> {
+/// The first span of these slots: one slot, or as many as fit in a chunk.
+pub async fn span(ledger: &Database, Range { start, end }: Range<u32>) -> Result<Span, Failure> {
     let sql = sql! {
         "SELECT slot FROM wallet_rows WHERE slot >= {start} ORDER BY slot LIMIT 1 OFFSET {CHUNK_ROWS}; \
          SELECT slot FROM inbox WHERE slot >= {start} ORDER BY slot LIMIT 1 OFFSET {INBOX_ROWS_MAX}",
@@ -58,7 +62,7 @@ pub async fn span(ledger: &Database, start: u32) -> Result<Span, Failure> {
     };
     let mut results = ledger.run_idempotent(sql).await?;
     let ends = [results.first::<u32>()?, results.first()?];
-    let slots = start..ends.into_iter().flatten().min().unwrap_or(SLOTS_END).max(start + 1);
+    let slots = start..ends.into_iter().flatten().fold(end, u32::min).max(start + 1);
     let select = sql! {
         "SELECT slot,user,{WALLET_COLUMNS} FROM wallet_rows WHERE {within}; {SELECT_WAITING} WHERE {within}",
         WALLET_COLUMNS, SELECT_WAITING, within = within(&slots)
