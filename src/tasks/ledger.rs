@@ -122,7 +122,8 @@ impl LedgerWriter {
                 continue;
             }
             let _waiting = backpressure.count_waiting(requests);
-            if let Some(turn) = backpressure.inbox.take_turn(requests, Instant::now()) {
+            let now = Instant::now();
+            if let Some(turn) = backpressure.inbox.take_turn(requests, now, now) {
                 turn.wait().await;
             }
             let work = batchers.iter_mut().zip(batches).filter(|(_, batch)| !batch.is_empty());

@@ -5,7 +5,8 @@
 
 use std::{
     cell::RefCell,
-    collections::VecDeque,
+    cmp::Reverse,
+    collections::BinaryHeap,
     future::poll_fn,
     pin::pin,
     task::{Context, Poll},
@@ -23,8 +24,10 @@ use crate::{
     tally::Acknowledged,
 };
 
-/// The wait before a refused request is sent again, so that retries do not use up the CPU.
+/// The first wait before a refused request is sent again. It doubles, as in the clients, so that
+/// retries do not use up the CPU.
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
+const RETRY_PAUSE_MAX: Duration = Duration::from_millis(160);
 /// A run fails when it has had no final answer for this long.
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// The longest sleep, after which a run looks at its deadlines.
@@ -73,6 +76,8 @@ struct InFlight {
     due: Instant,
     /// An earlier attempt may have taken effect, so a replayed answer is expected.
     is_in_doubt: bool,
+    /// The wait after its next refusal.
+    pause: Duration,
 }
 
 struct Run<'a, L, W> {
@@ -91,7 +96,7 @@ struct Run<'a, L, W> {
     turn: usize,
     in_flight: usize,
     is_starved: bool,
-    retries: VecDeque<(Instant, usize, u32)>,
+    retries: BinaryHeap<Reverse<(Instant, usize, u32)>>,
 }
 
 impl<'a, L: Link> Driver<'a, L> {
@@ -126,7 +131,7 @@ impl<'a, L: Link> Driver<'a, L> {
             turn: 0,
             in_flight: 0,
             is_starved: false,
-            retries: VecDeque::new(),
+            retries: BinaryHeap::new(),
         };
         let mut alarm = pin!(sleep_until(now.into()));
         // Without `unconstrained`, tokio would make the task yield after 128 sockets.
@@ -178,7 +183,7 @@ impl<L: Link, W: Workload> Run<'_, L, W> {
         }
         let is_stuck = self.now - self.last_answer > TIMEOUT;
         ensure!(!is_stuck, "no request has had a final answer for {TIMEOUT:?}");
-        let next_retry = self.retries.front().map(|(at, ..)| *at);
+        let next_retry = self.retries.peek().map(|Reverse((at, ..))| *at);
         let times = [next_retry, self.deadline, Some(self.next_due)].into_iter().flatten();
         Ok(times.filter(|at| *at > self.now).chain([self.now + TICK]).min())
     }
@@ -200,7 +205,8 @@ impl<L: Link, W: Workload> Run<'_, L, W> {
                     self.recorder.refusal();
                     flight.is_in_doubt |= refusal.code == Code::Unknown;
                     if flight.is_in_doubt || !(counts && self.pace.gives_up) {
-                        self.retries.push_back((self.now + RETRY_PAUSE, index, slot));
+                        self.retries.push(Reverse((self.now + flight.pause, index, slot)));
+                        flight.pause = (2 * flight.pause).min(RETRY_PAUSE_MAX);
                         continue;
                     }
                 }
@@ -225,7 +231,10 @@ impl<L: Link, W: Workload> Run<'_, L, W> {
     }
 
     fn retry(&mut self) -> Result<()> {
-        while let Some((_, lane, slot)) = self.retries.pop_front_if(|(at, ..)| *at <= self.now) {
+        while let Some(&Reverse((at, lane, slot))) = self.retries.peek()
+            && at <= self.now
+        {
+            self.retries.pop();
             let Lane { link, slots, .. } = &mut self.lanes[lane];
             link.put(slot, &slots[slot as usize].as_ref().expect("a retry keeps its slot").op)?;
         }
@@ -256,7 +265,7 @@ impl<L: Link, W: Workload> Run<'_, L, W> {
         let Lane { link, slots, free } = &mut self.lanes[lane];
         let slot = free.pop().expect("the lane has room");
         link.put(slot, &op)?;
-        slots[slot as usize] = Some(InFlight { op, due, is_in_doubt: false });
+        slots[slot as usize] = Some(InFlight { op, due, is_in_doubt: false, pause: RETRY_PAUSE });
         self.in_flight += 1;
         Ok(true)
     }

@@ -33,6 +33,8 @@ pub struct SetQueues {
     queues: [JobQueue; 4],
     /// Unanswered requests, over all of this SET's logs.
     pub waiting: usize,
+    /// The time that even a small commit takes.
+    pub round_trip_ms: u64,
 }
 
 impl JobQueue {

@@ -13,6 +13,7 @@ pub(crate) mod machine;
 pub(crate) mod pace;
 mod replay;
 mod shard;
+mod speed;
 pub(crate) mod table;
 
 pub use self::cache::CacheBudget;

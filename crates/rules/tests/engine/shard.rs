@@ -161,3 +161,42 @@ fn an_envelope_that_cannot_be_loaded_does_not_keep_the_turn_in_a_full_cache() {
     });
     assert!(is_served);
 }
+
+/// Offers 2,000 claims during each of 30 commits, which take `took_ms(round, claims)`. Returns how
+/// many of each round's claims were admitted.
+fn admitted_in_a_flood(took_ms: impl Fn(u32, u32) -> u32) -> Vec<usize> {
+    let (mut rig, id) = Rig::with_envelope(json!({"total": 99_000, "count": 99_000}));
+    rig.begin(id, "claim ann");
+    let mut jobs = rig.poll();
+    let round = |round| {
+        let flood: Vec<_> =
+            (0..2_000).map(|n| rig.begin(id, &format!("claim u{round}-{n}"))).collect();
+        jobs.extend(rig.poll());
+        let admitted = flood.iter().filter(|ticket| rig.outcome(**ticket) != "busy").count();
+        let job = jobs.pop().expect("a flooded log always has a job");
+        if let Job::Commit { changes, .. } = &job {
+            rig.wait(took_ms(round, changes[0].events as u32));
+        }
+        rig.run(job);
+        jobs.extend(rig.poll());
+        admitted
+    };
+    (0..30).map(round).collect()
+}
+
+#[test]
+fn a_log_that_commits_few_claims_a_second_admits_only_those_that_it_can_answer_soon() {
+    let admitted = admitted_in_a_flood(|_, claims| 2 + claims / 10);
+    // 70 ms of work, at 10 claims a millisecond.
+    assert!(admitted[10..].iter().all(|claims| (650..750).contains(claims)), "{admitted:?}");
+}
+
+#[test]
+fn a_distant_database_or_one_stall_is_no_overload() {
+    let after_a_stall = admitted_in_a_flood(|round, _| if round == 9 { 900 } else { 5 });
+    assert_eq!(after_a_stall, [2_000; 30]);
+    let from_afar = admitted_in_a_flood(|_, claims| 200 + claims / 200);
+    assert_eq!(from_afar[20..], [2_000; 10], "{from_afar:?}");
+    let after_a_move = admitted_in_a_flood(|round, _| if round < 5 { 2 } else { 200 });
+    assert_eq!(after_a_move[25..], [2_000; 5], "{after_a_move:?}");
+}

@@ -12,10 +12,11 @@ use hongbao_types::{Code, HotSpot, Id, LogId, Reply, SetId};
 use rand::rngs::StdRng;
 
 use super::{
-    Job, LogRequest, Now, Report, Ticket,
+    CommitOutcome, Job, LogRequest, Now, Report, Ticket,
     cache::{CacheBudget, MemoryGate, Need, Pressure},
     job_queue::{JobKind, SetQueues},
     log::{Log, LogContext, PAGE_REQUESTS_MAX, Priority, Waiting},
+    speed::{CROWD_MIN, Speed},
 };
 use crate::format::Keyring;
 
@@ -59,6 +60,8 @@ struct Cached {
     requests: u32,
     /// The seat of the last request. A hot bundle is reported under that envelope.
     seat: u8,
+    /// `None` until it has had a crowd.
+    speed: Option<Box<Speed>>,
 }
 
 pub struct Shard {
@@ -133,7 +136,9 @@ impl Shard {
             let delay_ms = queues.delay_ms(log.queue.len(), out_ms);
             let (in_log, in_set) = (log.waiting(), queues.waiting);
             let is_past = |n: usize| in_log >= n * LOG_WAITING_MAX || in_set >= n * SET_WAITING_MAX;
-            let is_shed = (is_past(1) || delay_ms > DELAY_MS_MAX)
+            let is_slow = |speed: &Speed| speed.is_too_slow_for(in_log, now.tick_ms);
+            let is_late = delay_ms > DELAY_MS_MAX || cached.speed.as_deref().is_some_and(is_slow);
+            let is_shed = (is_past(1) || is_late)
                 && match Priority::of(&command) {
                     Priority::Crowd => true,
                     Priority::Lookup => log.queue.lookups >= LOOKUPS_MAX || is_past(2),
@@ -160,6 +165,9 @@ impl Shard {
                     self.finish_job(set, JobKind::Commit(lane), logs.first(), now);
                 }
                 for id in logs {
+                    if outcome == CommitOutcome::Committed {
+                        self.measure_commit(id, now);
+                    }
                     self.change(id, now, keys, |log, cx| log.handle_commit(outcome, cx));
                 }
             }
@@ -297,6 +305,22 @@ impl Shard {
         }
     }
 
+    fn measure_commit(&mut self, id: LogId, now: Now) {
+        let Cached { log, speed, .. } =
+            &mut **self.logs.get_mut(&id).expect("a committing log stays cached");
+        let took_ms = now.tick_ms - log.busy_since_ms().expect("its page is in flight");
+        let round_trip_ms = &mut self.sets[usize::from(id.set())].round_trip_ms;
+        *round_trip_ms = match log.waiting() {
+            ..=CROWD_MIN => (*round_trip_ms + took_ms).div_ceil(2),
+            _ => took_ms.min(*round_trip_ms),
+        };
+        if log.waiting() >= CROWD_MIN {
+            let (requests, extra_ms) =
+                (log.waiting() - log.queue.len(), took_ms.saturating_sub(*round_trip_ms));
+            speed.get_or_insert_default().record(requests, extra_ms, now.tick_ms);
+        }
+    }
+
     /// Like `update`, and also counts the log's size again.
     fn change(
         &mut self,
@@ -340,6 +364,7 @@ impl Shard {
                     period: 0,
                     requests: 0,
                     seat: 0,
+                    speed: None,
                 }))
             }
         };
