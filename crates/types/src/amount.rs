@@ -14,6 +14,7 @@ impl Amount {
     /// Small enough to be exact in a JavaScript number.
     pub const MAX: Self = Self(1_000_000_000_000_000);
 
+    #[inline]
     pub const fn new(units: u64) -> Option<Self> {
         if units <= Self::MAX.0 { Some(Self(units)) } else { None }
     }
@@ -27,6 +28,7 @@ impl Amount {
         self.0
     }
 
+    #[inline]
     pub const fn signed(self) -> i64 {
         self.0.cast_signed()
     }

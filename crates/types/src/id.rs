@@ -138,6 +138,7 @@ impl Id {
     }
 
     /// The one log that decides this user's claims.
+    #[inline]
     pub fn log_of(self, user: &UserId) -> LogId {
         match self.parts() {
             1 => self.log(0),
@@ -169,11 +170,13 @@ impl LogId {
         self.id().at_seat(seat).log(self.part())
     }
 
+    #[inline]
     pub fn set(self) -> SetId {
         (self.0 >> 42) as u8 % 64 + self.part() % self.id().span()
     }
 
     /// The core that owns this log. A campaign's parts are spread round-robin over the cores.
+    #[inline]
     pub fn owner(self, cores: usize) -> usize {
         (spread(self.id().host().0, cores as u64) as usize + usize::from(self.part())) % cores
     }

@@ -3,6 +3,8 @@
 //! One page and one row then serve the claims of many envelopes. Each envelope has a numbered
 //! *seat*, and is an ordinary envelope that knows nothing of the others.
 
+use std::cell::OnceCell;
+
 use hongbao_types::{Reply, Time};
 
 use super::Envelope;
@@ -18,13 +20,16 @@ pub struct Bundle {
     envelopes: Vec<Envelope>,
     /// Each envelope's row and size, kept side by side so that adding them up is quick.
     summaries: Vec<(Row, usize)>,
+    /// The sum of those rows. It is asked for at every request, and most requests change nothing.
+    row: OnceCell<Row>,
     /// A bit for each seat that has changed since the last commit.
     changed: u64,
 }
 
 impl Bundle {
     pub fn new(envelopes: Vec<Envelope>) -> Self {
-        Self { summaries: envelopes.iter().map(summary).collect(), envelopes, changed: 0 }
+        let summaries = envelopes.iter().map(summary).collect();
+        Self { summaries, envelopes, row: OnceCell::new(), changed: 0 }
     }
 
     fn decide_at(&mut self, seat: u8, command: &Command, cx: &mut MachineContext) -> Verdict {
@@ -39,14 +44,18 @@ impl Bundle {
 
     fn note_change(&mut self, seat: u8) {
         self.changed |= 1 << seat;
-        self.summaries[usize::from(seat)] = summary(&self.envelopes[usize::from(seat)]);
+        self.summarize(seat.into());
+    }
+
+    fn summarize(&mut self, seat: usize) {
+        (self.summaries[seat], self.row) = (summary(&self.envelopes[seat]), OnceCell::new());
     }
 
     fn finish_changed(&mut self, finish: fn(&mut Envelope)) {
         while self.changed != 0 {
             let seat = self.changed.trailing_zeros() as usize;
             finish(&mut self.envelopes[seat]);
-            self.summaries[seat] = summary(&self.envelopes[seat]);
+            self.summarize(seat);
             self.changed &= self.changed - 1;
         }
     }
@@ -99,7 +108,8 @@ impl Machine for Bundle {
     }
 
     fn row(&self) -> Row {
-        Row::sum(self.summaries.iter().map(|(row, _)| *row)).expect("a bundle's terms are small")
+        let sum = || Row::sum(self.summaries.iter().map(|(row, _)| *row));
+        *self.row.get_or_init(|| sum().expect("a bundle's terms are small"))
     }
 
     fn bytes(&self) -> usize {

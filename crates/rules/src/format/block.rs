@@ -26,6 +26,12 @@ pub struct Block {
     pub body: Vec<u8>,
 }
 
+/// A block that is being filled.
+pub struct Packer {
+    pub block: Block,
+    previous: Place,
+}
+
 /// The numbers that are stored as differences.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Place {
@@ -71,15 +77,9 @@ impl Block {
     /// Packs one or more events, each with its offset.
     pub fn pack<'a>(events: impl ExactSizeIterator<Item = (u32, &'a Event)>) -> Self {
         let mut events = events.peekable();
-        let (start, count) = (events.peek().expect("a block has events").0, events.len());
-        let (mut body, mut previous) = (Vec::with_capacity(24 * count), Place::before(start));
-        for (offset, event) in events {
-            let Packed(place, user, details) = Packed::new(offset, event);
-            let packed = Packed(place.combine(previous, i64::wrapping_sub), user, details);
-            body = postcard::to_extend(&packed, body).expect("a vector grows");
-            previous = place;
-        }
-        Self { start, count: count as u32, body }
+        let mut packer = Packer::new(events.peek().expect("a block has events").0, events.len());
+        events.for_each(|(offset, event)| packer.push(offset, event));
+        packer.block
     }
 
     /// Each event with its offset. `None` if the block is malformed.
@@ -108,6 +108,22 @@ impl Block {
     /// Bytes that every block with an event of this user contains, for the database to search by.
     pub fn mark_of(user: &UserId) -> Vec<u8> {
         postcard::to_allocvec(&**user).expect("a vector grows")
+    }
+}
+
+impl Packer {
+    /// `start` is the offset of the first event that will be pushed.
+    pub fn new(start: u32, expected_events: usize) -> Self {
+        let block = Block { start, count: 0, body: Vec::with_capacity(24 * expected_events) };
+        Self { block, previous: Place::before(start) }
+    }
+
+    pub fn push(&mut self, offset: u32, event: &Event) {
+        let Packed(place, user, details) = Packed::new(offset, event);
+        let packed = Packed(place.combine(self.previous, i64::wrapping_sub), user, details);
+        let body = std::mem::take(&mut self.block.body);
+        self.block.body = postcard::to_extend(&packed, body).expect("a vector grows");
+        (self.block.count, self.previous) = (self.block.count + 1, place);
     }
 }
 

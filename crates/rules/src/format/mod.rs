@@ -6,7 +6,7 @@ mod keys;
 mod page;
 mod sale;
 
-pub use self::block::{Block, SLOTS, Slot, slot_of};
+pub use self::block::{Block, Packer, SLOTS, Slot, slot_of};
 pub(crate) use self::entry::coupon_number;
 pub use self::entry::{Entry, EntryKey, Event};
 pub use self::keys::{Keyring, LotteryKey, Mac};

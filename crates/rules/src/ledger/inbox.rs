@@ -8,10 +8,11 @@
 //! covers need not look in the inbox. A debit that spends waiting credits takes the row below zero
 //! until they are folded.
 
+use ahash::AHashMap;
 use hongbao_types::{UserId, Wallet};
 
 use super::Postings;
-use crate::format::{Block, Entry, Event, Slot, slot_of};
+use crate::format::{Block, Entry, Event, Packer, SLOTS, Slot, slot_of};
 
 /// The key of an inbox row. Folding goes through the rows in this order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,36 +63,34 @@ impl InboxRow {
 
 impl Postings {
     pub fn feed_blocks(&self) -> Vec<Block> {
-        let (count, size) = (self.events.len() as u32, Block::EVENTS_MAX);
-        let block = |start: u32| self.pack(start..count.min(start + size as u32));
-        (0..count).step_by(size).map(block).collect()
+        let chunks = (0..).step_by(Block::EVENTS_MAX).zip(self.events.chunks(Block::EVENTS_MAX));
+        let block = |(start, events): (u32, &[Event])| {
+            Block::pack((start..start + events.len() as u32).zip(events))
+        };
+        chunks.map(block).collect()
     }
 
-    /// Every entry, in the order of the table.
+    /// Every entry, in the order of the table. The events are read in their own order, since a large
+    /// round does not fit in the CPU's cache.
     pub fn inbox_rows(&self) -> Vec<InboxRow> {
-        let place = |(offset, event): (u32, &Event)| {
-            let user = &event.entry()?.user;
-            Some((slot_of(user.as_bytes()), self.wallets.contains_key(user), offset))
-        };
-        let mut places: Vec<_> = (0..).zip(&self.events).filter_map(place).collect();
-        places.sort_unstable_by_key(|&(slot, is_applied, offset)| {
-            u64::from(slot) << 33 | u64::from(is_applied) << 32 | u64::from(offset)
-        });
-        let groups = places.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1));
-        let row = |places: &[(Slot, bool, u32)]| {
-            let block = self.pack(places.iter().map(|&(.., offset)| offset));
-            InboxRow {
-                slot: places[0].0,
-                is_applied: places[0].1,
-                batch: self.counters.batch,
-                block,
+        let expected = self.events.len().div_ceil(SLOTS.into()) * 5 / 4;
+        let mut groups = AHashMap::<(Slot, bool), Vec<Packer>>::new();
+        for (offset, event) in (0..).zip(&self.events) {
+            let Some(Entry { user, .. }) = event.entry() else { continue };
+            let place = (slot_of(user.as_bytes()), self.wallets.contains_key(user));
+            let packers = groups.entry(place).or_default();
+            if packers.last().is_none_or(|last| last.block.count as usize == Block::EVENTS_MAX) {
+                packers.push(Packer::new(offset, expected));
             }
-        };
-        groups.flat_map(|group| group.chunks(Block::EVENTS_MAX)).map(row).collect()
-    }
-
-    fn pack(&self, offsets: impl ExactSizeIterator<Item = u32>) -> Block {
-        Block::pack(offsets.map(|offset| (offset, &self.events[offset as usize])))
+            packers.last_mut().expect("one has room").push(offset, event);
+        }
+        let batch = self.counters.batch;
+        let rows = groups.into_iter().flat_map(|((slot, is_applied), packers)| {
+            packers.into_iter().map(move |it| InboxRow { slot, is_applied, batch, block: it.block })
+        });
+        let mut rows: Vec<_> = rows.collect();
+        rows.sort_unstable_by_key(InboxRow::key);
+        rows
     }
 }
 
