@@ -6,7 +6,7 @@
 use std::{
     mem,
     sync::{
-        Arc, Mutex,
+        Arc, Mutex, OnceLock,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
     task::Waker,
@@ -23,7 +23,8 @@ use slab::Slab;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{
-    calls::Handles, clock::Clock, config::Access, homes::Homes, telemetry::latency::Latencies,
+    calls::Handles, clock::Clock, config::Access, homes::Homes, net::Moving,
+    telemetry::latency::Latencies,
 };
 
 /// The `origin` of a ticket whose reply goes to a task. Any other is a core's index.
@@ -45,19 +46,19 @@ pub enum Work {
 pub type Task =
     Box<dyn FnOnce(Arc<Handles>) -> BoxFuture<'static, Result<Document, Refusal>> + Send>;
 
+/// Starts a job of the core with this index, and never blocks.
+pub type JobStarter = Box<dyn Fn(usize, Job) + Send + Sync>;
+
 pub enum ToCore {
     Requests(Vec<(Ticket, LogRequest)>),
     Replies(Vec<(Ticket, Reply)>),
     Report(Report),
+    Connection(Box<Moving>),
     /// Stop accepting, and close each connection once it has its answers.
     Drain,
 }
 
 pub enum ToTasks {
-    Job {
-        core: usize,
-        job: Job,
-    },
     Ledger(Vec<(Ticket, LedgerRequest)>),
     Task(Ticket, Task),
     /// A frame for each ticket, all from one core.
@@ -72,6 +73,8 @@ pub enum ToTasks {
 pub struct Bus {
     pub cores: Vec<Mailbox>,
     tasks: mpsc::UnboundedSender<ToTasks>,
+    /// Set before the cores start.
+    pub job_starter: OnceLock<JobStarter>,
     /// The tasks that wait for a reply from a log, by the `slot` of their ticket.
     waiting: Mutex<Slab<oneshot::Sender<Reply>>>,
     pub clock: Clock,
@@ -94,6 +97,8 @@ pub struct Mailbox {
     pub alive_ms: AtomicU64,
     /// The longest queue delay that a request met lately.
     pub delay_ms: AtomicU64,
+    /// Whether it has lately had no time to spare.
+    pub is_busy: AtomicBool,
     /// Its busiest logs of the last second.
     pub hot: ArcSwap<Vec<HotSpot>>,
 }
@@ -119,6 +124,7 @@ impl Bus {
         let bus = Self {
             cores: (0..cores).map(|_| Mailbox::default()).collect(),
             tasks,
+            job_starter: OnceLock::new(),
             waiting: Mutex::default(),
             clock: Clock::new(now),
             access: ArcSwap::from_pointee(access),
@@ -139,6 +145,10 @@ impl Bus {
     pub fn are_cores_live(&self) -> bool {
         let now_ms = self.clock.now().tick_ms;
         self.cores.iter().all(|core| now_ms < core.alive_ms.load(Relaxed) + STUCK_MS)
+    }
+
+    pub fn start_job(&self, core: usize, job: Job) {
+        self.job_starter.get().expect("the tasks start before the cores")(core, job);
     }
 
     pub fn to_tasks(&self, message: ToTasks) {

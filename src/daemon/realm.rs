@@ -14,6 +14,7 @@ use hongbao_rules::{
 };
 use metrics_exporter_prometheus::PrometheusRecorder;
 use tokio::{
+    runtime::Handle,
     spawn,
     sync::{Semaphore, mpsc::UnboundedReceiver},
 };
@@ -85,11 +86,18 @@ impl Realm {
         let Handles { sets, controls, .. } = &*realm.handles;
         realm.adopt_sets(databases);
         let queue = realm.start_ledger_tasks(config);
-        spawn(realm.clone().dispatch(
-            inbox,
-            queue,
-            Permits::new(&config.memcached, &identity.ledger),
-        ));
+        let committer = Arc::new(Committer {
+            bus: bus.clone(),
+            sets: sets.clone(),
+            permits: Permits::new(&config.memcached, &identity.ledger),
+            peers: realm.peers.clone(),
+            backpressure: realm.backpressure.clone(),
+            runtime: Handle::current(),
+            is_shadow: config.is_shadow,
+        });
+        bus.job_starter
+            .get_or_init(|| Box::new(move |core, job| committer.clone().start(core, job)));
+        spawn(realm.clone().dispatch(inbox, queue));
         spawn(clock::follow(bus.clone(), database.clone()));
         spawn(sets::inspect(database.clone()));
         spawn(controls.clone().run());
@@ -175,19 +183,10 @@ impl Realm {
     }
 
     /// Hands each message from the cores to the task that it is for.
-    async fn dispatch(
-        self,
-        mut inbox: UnboundedReceiver<ToTasks>,
-        queue: Arc<Queue>,
-        permits: Permits,
-    ) {
-        let Self { handles, peers, backpressure, .. } = self;
-        let (bus, sets) = (handles.bus.clone(), handles.sets.clone());
-        let committer =
-            Arc::new(Committer { bus, sets, permits, peers: peers.clone(), backpressure });
+    async fn dispatch(self, mut inbox: UnboundedReceiver<ToTasks>, queue: Arc<Queue>) {
+        let Self { handles, peers, .. } = self;
         while let Some(message) = inbox.recv().await {
             match message {
-                ToTasks::Job { core, job } => _ = spawn(committer.clone().run(core, job)),
                 ToTasks::Ledger(batch) => queue.push(batch, Round::First),
                 ToTasks::Task(ticket, run) => {
                     let (answer, bus) = (run(handles.clone()), handles.bus.clone());

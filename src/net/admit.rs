@@ -29,6 +29,8 @@ pub struct Admission {
     arrived_us: u32,
     /// A crowd shows the same token again and again, so it is verified once.
     verified: Option<(Id, Token)>,
+    /// The core that the latest of these requests went to.
+    pub owner: Option<usize>,
 }
 
 impl Admission {
@@ -41,6 +43,7 @@ impl Admission {
             now_ns: now.duration_since(access.since).as_nanos() as u64,
             arrived_us: bus.clock.micros(now),
             verified: None,
+            owner: None,
             access,
         })
     }

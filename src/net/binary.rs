@@ -3,7 +3,6 @@
 use std::{
     future::poll_fn,
     io,
-    net::SocketAddr,
     pin::Pin,
     task::{Context, Poll},
 };
@@ -21,6 +20,7 @@ use hongbao_types::{Code, Refusal};
 use super::{
     Local,
     admit::Admission,
+    connection::Connection,
     core::Core,
     sinks::ReplyTo,
     watch::{Deadline, Watch},
@@ -41,17 +41,15 @@ const HELLO_BYTES_MAX: usize = 1_024;
 /// a long list.
 const TASK_WEIGHT: usize = 32;
 
-struct Connection<'a, S> {
+struct Session<'a, S> {
     stream: &'a mut S,
     watch: &'a Watch,
-    client: SocketAddr,
+    connection: &'a mut Connection,
     slot: u32,
-    /// `None` until the hello.
-    key: Option<KeyDigest>,
+    /// Once this is set nothing more is read, and the connection moves when all is answered.
+    destination: Option<usize>,
     /// Whole frames that are waiting for room in the window.
     frames: Bytes,
-    /// The start of the next frame.
-    partial: BytesMut,
     /// What is still to come of a frame that was refused for lack of memory.
     unwanted_bytes: usize,
     charges: Charges,
@@ -73,53 +71,61 @@ pub async fn serve(
     core: &Local,
     stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
     watch: &Watch,
-    client: SocketAddr,
-) {
-    let (slot, frames, partial, shadow) = Default::default();
-    let mut connection = Connection {
+    connection: &mut Connection,
+) -> Option<usize> {
+    let (slot, destination, frames, shadow) = Default::default();
+    let mut session = Session {
         stream,
         watch,
-        client,
+        connection,
         slot,
-        key: None,
+        destination,
         frames,
-        partial,
         unwanted_bytes: 0,
         charges: Charges::default(),
         is_reading: true,
         shadow,
     };
-    let mut next = Some(core.clone());
-    while let Some(core) = next {
-        connection.slot = core.borrow_mut().sinks.open_stream(client);
+    let mut core = core.clone();
+    loop {
+        session.slot = core.borrow_mut().sinks.open_stream(session.connection.client);
+        let ending = poll_fn(|cx| session.poll(&mut core.borrow_mut(), cx)).await;
+        core.borrow_mut().sinks.close_stream(session.slot);
         // An error here is a broken connection, which needs no action from us.
-        let _ = poll_fn(|cx| connection.poll(&mut core.borrow_mut(), cx)).await;
-        core.borrow_mut().sinks.close_stream(connection.slot);
-        next = connection.shadow.take();
+        let Some(shadow) = session.shadow.take() else { return ending.ok()? };
+        (core, session.connection.affinity) = (shadow, None);
     }
 }
 
-impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
-    fn poll(&mut self, core: &mut Core, cx: &mut Context) -> Poll<io::Result<()>> {
+impl<S: AsyncRead + AsyncWrite + Unpin> Session<'_, S> {
+    fn poll(&mut self, core: &mut Core, cx: &mut Context) -> Poll<io::Result<Option<usize>>> {
         self.is_reading &= !core.is_draining;
+        if self.destination.is_none() && self.unwanted_bytes == 0 {
+            self.destination =
+                self.connection.affinity.as_ref().and_then(|it| it.destination(core));
+        }
         let is_flushed = self.write(core, cx)?;
         let has_progressed = self.has_room(core) && self.receive(core, cx)?;
 
         let sink = core.sinks.stream(self.slot);
-        let is_done = !self.is_reading && self.frames.is_empty() && sink.in_flight == 0;
+        let is_answered =
+            self.frames.is_empty() && sink.in_flight == 0 && is_flushed && sink.out.is_empty();
         if self.watch.is_overdue()
             || (!is_flushed && self.charges.unsent.is_past(Limit::Double))
             || self.shadow.is_some()
-            || (is_done && is_flushed && sink.out.is_empty())
+            || (is_answered && !self.is_reading)
         {
-            return Poll::Ready(Ok(()));
+            return Poll::Ready(Ok(None));
+        }
+        if is_answered && self.destination.is_some() {
+            return Poll::Ready(Ok(self.destination));
         }
         if has_progressed {
             // There may be more to read, but the other connections and the pump go first.
             cx.waker().wake_by_ref();
-        } else if !is_flushed || self.key.is_none() {
+        } else if !is_flushed || self.connection.key.is_none() {
             self.watch.allow_once(Deadline::Stalled);
-        } else if self.partial.len() + self.unwanted_bytes > 0 && sink.in_flight == 0 {
+        } else if self.connection.partial.len() + self.unwanted_bytes > 0 && sink.in_flight == 0 {
             self.watch.allow_once(Deadline::Receiving);
         }
         sink.waker.get_or_insert_with(|| cx.waker().clone());
@@ -156,7 +162,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
 
     /// Reads once at most, and submits what the window has room for. `false` if it must wait.
     fn receive(&mut self, core: &mut Core, cx: &mut Context) -> io::Result<bool> {
-        if self.frames.is_empty() && self.is_reading {
+        if self.frames.is_empty() && self.is_reading && self.destination.is_none() {
             self.cut_frames(core);
             if self.frames.is_empty() && self.is_reading {
                 let room = if Limit::Whole.is_reached() { FREE_BYTES } else { core.scratch.len() };
@@ -168,7 +174,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
                 self.is_reading = read > 0;
                 let unwanted = read.min(self.unwanted_bytes);
                 self.unwanted_bytes -= unwanted;
-                self.partial.extend_from_slice(&core.scratch[unwanted..read]);
+                self.connection.partial.extend_from_slice(&core.scratch[unwanted..read]);
                 self.cut_frames(core);
             }
         } else if self.frames.is_empty() {
@@ -181,21 +187,23 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
     }
 
     fn cut_frames(&mut self, core: &mut Core) {
-        let is_short = |limit| Frame::first(&self.partial, limit).map(drop);
-        let hello = if self.key.is_none() { is_short(HELLO_BYTES_MAX) } else { Ok(()) };
-        match hello.and_then(|()| frame::split_whole(&mut self.partial, REQUEST_BYTES_MAX)) {
+        let is_short = |limit| Frame::first(&self.connection.partial, limit).map(drop);
+        let hello = if self.connection.key.is_none() { is_short(HELLO_BYTES_MAX) } else { Ok(()) };
+        match hello
+            .and_then(|()| frame::split_whole(&mut self.connection.partial, REQUEST_BYTES_MAX))
+        {
             Ok(frames) => self.frames = frames,
             Err(TooLong { id }) => {
                 let limits = "a hello is at most 1 KiB, and any other frame at most 1 MiB";
                 self.refuse(core, id, Code::TooLarge.because(limits));
             }
         }
-        if !self.frames.is_empty() || self.partial.is_empty() {
+        if !self.frames.is_empty() || self.connection.partial.is_empty() {
             // The rest is copied, so that it does not keep the buffer of the frames alive.
-            self.partial = BytesMut::from(&self.partial[..]);
-            self.charges.partial.set(self.partial.len());
+            self.connection.partial = BytesMut::from(&self.connection.partial[..]);
+            self.charges.partial.set(self.connection.partial.len());
         } else if let Err(refusal) =
-            self.charges.partial.try_raise(self.partial.len(), Limit::Whole)
+            self.charges.partial.try_raise(self.connection.partial.len(), Limit::Whole)
         {
             self.skip_frame(core, refusal);
         }
@@ -203,7 +211,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
 
     /// Refuses the frame that has begun to arrive, and lets the stream go on after it.
     fn skip_frame(&mut self, core: &mut Core, refusal: Refusal) {
-        let partial = std::mem::take(&mut self.partial);
+        let partial = std::mem::take(&mut self.connection.partial);
         let (id, size) = frame::announced(&partial);
         self.unwanted_bytes = size - partial.len();
         self.charges.partial.set(0);
@@ -211,14 +219,14 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
     }
 
     fn put_refusal(&self, core: &mut Core, id: u32, refusal: Refusal) {
-        core.sinks.meter.count_unread(refusal.code, RequestId::Frame(self.client, id));
+        core.sinks.meter.count_unread(refusal.code, RequestId::Frame(self.connection.client, id));
         frame::put_reply(&mut core.sinks.stream(self.slot).out, id, &refusal.into());
     }
 
     /// Answers with a refusal after which the stream cannot go on.
     fn refuse(&mut self, core: &mut Core, id: u32, refusal: Refusal) {
         self.put_refusal(core, id, refusal);
-        (self.is_reading, self.frames, self.partial) = Default::default();
+        (self.is_reading, self.frames, self.connection.partial) = Default::default();
     }
 
     fn submit_frames(&mut self, core: &mut Core) -> Result<(), (u32, Refusal)> {
@@ -229,25 +237,29 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
         {
             rest.advance(frame.size());
             let fatal = |refusal| (frame.id, refusal);
-            let is_hello = self.key.is_none();
+            let is_hello = self.connection.key.is_none();
             if is_hello {
                 let key = Some(KeyDigest::of(frame.hello().map_err(fatal)?));
                 self.shadow = core.shadow_for(key);
                 if self.shadow.is_some() {
                     return Ok(());
                 }
-                self.key = key;
+                self.connection.key = key;
             }
             // The key is looked up for every read, so one that is withdrawn stops working at once.
             let admission = match &mut admission {
                 Some(admission) => admission,
-                None => admission.insert(Admission::open(&core.bus, self.key).map_err(fatal)?),
+                None => admission
+                    .insert(Admission::open(&core.bus, self.connection.key).map_err(fatal)?),
             };
             if is_hello {
                 frame::put_welcome(&mut core.sinks.stream(self.slot).out, frame.id);
             } else {
                 self.submit(core, admission, &frame, &source);
             }
+        }
+        if let Some((affinity, admission)) = self.connection.affinity.as_mut().zip(admission) {
+            affinity.note(admission.owner, core.sinks.stream(self.slot).in_flight);
         }
         self.frames = source.slice_ref(rest);
         match rest {

@@ -17,9 +17,11 @@ use hongbao_types::{Code, Refusal, Reply, Scope};
 use tokio::sync::mpsc;
 
 use super::{
-    Local,
+    Local, Moving,
     admit::Admission,
+    affinity::Load,
     forward::Forwards,
+    runtime,
     sinks::{ReplyTo, Sinks},
     watch::Watches,
 };
@@ -44,6 +46,7 @@ pub struct Core {
     /// Whether this is a shadow core, and the real one has a queue.
     pub is_yielding: bool,
     shard: Shard,
+    load: Load,
     forwards: Forwards,
     /// The requests for each core, this one included, collected until `pump` next runs.
     requests: Vec<Vec<(Ticket, LogRequest)>>,
@@ -68,6 +71,7 @@ impl Core {
             scratch: vec![0; 64 << 10].into(),
             shadow: None,
             is_yielding: false,
+            load: Load::default(),
             forwards: Forwards::default(),
             shard: Shard::new(cache, rand::make_rng()),
             requests: vec![Vec::new(); bus.cores.len()],
@@ -106,6 +110,7 @@ impl Core {
             Ok((_, work)) if !admission.is_peer() && self.forwards.push(ticket, &work, call) => {}
             Ok((_, Work::Log(request))) => {
                 let owner = request.log.owner(self.requests.len());
+                admission.owner = Some(owner);
                 self.requests[owner].push((ticket, request));
             }
             Ok((_, Work::Ledger(request))) => self.ledger_requests.push((ticket, *request)),
@@ -143,8 +148,9 @@ impl Core {
     }
 
     /// Exchanges messages with the other threads, and runs the shard. It runs after all the ready
-    /// connections have been read, so that their requests travel in one batch.
-    pub fn pump(&mut self, waker: &Waker) {
+    /// connections have been read, so that their requests travel in one batch. Returns the
+    /// connections that have moved here.
+    pub fn pump(&mut self, waker: &Waker) -> Vec<Moving> {
         let bus = self.bus.clone();
         let (index, access, now) = (usize::from(self.index), bus.access.load(), bus.clock.now());
         let keys = &access.keys;
@@ -160,6 +166,7 @@ impl Core {
         if !self.ledger_requests.is_empty() {
             bus.to_tasks(ToTasks::Ledger(mem::take(&mut self.ledger_requests)));
         }
+        let mut arrivals = Vec::new();
         for message in bus.cores[index].take(waker) {
             match message {
                 ToCore::Requests(requests) => {
@@ -174,6 +181,7 @@ impl Core {
                         .for_each(|(ticket, reply)| self.sinks.deliver(ticket, reply));
                 }
                 ToCore::Report(report) => self.shard.handle_report(report, now, keys),
+                ToCore::Connection(arrival) => arrivals.push(*arrival),
                 ToCore::Drain => {
                     self.is_draining = true;
                     self.watches.drain();
@@ -184,13 +192,14 @@ impl Core {
             self.shard.handle_request(ticket, request, now, keys);
         }
         self.flush(now, keys);
+        arrivals
     }
 
     fn flush(&mut self, now: Now, keys: &Keyring) {
         let output = self.shard.poll(now, keys);
         self.sinks.meter.now_us = self.bus.clock.micros(Instant::now());
         for job in output.jobs.drain(..) {
-            self.bus.to_tasks(ToTasks::Job { core: self.index.into(), job });
+            self.bus.start_job(self.index.into(), job);
         }
         let (mut for_cores, mut for_tasks) = (Vec::<(Ticket, Reply)>::new(), Vec::new());
         for (ticket, reply) in output.replies.drain(..) {
@@ -213,6 +222,7 @@ impl Core {
         let delay_ms = self.shard.handle_tick(now, &access.keys);
         let mailbox = &self.bus.cores[usize::from(self.index)];
         mailbox.delay_ms.store(delay_ms, Relaxed);
+        mailbox.is_busy.store(self.load.is_busy(runtime::thread_cpu_time(), now.tick_ms), Relaxed);
         mailbox.alive_ms.store(now.tick_ms, Relaxed);
         self.flush(now, &access.keys);
         self.forwards.flush(&self.bus);

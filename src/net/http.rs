@@ -4,10 +4,11 @@ use std::{
     cell::Cell,
     future::poll_fn,
     io,
-    pin::{Pin, pin},
+    pin::Pin,
     task::{Context, Poll, ready},
 };
 
+use bytes::{Buf, BytesMut};
 use futures_lite::{AsyncRead, AsyncWrite};
 use hongbao_protocol::{openapi, route::OPENAPI_PATH};
 use hongbao_types::{Code, Document, Refusal};
@@ -24,6 +25,7 @@ use hyper::{
 use super::{
     Local,
     admit::Admission,
+    connection::Connection,
     sinks::ReplyTo,
     watch::{Deadline, Watch},
 };
@@ -46,17 +48,22 @@ pub async fn serve(
     core: &Local,
     stream: &mut (impl AsyncRead + AsyncWrite + Unpin),
     watch: &Watch,
-) {
+    Connection { affinity, partial, .. }: &mut Connection,
+) -> Option<usize> {
     let stage = &Cell::new(Stage::Head { read_bytes: 0 });
+    // The owner that a request went to, from its answer until the connection is next polled.
+    let (answered_by, is_writing) = (&Cell::new(None), &Cell::new(false));
     let handle = |head: Parts, body, id: RequestId| async move {
         stage.set(Stage::Body);
         let is_public = head.uri.path() == OPENAPI_PATH && head.method == Method::GET;
         let document = match is_public {
             true => openapi::document(),
-            false => submit(core, head, body, &id, watch, stage).await.unwrap_or_else(|refusal| {
-                core.borrow_mut().sinks.meter.count_unread(refusal.code, id);
-                refusal.into()
-            }),
+            false => submit(core, head, body, &id, watch, stage, answered_by).await.unwrap_or_else(
+                |refusal| {
+                    core.borrow_mut().sinks.meter.count_unread(refusal.code, id);
+                    refusal.into()
+                },
+            ),
         };
         stage.set(Stage::Head { read_bytes: 0 });
         let has_no_key = is_public || document.status == 401;
@@ -69,7 +76,10 @@ pub async fn serve(
         }
         Ok(response)
     };
-    let service = service_fn(|request| web::answer(request, handle));
+    let service = service_fn(|request| {
+        answered_by.set(None);
+        web::answer(request, handle)
+    });
     let mut builder = http1::Builder::new();
     // hyper's own time-out needs a timer that this runtime does not give it: `watch` does that job.
     builder
@@ -78,20 +88,33 @@ pub async fn serve(
         .half_close(true)
         .writev(false);
     let (head, unsent) = Default::default();
-    let adapter = Adapter { core, stream, watch, stage, head, unsent };
-    let mut connection = pin!(builder.serve_connection(adapter, service));
+    let adapter =
+        Adapter { core, stream, watch, stage, is_writing, partial: partial.split(), head, unsent };
+    let mut connection = builder.serve_connection(adapter, service);
 
     let mut is_closing = false;
-    // An error here is a broken connection, which needs no action from us.
-    let _ = poll_fn(|cx| {
+    let destination = poll_fn(|cx| {
         if !is_closing && core.borrow().is_draining {
             is_closing = true;
-            connection.as_mut().graceful_shutdown();
+            Pin::new(&mut connection).graceful_shutdown();
         }
         watch.wake_on_drain(cx.waker());
-        connection.as_mut().poll(cx)
+        // An error here is a broken connection, which needs no action from us.
+        if Pin::new(&mut connection).poll(cx).is_ready() {
+            return Poll::Ready(None);
+        }
+        // Between two requests, hyper's only state is what it has read of the next.
+        let owner = answered_by.take().filter(|_| !is_writing.get());
+        let destination = affinity.as_mut().zip(owner).and_then(|(affinity, owner)| {
+            affinity.note(Some(owner), 1);
+            affinity.destination(&core.borrow())
+        });
+        destination.map_or(Poll::Pending, |core| Poll::Ready(Some(core)))
     })
-    .await;
+    .await?;
+    let http1::Parts { io, read_buf, .. } = connection.into_parts();
+    partial.extend(read_buf.into_iter().chain(io.partial));
+    Some(destination)
 }
 
 /// Hands the call to the core, and waits for its answer.
@@ -102,6 +125,7 @@ async fn submit(
     id: &RequestId,
     watch: &Watch,
     stage: &Cell<Stage>,
+    answered_by: &Cell<Option<usize>>,
 ) -> Result<Document, Refusal> {
     let key = web::key_digest(&head.headers);
     let core = core.borrow().shadow_for(key).unwrap_or_else(|| core.clone());
@@ -120,7 +144,11 @@ async fn submit(
         calls::plan(&call),
         ReplyTo::Http(sender, id.clone()),
     );
-    receiver.await.map_err(|_| Code::Unknown.into())
+    let owner = admission.owner;
+    drop(admission);
+    let document = receiver.await.map_err(|_| Code::Unknown)?;
+    answered_by.set(owner);
+    Ok(document)
 }
 
 /// A glommio stream as hyper wants it.
@@ -129,6 +157,10 @@ struct Adapter<'a, S> {
     stream: &'a mut S,
     watch: &'a Watch,
     stage: &'a Cell<Stage>,
+    /// Whether an answer is waiting for room in the socket.
+    is_writing: &'a Cell<bool>,
+    /// What another core has read, and hyper has not.
+    partial: BytesMut,
     /// For hyper's two buffers.
     head: Charge,
     unsent: Charge,
@@ -143,7 +175,13 @@ impl<S: AsyncRead + Unpin> hyper::rt::Read for Adapter<'_, S> {
         let scratch = &mut self.core.borrow_mut().scratch;
         // hyper's buffer grows to fit what one read brings, so only a long head makes it large.
         let room = buffer.remaining().min(FREE_BYTES);
-        let read = ready!(Pin::new(&mut *self.stream).poll_read(cx, &mut scratch[..room]))?;
+        let read = match self.partial.len().min(room) {
+            0 => ready!(Pin::new(&mut *self.stream).poll_read(cx, &mut scratch[..room]))?,
+            read => {
+                self.partial.copy_to_slice(&mut scratch[..read]);
+                read
+            }
+        };
         buffer.put_slice(&scratch[..read]);
         if let Stage::Head { read_bytes } = self.stage.get() {
             // This read is left out, since it may hold the end of the head and then a body.
@@ -165,6 +203,7 @@ impl<S: AsyncWrite + Unpin> hyper::rt::Write for Adapter<'_, S> {
     ) -> Poll<io::Result<usize>> {
         self.unsent.raise(bytes.len());
         let written = Pin::new(&mut *self.stream).poll_write(cx, bytes);
+        self.is_writing.set(written.is_pending());
         if written.is_pending() {
             if self.unsent.is_past(Limit::Double) {
                 return Poll::Ready(Err(io::ErrorKind::OutOfMemory.into()));

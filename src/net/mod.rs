@@ -9,7 +9,9 @@
 //! ```
 
 mod admit;
+mod affinity;
 mod binary;
+mod connection;
 mod core;
 mod forward;
 mod handshake;
@@ -34,11 +36,12 @@ use std::{
 use anyhow::Result;
 use tokio::sync::mpsc;
 
-use self::{core::Core, listen::Protocol};
 pub use self::{
+    connection::Moving,
     listen::{bind_alone, bind_shared},
     runtime::{allowed_cpus, probe as probe_io_uring},
 };
+use self::{connection::Protocol, core::Core};
 use hongbao_rules::engine::CacheBudget;
 
 use crate::bus::Bus;
@@ -101,7 +104,8 @@ async fn drive(core: Local, tick: impl Fn(&mut Core) + 'static) {
     // Other threads hold this task's waker, so the task must never end. It runs until the process
     // exits.
     std::future::poll_fn(|cx| {
-        core.borrow_mut().pump(cx.waker());
+        let arrivals = core.borrow_mut().pump(cx.waker());
+        arrivals.into_iter().for_each(|arrival| arrival.resume(core.clone()));
         std::task::Poll::Pending
     })
     .await

@@ -4,7 +4,7 @@ use std::{
     future::poll_fn,
     io,
     net::TcpListener,
-    os::fd::{FromRawFd, IntoRawFd},
+    os::fd::{AsRawFd, BorrowedFd, FromRawFd, IntoRawFd, OwnedFd},
     sync::{
         Arc, Mutex,
         mpsc::{self, Sender},
@@ -41,6 +41,22 @@ impl Listener {
         stream.set_nodelay(true)?;
         Ok(stream)
     }
+}
+
+/// A second descriptor of a stream's socket, which another core can [`adopt`].
+pub fn share(stream: &Stream) -> io::Result<OwnedFd> {
+    // SAFETY: the stream keeps its descriptor open while it is borrowed.
+    unsafe { BorrowedFd::borrow_raw(stream.as_raw_fd()) }.try_clone_to_owned()
+}
+
+pub fn adopt(socket: OwnedFd) -> Stream {
+    // SAFETY: the descriptor is a connected socket, and nothing else owns it.
+    unsafe { FromRawFd::from_raw_fd(socket.into_raw_fd()) }
+}
+
+pub fn thread_cpu_time() -> Duration {
+    let time = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime);
+    time.try_into().expect("a thread's CPU time is not negative")
 }
 
 /// The affinity mask, which unlike the list of online CPUs respects cpusets and `taskset`.

@@ -53,6 +53,10 @@ impl Watches {
         self.0.iter().filter(|(_, watched)| watched.role == Role::Connection).count()
     }
 
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -11,10 +11,11 @@ use hongbao_rules::{
     workflows::campaign,
 };
 use hongbao_types::{LogId, SetId};
-use tokio::{sync::Notify, time::sleep};
+use tokio::{runtime::Handle, sync::Notify, time::sleep};
 
 use super::{
     backpressure::Backpressure,
+    handoff,
     peers::Peers,
     permits::Permits,
     sets::{Set, Sets},
@@ -35,10 +36,25 @@ pub struct Committer {
     pub permits: Permits,
     pub peers: Arc<Peers>,
     pub backpressure: Arc<Backpressure>,
+    pub runtime: Handle,
+    /// The shadow's metrics are kept apart only on its own thread.
+    pub is_shadow: bool,
 }
 
 impl Committer {
-    pub async fn run(self: Arc<Self>, core: usize, job: Job) {
+    /// Called on the core. A small commit begins there, since waking a thread takes longer than sending it.
+    pub fn start(self: Arc<Self>, core: usize, job: Job) {
+        let runtime = self.runtime.clone();
+        let is_small =
+            matches!(&job, Job::Commit { lane: Lane::Shared, changes, .. } if changes.len() == 1);
+        if is_small && !self.is_shadow {
+            handoff::start_here(&runtime, Box::pin(self.run(core, job)));
+        } else {
+            runtime.spawn(self.run(core, job));
+        }
+    }
+
+    async fn run(self: Arc<Self>, core: usize, job: Job) {
         let report = |report| self.bus.cores[core].send(ToCore::Report(report));
         match job {
             Job::Commit { set, lane, changes } => self.commit(set, lane, changes, report).await,
@@ -84,7 +100,7 @@ impl Committer {
             let done = Report::Commit { set, frees: frees.take(), logs: logs.clone(), outcome };
             let free_permits = self.permits.finish(&logs, outcome, self.bus.clock.now().at);
             let written = self.sets.get(set).filter(|_| outcome == CommitOutcome::Committed);
-            match written.as_ref().and_then(|set| self.take_turn(set, events)) {
+            match written.as_ref().and_then(|set| self.take_turn(set, events, start)) {
                 // The answers wait, and not the commit. Pages that waited would be old when they
                 // reached the outbox, and would keep the throttle on.
                 Some(turn) => {
@@ -111,9 +127,10 @@ impl Committer {
         }
     }
 
-    fn take_turn<'a>(&'a self, set: &'a Set, events: usize) -> Option<Turn<'a>> {
+    fn take_turn<'a>(&'a self, set: &'a Set, events: usize, start: Instant) -> Option<Turn<'a>> {
         let (throttles, now) = ([&set.throttle, &self.backpressure.inbox], Instant::now());
-        let turns = throttles.into_iter().filter_map(|throttle| throttle.take_turn(events, now));
+        let turns =
+            throttles.into_iter().filter_map(|throttle| throttle.take_turn(events, start, now));
         turns.max_by_key(|turn| turn.at)
     }
 

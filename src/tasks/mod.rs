@@ -18,6 +18,7 @@ pub mod commit;
 pub mod controls;
 mod databases;
 pub mod fold;
+mod handoff;
 mod host;
 pub mod ledger;
 pub mod maintenance;

@@ -35,6 +35,10 @@ const COUNTERS: &[(&str, &str)] = &[
     ),
     ("audit_passes_total", "Passes that the rolling audit has finished."),
     ("connections_refused_total", "Connections closed because there were too many."),
+    (
+        "connections_moved_total",
+        "Connections that moved to the core that owns what they ask for, or back.",
+    ),
     ("reloads_total", "Reloads of the settings, by result."),
 ];
 const GAUGES: &[(&str, &str)] = &[
@@ -164,6 +168,7 @@ fn start_at_zero() {
     _ = gauge!("hongbao_inbox_entries");
     _ = counter!("hongbao_audit_passes_total");
     _ = counter!("hongbao_connections_refused_total");
+    _ = counter!("hongbao_connections_moved_total");
     _ = gauge!("hongbao_peers_down");
     _ = gauge!("hongbao_memcached_down");
     _ = histogram!("hongbao_commit_seconds");

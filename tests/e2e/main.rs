@@ -4,6 +4,7 @@
 pub mod support;
 
 mod access;
+mod affinity;
 mod archive;
 mod audit;
 mod backup;
