@@ -20,11 +20,12 @@ use mysql_async::prelude::Queryable;
 
 use crate::{
     results::{Run, quantile},
-    stack::open_database,
+    stack::{Daemon, open_database},
     sustained::stored_bytes,
 };
 
 const FOLD_ENTRIES: u64 = 3_000_000;
+const AUDIT_ENTRIES: u64 = 10_000_000;
 const BACKLOG_ENTRIES: u64 = 50_000_000;
 const TABLES_PER_POOL: f64 = 4.0;
 /// Each round of filling makes one claim for this many bytes of the buffer pool, which adds less
@@ -65,6 +66,23 @@ pub async fn fold(hongbao: &Hongbao, shape: Shape, entries: Option<u64>) -> Resu
     ];
     let are_paid = hongbao.balances().await? == trial.won();
     Ok(Run::of(are_paid && trial.report(filling).await?.verified, figures))
+}
+
+/// Times `hongbao audit` with every entry in the inbox, and again once they are all rows.
+pub async fn audit(daemon: &Daemon, shape: Shape, entries: Option<u64>) -> Result<Run> {
+    let (hongbao, entries) = (&daemon.hongbao, entries.unwrap_or(AUDIT_ENTRIES));
+    let trial = Trial::new(hongbao, shape);
+    let mut ledger = open_database(&hongbao.ledger_url).await?;
+    let filling = Filler::start(hongbao, &trial).await?.fill_inbox(&mut ledger, entries).await?;
+    let time_audit = || {
+        let started = Instant::now();
+        daemon.audit().map(|()| started.elapsed().as_secs_f64())
+    };
+    let unfolded = time_audit()?;
+    ledger.query_drop(RELEASE_FOLDING).await?;
+    hongbao.await_folding().await?;
+    let figures = [("unfolded_audit_seconds", unfolded), ("folded_audit_seconds", time_audit()?)];
+    Ok(Run::of(trial.report(filling).await?.verified, figures))
 }
 
 #[derive(Clone, Copy)]

@@ -39,7 +39,7 @@ use crate::{
 
 const REPEATS: u32 = 3;
 
-/// Measures hongbao beside the alternatives. Most timed runs last 2 seconds, but hot lasts 20, and
+/// Measures hongbao beside the alternatives. Most timed runs last 5 seconds, but hot lasts 20, and
 /// chat and send 10.
 #[derive(Parser)]
 #[command(name = "make bench ARGS=")]
@@ -62,7 +62,7 @@ struct Options {
     /// Confine the daemon to this many cores
     #[arg(long, value_name = "N")]
     cores: Option<usize>,
-    /// The entries that wait in the inbox [default: fold 3000000; backlog 50000000]
+    /// The entries that wait in the inbox [default: fold 3000000; audit 10000000; backlog 50000000]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(100..=1_000_000_000))]
     entries: Option<u64>,
     /// The buffer pool in fold

@@ -21,7 +21,8 @@ use crate::{
     sustained, wrk,
 };
 
-const SECONDS: u32 = 2;
+/// Long enough for settlement and its throttle to reach their steady state.
+const SECONDS: u32 = 5;
 /// The SQL baselines get fewer users, or winning their coupons would take a minute.
 const SQL_CHECKOUTS_MAX: u64 = 3_000;
 /// They get fewer senders too, or the deposits would take longer than the run.
@@ -110,6 +111,7 @@ async fn ours(
         Variant::Writers => fleet::writers(daemon, pids, shape).await,
         Variant::Fold => inbox::fold(&daemon.hongbao, shape, options.entries).await,
         Variant::Backlog => inbox::backlog(&daemon.hongbao, shape, options.entries).await,
+        Variant::Audit => inbox::audit(daemon, shape, options.entries).await,
         // Latecomers post nothing, and this case counts the database's statements.
         _ if case.scenario == Scenario::SoldOut => load(case, shape, daemon, pids).await,
         _ => {

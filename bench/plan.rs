@@ -52,6 +52,7 @@ pub enum Variant {
     /// On a server of its own, with a small buffer pool.
     Fold,
     Backlog,
+    Audit,
     Forwarded,
     /// On a three-member Group Replication cluster, which only MySQL has.
     Replicated,
@@ -106,7 +107,7 @@ impl Case {
     pub fn is_long(&self) -> bool {
         matches!(
             self.variant,
-            Variant::Steady | Variant::Lasting | Variant::Fold | Variant::Backlog
+            Variant::Steady | Variant::Lasting | Variant::Fold | Variant::Backlog | Variant::Audit
         )
     }
 
@@ -146,7 +147,7 @@ const ALL: &[Contender] = &[Redis, RedisVolatile, OneTrip, Locking];
 #[rustfmt::skip]
 pub const CASES: &[Case] = &[
     case("hot", Scenario::Hot, "Claims on one hot envelope").load(|it| crowd(it, 20)).beside(ALL),
-    case("burst", Scenario::Hot, "A short run on a hot envelope, to compare its variants with"),
+    case("burst", Scenario::Hot, "A shorter run on a hot envelope, to compare its variants with"),
     case("chat", Scenario::Groups, "Claims on envelopes of ten, with their sends").load(chat).beside(ALL).pool(64),
     case("sold-out", Scenario::SoldOut, "Latecomers to finished envelopes").beside(&[Redis]),
     case("unpipelined", Scenario::Unpipelined, "Claims from 256 waiting clients").beside(&[Redis]),
@@ -177,6 +178,7 @@ pub const CASES: &[Case] = &[
     case("lasting", Scenario::Hot, "Long: the hot envelope for five minutes").variant(Variant::Lasting).load(|it| crowd(it, 300)),
     case("fold", Scenario::Hot, "Long: folding into tables four times the buffer pool").variant(Variant::Fold).load(ten_million),
     case("backlog", Scenario::Hot, "Long: reads and debits with 50 million credits in the inbox").variant(Variant::Backlog).load(ten_million),
+    case("audit", Scenario::Hot, "Long: the audit of 10 million claims, before and after they are folded").variant(Variant::Audit).load(|it| Shape { users: 1_000_000, ..it }),
 ];
 
 /// A case, a contender in it, and the name of one of its figures.
@@ -227,17 +229,21 @@ const fn both(times: f64) -> [Option<f64>; 2] {
 }
 
 pub const TARGETS: &[Target] = &[
-    faster("hot", ("hot", Redis), [Some(3.0), Some(2.5)]),
+    faster("hot", ("hot", Redis), [Some(5.0), Some(4.0)]),
     prompt("hot"),
     ratio("hot", "p99_ms", ("hot", Redis, "p99_ms"), 1.0),
     faster("chat", ("chat", Locking), both(15.0)),
     faster("chat", ("chat", Redis), [Some(1.5), Some(1.0)]),
     prompt("chat"),
-    faster("sold-out", ("sold-out", Redis), both(5.0)),
-    faster("unpipelined", ("unpipelined", Redis), [Some(1.0), Some(0.6)]),
-    faster("http", ("unpipelined", Hongbao), both(0.7)),
+    faster("sold-out", ("sold-out", Redis), both(6.0)),
+    faster("unpipelined", ("unpipelined", Redis), [Some(1.25), Some(1.0)]),
+    prompt("unpipelined"),
+    faster("http", ("unpipelined", Hongbao), both(0.9)),
+    prompt("http"),
     faster("client", ("burst", Hongbao), both(0.8)),
-    ratio("single", "p50_ms", ("single", OneTrip, "p50_ms"), 1.5),
+    prompt("client"),
+    faster("single", ("single", Redis), [Some(0.55), Some(0.3)]),
+    prompt("single"),
     faster("send", ("hot", Redis), [Some(0.25), Some(0.15)]),
     faster("send", ("send", Locking), both(5.0)),
     faster("send-one", ("send-one", Locking), both(5.0)),
@@ -253,8 +259,9 @@ pub const TARGETS: &[Target] = &[
     faster("replicated", ("replicated", Redis), [None, Some(2.0)]),
     plain("capped", "transactions_in_flight", AtMost(2.0)),
     plain("quiet", "p99_ms", AtMost(25.0)),
-    plain("overload", "flood_percent_of_peak", AtLeast(both(80.0))),
-    plain("overload", "p99_ms", AtMost(250.0)),
+    plain("overload", "flood_percent_of_capacity", AtLeast(both(80.0))),
+    plain("overload", "p99_ms", AtMost(150.0)),
+    prompt("overload"),
     plain("overload", "recovery_seconds", AtMost(2.0)),
     plain("idle", "idle_memory_mib", AtMost(50.0)),
     plain("idle", "idle_cpu_percent", AtMost(1.0)),
@@ -270,4 +277,6 @@ pub const TARGETS: &[Target] = &[
     plain("backlog", "balance_p99_ms", AtMost(25.0)),
     plain("backlog", "history_p99_ms", AtMost(25.0)),
     plain("backlog", "debit_p99_ms", AtMost(25.0)),
+    plain("audit", "unfolded_audit_seconds", AtMost(30.0)),
+    plain("audit", "folded_audit_seconds", AtMost(30.0)),
 ];

@@ -129,11 +129,16 @@ LOADS: dict[str, Load] = {
 }
 
 
+def user_at(turn: int) -> str:
+    """Each turn gives a new user. They come in no order, as real ones do."""
+    return f"u{turn * 654_435_761 % 1_000_000_000}"
+
+
 async def measure(system: System, load: Load, seconds: float) -> float:
     numbers, start = itertools.count(), time.monotonic()
     await load(
         system,
-        lambda: f"u{next(numbers)}" if time.monotonic() < start + seconds else None,
+        lambda: user_at(next(numbers)) if time.monotonic() < start + seconds else None,
     )
     elapsed, claims = time.monotonic() - start, next(numbers)
     if (stored := await system.finish()) != claims:

@@ -108,6 +108,12 @@ impl Row {
         if name == LAG_MAX { values.reduce(f64::max) } else { quantile(values, 0.5) }
     }
 
+    /// The lowest and the highest of the runs, if there are several.
+    pub fn spread(&self, name: &str) -> Option<(f64, f64)> {
+        let values = || self.runs.iter().filter_map(|run| run.figures.get(name).copied());
+        quantile(values(), 0.0).zip(quantile(values(), 1.0)).filter(|_| self.runs.len() > 1)
+    }
+
     pub fn is_verified(&self) -> bool {
         self.runs.iter().all(|run| run.verified)
     }

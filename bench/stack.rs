@@ -225,6 +225,13 @@ impl Daemon {
         self.launcher.metric(prefix)
     }
 
+    /// Runs `hongbao audit`, which must find no fault.
+    pub fn audit(&self) -> Result<()> {
+        let status = self.launcher.command("audit")?.status()?;
+        ensure!(status.success(), "the audit failed");
+        Ok(())
+    }
+
     /// `kill -9`, and a new start.
     pub fn restart(&mut self) -> Result<()> {
         self.process.kill();

@@ -10,8 +10,7 @@ use crate::{
     results::{Results, Row, server_name},
 };
 
-const COLUMNS: [(&str, &str); 9] = [
-    ("per second", RATE),
+const COLUMNS: [(&str, &str); 8] = [
     ("lag p50 s", LAG_MEDIAN),
     ("lag max s", LAG_MAX),
     ("inbox at end", INBOX_AT_END),
@@ -23,6 +22,7 @@ const COLUMNS: [(&str, &str); 9] = [
 ];
 
 const LEGEND: &str = "Figures are medians of the runs, but the longest lag is that of the worst run. \
+    The spread is from the slowest run to the fastest. \
     Lag is the time from a share's answer until its winner's balance and the feed have it. \
     CPU is that of all the servers, without the load generator. \
     Memory is that of the daemon or of Redis, without the database.";
@@ -52,14 +52,24 @@ fn rates(results: &Results, server: &str) -> Option<String> {
         let figures = COLUMNS.map(|(_, figure)| row.figure(figure).map(number).unwrap_or_default());
         let lead = ours.filter(|_| row.contender != Contender::Hongbao);
         let lead = lead.map(|ours| format!("{}×", number(ours / rate))).unwrap_or_default();
-        let names = [row.case.into(), row.contender.name().into(), load];
+        let spread =
+            row.spread(RATE).map(|(low, high)| format!("{} to {}", number(low), number(high)));
+        let names = [
+            row.case.into(),
+            row.contender.name().into(),
+            load,
+            number(rate),
+            spread.unwrap_or_default(),
+        ];
         Some([&names[..], &figures, &[lead, yes_or_no(row.is_verified())]].concat())
     };
     let rows = CASES.iter().flat_map(|case| {
         let contenders = iter::once(&Contender::Hongbao).chain(case.baselines);
         contenders.filter_map(|&contender| results.row(server, case.name, contender))
     });
-    let header = ["case", "system", "load"].into_iter().chain(COLUMNS.map(|(title, _)| title));
+    let header = ["case", "system", "load", "per second", "spread"]
+        .into_iter()
+        .chain(COLUMNS.map(|(title, _)| title));
     table(header.chain(["hongbao is", "verified"]), 2, rows.filter_map(line))
 }
 

@@ -4,14 +4,17 @@
 --
 -- The envelope needs a share for every request. The last line of output is a summary in JSON.
 
+-- Users come in no order, as real ones do. The step shares no factor with the count, so none repeats.
+local USERS, STEP = 1000000000, 654435761
 local threads = 0
 
 function setup(thread)
   threads = threads + 1
-  -- Every name has the same length, so a request is one template around a counter.
-  thread:set('user', threads * 10000000000)
+  -- Every name has the same length, so a request is one template around a number.
+  thread:set('first', threads * 10 * USERS)
 end
 
+local user = 0
 local before, after
 
 function init(args)
@@ -20,15 +23,15 @@ function init(args)
     ['Authorization'] = 'Bearer ' .. assert(os.getenv('HONGBAO_API_KEY'), 'set HONGBAO_API_KEY'),
     ['Content-Type'] = 'application/json',
   }
-  local blank = string.rep('#', #string.format('%d', user))
+  local blank = string.rep('#', #string.format('%d', first))
   local body = string.format('{"token":"%s","user":"bench-%s"}', token, blank)
   local template = wrk.format('POST', '/v1/envelopes/' .. id .. '/claims', headers, body)
   before, after = template:match('^(.*bench%-)#+(.*)$')
 end
 
 function request()
-  user = user + 1
-  return string.format('%s%d%s', before, user, after)
+  user = (user + STEP) % USERS
+  return string.format('%s%d%s', before, first + user, after)
 end
 
 function done(summary, latency)
