@@ -8,14 +8,16 @@ use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use super::core::Core;
 
-/// How many requests in a row must be for one core. A move costs about as much as ten wake-ups.
+/// How many requests in a row must be for one core. It keeps moves rare.
 const STREAK: u32 = 32;
 /// With more connections than this, requests cross between cores in batches, which is cheap.
 const CONNECTIONS_MAX: usize = 512;
 /// A connection with more unanswered requests than this is pipelined.
 const IN_FLIGHT_MAX: u32 = 4;
-/// A core that works for more than this share of a tick takes no other core's connections.
+/// A core that works for more than this share of the time takes no other core's connections.
 const BUSY_FROM: f64 = 0.9;
+/// Longer than the spurts in which a crowd's requests arrive.
+const MEASURE_EVERY_MS: u64 = 500;
 /// How long it then stays so. Otherwise the connections would come back as soon as they had left.
 const BUSY_FOR_MS: u64 = 10_000;
 
@@ -71,11 +73,13 @@ impl Affinity {
 impl Load {
     /// `cpu_time` is all that the thread has used so far.
     pub fn is_busy(&mut self, cpu_time: Duration, now_ms: u64) -> bool {
-        let elapsed = Duration::from_millis(now_ms - self.measured_ms);
-        if (cpu_time - self.cpu_time).div_duration_f64(elapsed) > BUSY_FROM {
-            self.busy_until_ms = now_ms + BUSY_FOR_MS;
+        if now_ms >= self.measured_ms + MEASURE_EVERY_MS {
+            let elapsed = Duration::from_millis(now_ms - self.measured_ms);
+            if (cpu_time - self.cpu_time).div_duration_f64(elapsed) > BUSY_FROM {
+                self.busy_until_ms = now_ms + BUSY_FOR_MS;
+            }
+            (self.cpu_time, self.measured_ms) = (cpu_time, now_ms);
         }
-        (self.cpu_time, self.measured_ms) = (cpu_time, now_ms);
         now_ms < self.busy_until_ms
     }
 }
@@ -101,11 +105,11 @@ mod tests {
     }
 
     #[test]
-    fn a_core_counts_as_busy_for_a_while_after_one_full_tick() {
+    fn a_core_counts_as_busy_for_a_while_after_half_a_second_without_rest() {
         let mut load = Load::default();
-        let ticks = [(50, 100), (145, 200), (145, 300), (200, 10_100), (200, 10_200)];
+        let ticks = [(100, 100), (300, 500), (790, 1_000), (800, 10_900), (800, 11_000)];
         let are_busy =
             ticks.map(|(cpu_ms, now_ms)| load.is_busy(Duration::from_millis(cpu_ms), now_ms));
-        assert_eq!(are_busy, [false, true, true, true, false]);
+        assert_eq!(are_busy, [false, false, true, true, false]);
     }
 }

@@ -77,7 +77,7 @@ fn a_transaction_that_fails_halfway_is_not_finished_by_the_next() {
     daemon.await_balance("mallory", 100);
 }
 
-/// One page goes through a stored procedure, and several through a script.
+/// One small page goes through a stored procedure, and several through a script.
 #[test]
 fn a_commit_of_one_page_and_a_commit_of_several_have_the_same_guards() {
     let setup = Setup::fresh();

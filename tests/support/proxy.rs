@@ -12,7 +12,7 @@ use super::eventually;
 const HEADER_BYTES: usize = 4;
 /// The needle for any commit of pages to a SET: the start of its outbox row's list of pages.
 pub const PAGE_COMMIT: &str = ",'[[";
-/// How the daemon commits a single page. The procedure ends with the COMMIT.
+/// How the daemon commits one small page. The procedure ends with the COMMIT.
 const CALL: &[u8] = b"\x03CALL ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! The fast path: the pages of many logs, the guarded update and the commit, in one round trip.
 //!
 //! A server parses and answers each statement of a script by itself, which is a quarter of the time
-//! of a small commit. So a commit of one page calls a stored procedure with the same statements.
+//! of a small commit. So a commit of one small page calls a stored procedure with the same statements.
 
 use std::sync::LazyLock;
 
@@ -21,6 +21,9 @@ use crate::{
 pub(super) const ENVELOPE_COLUMNS: &str =
     "id,part,version,previous,head,remaining_amount,remaining_count,state,due_at";
 
+/// A server copies a procedure's arguments several times, so a larger page is faster in a script.
+const CALL_BYTES_MAX: usize = 8 << 10;
+
 /// The procedure's name, and its definition. The name has a checksum of the definition, so a daemon
 /// never calls the procedure of another release.
 static PROCEDURE: LazyLock<(Sql, Sql)> = LazyLock::new(|| {
@@ -35,7 +38,7 @@ static PROCEDURE: LazyLock<(Sql, Sql)> = LazyLock::new(|| {
     let definition = sql! {
         "(p_id BIGINT UNSIGNED, p_part TINYINT UNSIGNED, p_version BIGINT UNSIGNED, \
           p_format TINYINT UNSIGNED, p_key_id INT UNSIGNED, p_previous BINARY(16), p_mac BINARY(16), \
-          p_body MEDIUMBLOB, p_at BIGINT, p_events INT UNSIGNED, p_pages VARBINARY(64), \
+          p_body BLOB, p_at BIGINT, p_events INT UNSIGNED, p_pages VARBINARY(64), \
           p_spent BIGINT, p_taken BIGINT, p_state TINYINT UNSIGNED, p_due_at BIGINT) \
          SQL SECURITY INVOKER BEGIN {body}; END",
         body
@@ -47,7 +50,10 @@ static PROCEDURE: LazyLock<(Sql, Sql)> = LazyLock::new(|| {
 /// Commits every change or none. The changes must be sorted by log.
 pub async fn commit(set: &Database, changes: &[PageWrite], now: Time) -> Result<(), Failure> {
     let oldest = changes.iter().map(|change| change.decided_at).fold(now, Time::min);
-    let [change] = changes else { return set.run(script(changes, oldest)).await.map(drop) };
+    let change = match changes {
+        [change] if change.page.body.len() <= CALL_BYTES_MAX => change,
+        _ => return set.run(script(changes, oldest)).await.map(drop),
+    };
     match set.run(call(change, oldest)).await {
         // A dump leaves procedures out by default, so a promoted replica may lack it.
         Err(failure) if is_missing_procedure(&failure) => {
