@@ -4,9 +4,15 @@
 //! its connection moves to the core that it keeps asking. That gives the owner more socket work, so
 //! the connection goes back once the owner is busy, or once the client sends many requests at a time.
 
-use std::{sync::atomic::Ordering::Relaxed, time::Duration};
+use std::{
+    sync::atomic::Ordering::Relaxed,
+    task::{Context, Poll},
+    time::Duration,
+};
 
-use super::core::Core;
+use futures_util::future::{Fuse, FusedFuture, FutureExt, LocalBoxFuture};
+
+use super::{core::Core, runtime};
 
 /// How many requests in a row must be for one core. It keeps moves rare.
 const STREAK: u32 = 32;
@@ -20,6 +26,8 @@ const BUSY_FROM: f64 = 0.9;
 const MEASURE_EVERY_MS: u64 = 500;
 /// How long it then stays so. Otherwise the connections would come back as soon as they had left.
 const BUSY_FOR_MS: u64 = 10_000;
+/// Long enough for the answers to a full window.
+const PAUSE_MAX: Duration = Duration::from_millis(100);
 
 pub struct Affinity {
     /// The core that accepted the connection.
@@ -28,6 +36,11 @@ pub struct Affinity {
     wanted: usize,
     streak: u32,
 }
+
+/// A connection can move only when all its requests are answered, so it stops reading for that. It
+/// does so once, and briefly, or one slow request would hold up all that come after it.
+#[derive(Default)]
+pub struct Pause(Option<Fuse<LocalBoxFuture<'static, ()>>>);
 
 /// Tells whether a core is busy, from the CPU time of its thread.
 #[derive(Default)]
@@ -67,6 +80,14 @@ impl Affinity {
             _ if is_busy(here) => self.first,
             _ => here,
         }
+    }
+}
+
+impl Pause {
+    /// Begins at the first call, and is ready from its end on.
+    pub fn poll(&mut self, cx: &mut Context) -> Poll<()> {
+        let timer = self.0.get_or_insert_with(|| runtime::sleep(PAUSE_MAX).boxed_local().fuse());
+        if timer.is_terminated() { Poll::Ready(()) } else { timer.poll_unpin(cx) }
     }
 }
 

@@ -20,6 +20,7 @@ use hongbao_types::{Code, Refusal};
 use super::{
     Local,
     admit::Admission,
+    affinity::Pause,
     connection::Connection,
     core::Core,
     sinks::ReplyTo,
@@ -46,8 +47,7 @@ struct Session<'a, S> {
     watch: &'a Watch,
     connection: &'a mut Connection,
     slot: u32,
-    /// Once this is set nothing more is read, and the connection moves when all is answered.
-    destination: Option<usize>,
+    pause: Pause,
     /// Whole frames that are waiting for room in the window.
     frames: Bytes,
     /// What is still to come of a frame that was refused for lack of memory.
@@ -73,13 +73,13 @@ pub async fn serve(
     watch: &Watch,
     connection: &mut Connection,
 ) -> Option<usize> {
-    let (slot, destination, frames, shadow) = Default::default();
+    let (slot, pause, frames, shadow) = Default::default();
     let mut session = Session {
         stream,
         watch,
         connection,
         slot,
-        destination,
+        pause,
         frames,
         unwanted_bytes: 0,
         charges: Charges::default(),
@@ -100,12 +100,11 @@ pub async fn serve(
 impl<S: AsyncRead + AsyncWrite + Unpin> Session<'_, S> {
     fn poll(&mut self, core: &mut Core, cx: &mut Context) -> Poll<io::Result<Option<usize>>> {
         self.is_reading &= !core.is_draining;
-        if self.destination.is_none() && self.unwanted_bytes == 0 {
-            self.destination =
-                self.connection.affinity.as_ref().and_then(|it| it.destination(core));
-        }
+        let destination = self.connection.affinity.as_ref().and_then(|it| it.destination(core));
+        let is_paused =
+            destination.is_some() && self.unwanted_bytes == 0 && self.pause.poll(cx).is_pending();
         let is_flushed = self.write(core, cx)?;
-        let has_progressed = self.has_room(core) && self.receive(core, cx)?;
+        let has_progressed = self.has_room(core) && self.receive(core, is_paused, cx)?;
 
         let sink = core.sinks.stream(self.slot);
         let is_answered =
@@ -117,8 +116,8 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Session<'_, S> {
         {
             return Poll::Ready(Ok(None));
         }
-        if is_answered && self.destination.is_some() {
-            return Poll::Ready(Ok(self.destination));
+        if is_answered && destination.is_some() && self.unwanted_bytes == 0 {
+            return Poll::Ready(Ok(destination));
         }
         if has_progressed {
             // There may be more to read, but the other connections and the pump go first.
@@ -161,8 +160,8 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Session<'_, S> {
     }
 
     /// Reads once at most, and submits what the window has room for. `false` if it must wait.
-    fn receive(&mut self, core: &mut Core, cx: &mut Context) -> io::Result<bool> {
-        if self.frames.is_empty() && self.is_reading && self.destination.is_none() {
+    fn receive(&mut self, core: &mut Core, is_paused: bool, cx: &mut Context) -> io::Result<bool> {
+        if self.frames.is_empty() && self.is_reading && !is_paused {
             self.cut_frames(core);
             if self.frames.is_empty() && self.is_reading {
                 let room = if Limit::Whole.is_reached() { FREE_BYTES } else { core.scratch.len() };

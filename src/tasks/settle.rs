@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use hongbao_mysql::{Failure, outbox};
+use hongbao_mysql::{Failure, TIMEOUT, outbox};
 use hongbao_rules::ledger;
 use tokio::time::{sleep, timeout};
 
@@ -22,8 +22,10 @@ const REST_FACTOR: u32 = 16;
 const ROUND_EVERY: Duration = Duration::from_millis(450);
 /// The size of a round adapts so that it takes no longer than this, since a claim may wait for two.
 const ROUND_WORK: Duration = Duration::from_millis(350);
-/// A smaller round costs so much more for each event that it would never catch up. A larger one
-/// takes too much memory.
+/// On a database that is slow even for a small round, rounds stay large enough for this many events a
+/// second. That is more than the throttle's lowest rate, so settlement still catches up.
+const EVENTS_PER_SEC_MIN: f64 = 6_000.0;
+/// A smaller round costs far more for each event. A larger one takes too much memory.
 const ROUND_EVENTS_MIN: u64 = 4_096;
 const ROUND_EVENTS_MAX: u64 = 262_144;
 
@@ -59,7 +61,9 @@ impl Settler {
             match settled {
                 Ok(Some(Settled { events, has_more })) => {
                     let fitting = events as f64 * ROUND_WORK.div_duration_f64(worked);
-                    events_max = (fitting as u64).clamp(ROUND_EVENTS_MIN, ROUND_EVENTS_MAX);
+                    let least = EVENTS_PER_SEC_MIN * worked.min(TIMEOUT).as_secs_f64();
+                    events_max =
+                        (fitting.max(least) as u64).clamp(ROUND_EVENTS_MIN, ROUND_EVENTS_MAX);
                     if !has_more {
                         let rest = (worked * REST_FACTOR).max(GATHER);
                         sleep(rest.min(ROUND_EVERY.saturating_sub(worked))).await;

@@ -144,3 +144,17 @@ fn a_server_that_lacks_the_procedure_gets_it_and_refuses_no_claim() {
     daemon.once().claim(&envelope, "bob").expect(201);
     assert_eq!(daemon.db().rows::<String>(routine), [name]);
 }
+
+#[test]
+fn an_account_that_may_not_call_the_procedure_still_commits() {
+    let setup = Setup::fresh();
+    setup.run(&["migrate"]).success();
+    let account = &setup.db.name;
+    setup.db.execute(&format!(
+        "REVOKE ALL PRIVILEGES, GRANT OPTION FROM {account}; \
+         GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP ON {account}.* TO {account}"
+    ));
+    let daemon = setup.serve();
+    let envelope = daemon.fund_and_send(json!({"total": 100, "count": 1}));
+    daemon.once().claim(&envelope, "bob").expect(201);
+}

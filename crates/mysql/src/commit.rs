@@ -50,18 +50,17 @@ static PROCEDURE: LazyLock<(Sql, Sql)> = LazyLock::new(|| {
 /// Commits every change or none. The changes must be sorted by log.
 pub async fn commit(set: &Database, changes: &[PageWrite], now: Time) -> Result<(), Failure> {
     let oldest = changes.iter().map(|change| change.decided_at).fold(now, Time::min);
-    let change = match changes {
-        [change] if change.page.body.len() <= CALL_BYTES_MAX => change,
-        _ => return set.run(script(changes, oldest)).await.map(drop),
-    };
-    match set.run(call(change, oldest)).await {
-        // A dump leaves procedures out by default, so a promoted replica may lack it.
-        Err(failure) if is_missing_procedure(&failure) => {
-            create_procedure(set).await.map_err(Failure::harmless)?;
-            set.run(call(change, oldest)).await.map(drop)
+    if let [change] = changes
+        && change.page.body.len() <= CALL_BYTES_MAX
+    {
+        match set.run(call(change, oldest)).await {
+            // A dump leaves procedures out by default, so a promoted replica may lack it. This
+            // commit does not depend on making it again.
+            Err(failure) if is_missing_procedure(&failure) => _ = create_procedure(set).await,
+            result => return result.map(drop),
         }
-        result => result.map(drop),
     }
+    set.run(script(changes, oldest)).await.map(drop)
 }
 
 /// Does nothing if the SET has the procedure, or if another process creates it meanwhile.

@@ -38,7 +38,8 @@ const IDLE_MAX: Duration = Duration::from_secs(2);
 const CONNECTIONS_MAX: usize = 32;
 /// The error of a statement for which InnoDB finds no space.
 const TABLE_FULL: u16 = 1114;
-const NO_SUCH_PROCEDURE: u16 = 1305;
+/// The errors of a CALL whose procedure does not exist, or is not for this account.
+const MISSING_PROCEDURE: [u16; 2] = [1305, 1370];
 
 pub struct Database {
     hosts: Hosts,
@@ -305,14 +306,15 @@ fn classify(error: &mysql_async::Error) -> Failure {
             Failure::Rejected { is_duplicate: server.code == DUPLICATE_KEY, message }
         }
         TABLE_FULL | ENGINE_ERROR if is_out_of_space(error) => Failure::Unavailable(message),
-        NO_SUCH_PROCEDURE => Failure::Unavailable(message),
+        code if MISSING_PROCEDURE.contains(&code) => Failure::Unavailable(message),
         code if READ_ONLY.contains(&code) => Failure::Unavailable(message),
         _ => Failure::InDoubt(message),
     }
 }
 
 pub(super) fn is_missing_procedure(failure: &Failure) -> bool {
-    matches!(failure, Failure::Unavailable(it) if it.starts_with(&format!("error {NO_SUCH_PROCEDURE}:")))
+    let Failure::Unavailable(message) = failure else { return false };
+    MISSING_PROCEDURE.iter().any(|code| message.starts_with(&format!("error {code}:")))
 }
 
 /// Some of these errors can come from the commit itself, such as a failed write to the binary log.

@@ -5,7 +5,7 @@ pub const CROWD_MIN: usize = 256;
 /// The time that a log's waiting requests may add to a new one's round trips to the database.
 const BACKLOG_MS_MAX: u64 = 70;
 /// An older measurement is ignored.
-const MEASUREMENT_LIFE_MS: u64 = 2_000;
+const MEASUREMENT_LIFE_MS: u64 = 1_000;
 
 #[derive(Default)]
 pub struct Speed {

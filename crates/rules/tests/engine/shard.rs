@@ -171,6 +171,8 @@ fn admitted_in_a_flood(took_ms: impl Fn(u32, u32) -> u32) -> Vec<usize> {
     let round = |round| {
         let flood: Vec<_> =
             (0..2_000).map(|n| rig.begin(id, &format!("claim u{round}-{n}"))).collect();
+        // Commands that are never shed wait too.
+        (0..3).for_each(|_| _ = rig.begin(id, "sweep"));
         jobs.extend(rig.poll());
         let admitted = flood.iter().filter(|ticket| rig.outcome(**ticket) != "busy").count();
         let job = jobs.pop().expect("a flooded log always has a job");
@@ -199,4 +201,20 @@ fn a_distant_database_or_one_stall_is_no_overload() {
     assert_eq!(from_afar[20..], [2_000; 10], "{from_afar:?}");
     let after_a_move = admitted_in_a_flood(|round, _| if round < 5 { 2 } else { 200 });
     assert_eq!(after_a_move[25..], [2_000; 5], "{after_a_move:?}");
+}
+
+#[test]
+fn a_burst_soon_after_a_stall_at_a_low_rate_is_not_shed() {
+    let (mut rig, id) = Rig::with_envelope(json!({"total": 9_000, "count": 9_000}));
+    let mut jobs = Vec::new();
+    for (round, (claims, took_ms)) in
+        [(10, 0), (700, 140), (10, 5), (10, 1), (2_000, 1)].into_iter().enumerate()
+    {
+        let tickets: Vec<_> =
+            (0..claims).map(|n| rig.begin(id, &format!("claim u{round}-{n}"))).collect();
+        rig.wait(took_ms);
+        jobs.drain(..).for_each(|job| rig.run(job));
+        jobs = rig.poll();
+        assert!(tickets.iter().all(|ticket| rig.outcome(*ticket) != "busy"), "round {round}");
+    }
 }

@@ -60,7 +60,7 @@ struct Cached {
     requests: u32,
     /// The seat of the last request. A hot bundle is reported under that envelope.
     seat: u8,
-    /// `None` until it has had a crowd.
+    /// `None` unless its last commit had a crowd waiting.
     speed: Option<Box<Speed>>,
 }
 
@@ -310,15 +310,19 @@ impl Shard {
             &mut **self.logs.get_mut(&id).expect("a committing log stays cached");
         let took_ms = now.tick_ms - log.busy_since_ms().expect("its page is in flight");
         let round_trip_ms = &mut self.sets[usize::from(id.set())].round_trip_ms;
-        *round_trip_ms = match log.waiting() {
-            ..=CROWD_MIN => (*round_trip_ms + took_ms).div_ceil(2),
-            _ => took_ms.min(*round_trip_ms),
+        // If even the smallest crowd is too large, the round trip must have become longer.
+        let is_small = log.waiting() <= CROWD_MIN
+            || speed.as_ref().is_some_and(|it| it.is_too_slow_for(CROWD_MIN, now.tick_ms));
+        *round_trip_ms = match is_small {
+            true => (*round_trip_ms + took_ms).div_ceil(2),
+            false => took_ms.min(*round_trip_ms),
         };
-        if log.waiting() >= CROWD_MIN {
-            let (requests, extra_ms) =
-                (log.waiting() - log.queue.len(), took_ms.saturating_sub(*round_trip_ms));
-            speed.get_or_insert_default().record(requests, extra_ms, now.tick_ms);
+        if log.waiting() < CROWD_MIN {
+            return *speed = None;
         }
+        let (requests, extra_ms) =
+            (log.waiting() - log.queue.len(), took_ms.saturating_sub(*round_trip_ms));
+        speed.get_or_insert_default().record(requests, extra_ms, now.tick_ms);
     }
 
     /// Like `update`, and also counts the log's size again.
