@@ -53,7 +53,10 @@ pub fn svg(results: &Results) -> String {
 }
 
 fn panel(results: &Results, case: &Case, shapes: &mut Vec<String>, y: &mut u32) {
-    let rows = results.rows.iter().filter(|row| row.case == case.name);
+    // Redis runs beside each server, and is drawn once.
+    let is_drawn =
+        |row: &&Row| row.contender.uses_the_database() || row.server == results.rows[0].server;
+    let rows = results.rows.iter().filter(|row| row.case == case.name).filter(is_drawn);
     let mut bars: Vec<_> = rows.filter_map(|row| Some((row.figure(RATE)?, row))).collect();
     bars.sort_by(|a, b| b.0.total_cmp(&a.0));
     let Some(&(fastest, _)) = bars.first() else { return };
@@ -76,7 +79,10 @@ fn bar(row: &Row, rate: f64, width: f64, y: u32) -> String {
         Contender::RedisVolatile => "volatile",
         Contender::OneTrip | Contender::Locking => "sql",
     };
-    let server = row.server.map(|server| format!(" on {server}")).unwrap_or_default();
+    let server = match row.contender.uses_the_database() {
+        true => format!(" on {}", row.server),
+        false => String::new(),
+    };
     let p99 = number(row.figure("p99_ms").unwrap_or_default());
     format!(
         r#"<g class="{class}" transform="translate({BARS_LEFT} {y})"><text x="-10" y="14" text-anchor="end">{}{server}</text><rect width="{width:.1}" height="19" rx="2"/><text class="rate" x="{:.1}" y="14">{}<tspan class="note" dx="8">p99 {p99} ms</tspan></text></g>"#,

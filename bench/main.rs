@@ -124,16 +124,13 @@ async fn main() -> Result<()> {
     Ok(())
 }
 
-/// The contenders take turns, so that a slow period of the machine affects them all.
+/// The contenders take turns, so that a slow period of the machine affects them all. For the same
+/// reason Redis runs again beside each server.
 async fn run_case(case: &Case, database: &Database, options: &Options, results: &mut Results) {
     let server = server_name(database.flavor());
     let baselines = if options.no_baselines { &[] } else { case.baselines };
     let mut rows: Vec<_> = (iter::once(&Contender::Hongbao).chain(baselines))
-        .filter(|&&contender| results.row(server, case.name, contender).is_none())
-        .map(|&contender| {
-            let server = contender.uses_the_database().then_some(server);
-            Row { case: case.name, contender, server, runs: Vec::new() }
-        })
+        .map(|&contender| Row { case: case.name, contender, server, runs: Vec::new() })
         .collect();
     for _ in 0..options.repeats.unwrap_or(if case.is_check() { 1 } else { REPEATS }) {
         for row in &mut rows {

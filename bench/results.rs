@@ -28,7 +28,8 @@ pub struct Results {
 pub struct Row {
     pub case: &'static str,
     pub contender: Contender,
-    pub server: Option<&'static str>,
+    /// The server that it ran on, or for Redis the one that it took turns with.
+    pub server: &'static str,
     pub runs: Vec<Run>,
 }
 
@@ -117,18 +118,13 @@ impl Row {
     pub fn is_verified(&self) -> bool {
         self.runs.iter().all(|run| run.verified)
     }
-
-    /// Whether the row belongs in this server's table. Redis uses no database, so it is in every
-    /// table.
-    pub fn is_beside(&self, server: &str) -> bool {
-        self.server.is_none_or(|own| own == server)
-    }
 }
 
 impl Results {
     pub fn row(&self, server: &str, case: &str, contender: Contender) -> Option<&Row> {
-        let is_it = |row: &&Row| (row.case, row.contender) == (case, contender);
-        self.rows.iter().filter(is_it).find(|row| row.is_beside(server))
+        self.rows
+            .iter()
+            .find(|row| (row.server, row.case, row.contender) == (server, case, contender))
     }
 
     pub fn figure(&self, server: &str, (case, contender, figure): Figure) -> Option<f64> {

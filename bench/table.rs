@@ -31,7 +31,7 @@ pub fn markdown(results: &Results) -> String {
     let mut sections = vec![format!("- {}", results.setting.join("\n- ")), LEGEND.into()];
     for (index, flavor) in [Flavor::MariaDb, Flavor::MySql].into_iter().enumerate() {
         let server = server_name(flavor);
-        if results.rows.iter().any(|row| row.server == Some(server)) {
+        if results.rows.iter().any(|row| row.server == server) {
             let targets =
                 TARGETS.iter().filter_map(|target| verdict(results, server, index, target));
             sections.push(format!("## On {server}"));
@@ -90,7 +90,7 @@ fn verdict(results: &Results, server: &str, index: usize, target: &Target) -> Op
 }
 
 fn own_figures(results: &Results, server: &str) -> Option<String> {
-    let is_ours = |row: &&Row| row.contender == Contender::Hongbao && row.is_beside(server);
+    let is_ours = |row: &&Row| row.contender == Contender::Hongbao && row.server == server;
     let lines = results.rows.iter().filter(is_ours).flat_map(|row| {
         let line = |&figure: &&str| {
             Some(vec![row.case.into(), figure.into(), number(row.figure(figure)?)])
