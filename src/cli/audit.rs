@@ -15,7 +15,7 @@ use crate::{config::Config, tasks::Databases};
 
 /// Tells "could not look" from the 1 of "looked, and found something".
 const UNFINISHED: u8 = 2;
-/// Enough that the audit never waits for the server.
+/// The connections that read users' rows, so that the server reads while the audit computes.
 const READERS: u32 = 3;
 
 #[derive(clap::Args)]

@@ -14,7 +14,7 @@ use futures_util::future::{Fuse, FusedFuture, FutureExt, LocalBoxFuture};
 
 use super::{core::Core, runtime};
 
-/// How many requests in a row must be for one core. It keeps moves rare.
+/// A connection moves after this many requests in a row for one core, so moves are rare.
 const STREAK: u32 = 32;
 /// With more connections than this, requests cross between cores in batches, which is cheap.
 const CONNECTIONS_MAX: usize = 512;
@@ -22,11 +22,12 @@ const CONNECTIONS_MAX: usize = 512;
 const IN_FLIGHT_MAX: u32 = 4;
 /// A core that works for more than this share of the time takes no other core's connections.
 const BUSY_FROM: f64 = 0.9;
-/// Longer than the spurts in which a crowd's requests arrive.
+/// A core's load is averaged over this long, because a crowd's requests arrive in spurts.
 const MEASURE_EVERY_MS: u64 = 500;
-/// How long it then stays so. Otherwise the connections would come back as soon as they had left.
+/// A busy core counts as busy for this long. Otherwise connections would come back as soon as they
+/// had left it.
 const BUSY_FOR_MS: u64 = 10_000;
-/// Long enough for the answers to a full window.
+/// The longest [`Pause`]. It is enough for the answers to a full window of requests.
 const PAUSE_MAX: Duration = Duration::from_millis(100);
 
 pub struct Affinity {

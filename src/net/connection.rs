@@ -183,5 +183,6 @@ async fn linger(mut stream: Stream, watch: Watch) {
         let mut discarded = vec![0; 16 << 10];
         while stream.read(&mut discarded).await.is_ok_and(|read| read > 0) && !watch.is_overdue() {}
     }
+    // A watch must end before its socket closes.
     drop(watch);
 }

@@ -51,7 +51,8 @@ pub async fn serve(
     Connection { affinity, partial, .. }: &mut Connection,
 ) -> Option<usize> {
     let stage = &Cell::new(Stage::Head { read_bytes: 0 });
-    // The owner that a request went to, from its answer until the connection is next polled.
+    // `answered_by` is the core that owns the log of the request that was just answered. The next
+    // request clears it, so the connection never moves with a request under way.
     let (answered_by, is_writing) = (&Cell::new(None), &Cell::new(false));
     let handle = |head: Parts, body, id: RequestId| async move {
         stage.set(Stage::Body);

@@ -123,7 +123,8 @@ pub async fn throttle_by_lag(bus: Arc<Bus>, set: Arc<Set>) {
             let age_secs = oldest.map_or(0, |oldest| bus.clock.now().at.0 - oldest.0) as f64 / 1e3;
             let lag_secs = match set.settled_per_sec.load(Relaxed) {
                 0 => age_secs,
-                // The age follows a change of rate late, so the throttle would swing if it led.
+                // The age shows a change of rate only later, which would make the throttle swing. So
+                // it counts only when a round is overdue.
                 rate => (events as f64 / f64::from(rate)).max(age_secs - ROUND_WORK.as_secs_f64()),
             };
             set.throttle.set((lag_secs - start) / (full - start), Instant::now());

@@ -2,7 +2,8 @@
 
 /// This many requests may always wait for a log. A commit of fewer says nothing about its speed.
 pub const CROWD_MIN: usize = 256;
-/// The time that a log's waiting requests may add to a new one's round trips to the database.
+/// A new request is shed if the requests ahead of it take longer than this to commit. Round trips to
+/// the database do not count.
 const BACKLOG_MS_MAX: u64 = 70;
 /// An older measurement is ignored.
 const MEASUREMENT_LIFE_MS: u64 = 1_000;
@@ -23,8 +24,9 @@ impl Speed {
         (self.commits[0], self.measured_ms) = ((requests as u64, extra_ms), now_ms);
     }
 
-    /// Commits are judged in pairs, because a crowd's large and small pages take turns. The pair before
-    /// the last must be at least half as slow, so that one stall of the database refuses nobody afterwards.
+    /// Whether `waiting` requests would take over [`BACKLOG_MS_MAX`], at the speed of the last two
+    /// commits. Two are used because a crowd's large and small pages take turns. The two before them
+    /// must be at least half as slow, so that one stall of the database sheds nothing afterwards.
     pub fn is_too_slow_for(&self, waiting: usize, now_ms: u64) -> bool {
         let takes_over = |pair: [(u64, u64); 2], ms: u64| {
             let (requests, extra_ms) = (pair[0].0 + pair[1].0, pair[0].1 + pair[1].1);

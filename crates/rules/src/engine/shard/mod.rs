@@ -305,20 +305,23 @@ impl Shard {
         }
     }
 
+    /// Updates the log's speed and its SET's round trip, before the committed requests are answered.
     fn measure_commit(&mut self, id: LogId, now: Now) {
         let Cached { log, speed, .. } =
             &mut **self.logs.get_mut(&id).expect("a committing log stays cached");
         let took_ms = now.tick_ms - log.busy_since_ms().expect("its page is in flight");
         let round_trip_ms = &mut self.sets[usize::from(id.set())].round_trip_ms;
-        // If even the smallest crowd is too large, the round trip must have become longer.
-        let is_small = log.waiting() <= CROWD_MIN
+        // A commit without a crowd takes just a round trip. If even the smallest crowd seems too
+        // slow, the round trip must have become longer.
+        let is_round_trip = log.waiting() <= CROWD_MIN
             || speed.as_ref().is_some_and(|it| it.is_too_slow_for(CROWD_MIN, now.tick_ms));
-        *round_trip_ms = match is_small {
+        *round_trip_ms = match is_round_trip {
             true => (*round_trip_ms + took_ms).div_ceil(2),
             false => took_ms.min(*round_trip_ms),
         };
         if log.waiting() < CROWD_MIN {
-            return *speed = None;
+            *speed = None;
+            return;
         }
         let (requests, extra_ms) =
             (log.waiting() - log.queue.len(), took_ms.saturating_sub(*round_trip_ms));
