@@ -13,12 +13,14 @@ use std::{
 };
 
 use arc_swap::ArcSwap;
+use bytes::BytesMut;
 use futures_util::future::BoxFuture;
+use hongbao_protocol::{call::Call, frame};
 use hongbao_rules::{
     engine::{Job, LogRequest, Report, Ticket},
     ledger::LedgerRequest,
 };
-use hongbao_types::{Controls, Document, HotSpot, Id, Refusal, Reply, Time};
+use hongbao_types::{Code, Controls, Document, HotSpot, Id, Refusal, Reply, Time};
 use slab::Slab;
 use tokio::sync::{mpsc, oneshot};
 
@@ -75,7 +77,7 @@ pub struct Bus {
     tasks: mpsc::UnboundedSender<ToTasks>,
     /// Set before the cores start.
     pub job_starter: OnceLock<JobStarter>,
-    /// The tasks that wait for a reply from a log, by the `slot` of their ticket.
+    /// The tasks that wait for a reply, by the `slot` of their ticket.
     waiting: Mutex<Slab<oneshot::Sender<Reply>>>,
     pub clock: Clock,
     pub access: ArcSwap<Access>,
@@ -158,16 +160,37 @@ impl Bus {
 
     /// Sends a task's requests to their logs' cores. Each receiver gets one request's reply.
     pub fn send_from_task(&self, requests: Vec<LogRequest>) -> Vec<oneshot::Receiver<Reply>> {
-        let mut waiting = self.waiting.lock().expect("no holder panics");
         let register = |request| {
-            let (sender, receiver) = oneshot::channel();
-            let slot = waiting.insert(sender) as u32;
-            ((Ticket { origin: TASKS, slot, ..Ticket::default() }, request), receiver)
+            let (ticket, receiver) = self.task_ticket();
+            ((ticket, request), receiver)
         };
         let (requests, receivers): (Vec<_>, _) = requests.into_iter().map(register).unzip();
-        drop(waiting);
         self.scatter(requests, |(_, it)| it.log.owner(self.cores.len()), ToCore::Requests);
         receivers
+    }
+
+    /// Puts a task's request in the ledger's queue.
+    pub async fn ask_ledger(&self, request: LedgerRequest) -> Reply {
+        let (ticket, reply) = self.task_ticket();
+        self.to_tasks(ToTasks::Ledger(vec![(ticket, request)]));
+        reply.await.unwrap_or(Code::Unknown.into())
+    }
+
+    /// Sends a task's call to another daemon.
+    pub async fn ask_peer(&self, peer: usize, call: &Call<'_>) -> Reply {
+        let mut frames = BytesMut::new();
+        if let Err(refusal) = frame::put_call(&mut frames, 0, call) {
+            return refusal.into();
+        }
+        let (ticket, reply) = self.task_ticket();
+        self.to_tasks(ToTasks::Forward { peer, tickets: vec![ticket], frames: frames.freeze() });
+        reply.await.unwrap_or(Code::Unknown.into())
+    }
+
+    fn task_ticket(&self) -> (Ticket, oneshot::Receiver<Reply>) {
+        let (sender, receiver) = oneshot::channel();
+        let slot = self.waiting.lock().expect("no holder panics").insert(sender) as u32;
+        (Ticket { origin: TASKS, slot, ..Ticket::default() }, receiver)
     }
 
     pub fn reply_to_tasks(&self, replies: Vec<(Ticket, Reply)>) {
@@ -180,7 +203,14 @@ impl Bus {
 
     /// Sends each core its replies in one message.
     pub fn reply(&self, replies: impl IntoIterator<Item = (Ticket, Reply)>) {
-        self.scatter(replies, |(ticket, _)| ticket.origin.into(), ToCore::Replies);
+        let for_cores = replies.into_iter().filter_map(|(ticket, reply)| match ticket.origin {
+            TASKS => {
+                self.reply_to_tasks(vec![(ticket, reply)]);
+                None
+            }
+            _ => Some((ticket, reply)),
+        });
+        self.scatter(for_cores, |(ticket, _)| ticket.origin.into(), ToCore::Replies);
     }
 
     /// Sorts items by their core, and sends one message to each core that has any.

@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::Result;
+use hongbao_protocol::call::Call;
 use hongbao_rules::{engine::LogRequest, workflows::Logs};
 use hongbao_types::{Code, Document, Operation, Refusal, Reply, Scope};
 use http::{Method, request::Parts};
@@ -26,6 +27,7 @@ pub use self::console::Demo;
 use crate::{
     bus::Work,
     calls::{self, Handles, Plan},
+    net::target_for_peer,
     telemetry::{
         Metrics,
         trace::{Line, OperatorChange, RequestId, Tracer},
@@ -150,6 +152,8 @@ impl Admin {
         let body = timeout(CLIENT_TIMEOUT, web::read_body(body)).await;
         let body = body.map_err(|_| Refusal::invalid("the body did not arrive in time"))??;
         let (call, path) = (web::call(head, &body)?, head.uri.path());
+        let is_amendment = head.method == Method::POST && path.ends_with("/amendments");
+        let is_operators = is_amendment || path.starts_with("/v1/admin/");
         let elsewhere = || Code::NotFound.because("this call belongs on the API's port");
         match (path.strip_prefix(DEMO), &self.demo) {
             (Some(path), Some(demo)) if head.method == Method::POST => {
@@ -159,17 +163,25 @@ impl Admin {
             (None, demo) if path == FEATURES => {
                 Ok(Document::ok(&json!({"has_demo": demo.is_some()})))
             }
-            _ if head.method == Method::POST && !path.starts_with("/v1/admin/") => Err(elsewhere()),
+            _ if head.method == Method::POST && !is_operators => Err(elsewhere()),
             _ => {
-                let Plan { mut work, shape, .. } = calls::plan(&call);
+                let Plan { mut work, shape, .. } = calls::plan(&call, &caller.name);
                 let (route, work) = work.pop().ok_or_else(elsewhere)??;
                 *change = OperatorChange::of(route.metric, &caller.name, path);
-                let reply = match work {
-                    Work::Task { run, .. } => Reply::from(run(self.daemon.clone()).await?),
-                    Work::Log(LogRequest { log, command }) => {
-                        self.daemon.bus.ask(log, command).await?
+                if is_amendment && !caller.has(Scope::Send) {
+                    return Err(Code::Forbidden.because("an amendment also needs the send scope"));
+                }
+                let bus = &self.daemon.bus;
+                let home = work.home().filter(|_| is_amendment);
+                let peer = home.and_then(|id| bus.homes.load().remote(id));
+                let reply = match (work, peer) {
+                    (_, Some(peer)) => {
+                        let target = &target_for_peer(call.target, route.metric, &caller.name);
+                        bus.ask_peer(peer, &Call { target, ..call }).await
                     }
-                    Work::Ledger(_) => return Err(elsewhere()),
+                    (Work::Task { run, .. }, _) => Reply::from(run(self.daemon.clone()).await?),
+                    (Work::Log(LogRequest { log, command }), _) => bus.ask(log, command).await?,
+                    (Work::Ledger(_), _) => return Err(elsewhere()),
                 };
                 Ok(shape.answer([reply].into_iter()))
             }

@@ -8,12 +8,12 @@ use hongbao_rules::{
     workflows::Logs,
 };
 use hongbao_types::{
-    BlockView, Class, Code, Controls, HotSpot, HotSpots, Id, List, Refusal, Reply, Settings,
+    BlockView, Class, Code, HotSpot, HotSpots, Id, List, NewBlocks, Refusal, Reply, Settings,
     UserId, WebhookStatus,
 };
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::{Handles, Plan, envelope, wallet};
+use super::{Handles, Plan, blocks, envelope, wallet};
 
 pub fn plan(request: Request) -> Result<Plan, Refusal> {
     Ok(match request {
@@ -27,8 +27,18 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
         Request::Unblock { user } => {
             Plan::task(async move |daemon| block(&daemon, user, false).await)
         }
-        Request::IsBlocked { user } => {
-            Plan::task(async move |daemon| daemon.read(admin::block_of(&daemon.ledger, user)).await)
+        Request::IsBlocked { user } => Plan::task(async move |daemon| {
+            Ok(daemon.read(admin::blocks_of(&daemon.ledger, &[user])).await?[0])
+        }),
+        Request::BlockMany { blocks } => {
+            NewBlocks::check_users(&blocks.users)?;
+            Plan::task(async move |daemon| blocks::block_many(&daemon, *blocks).await)
+        }
+        Request::ReleaseHolds { id, holders } => {
+            NewBlocks::check_users(&holders.users)?;
+            Plan::task_at(Some(id), async move |daemon| {
+                blocks::release_holds(&daemon, id, holders.users.into()).await
+            })
         }
         Request::Blocks { list } => {
             let paging = list.paging()?;
@@ -97,15 +107,7 @@ async fn freeze(daemon: &Handles, id: Id, is_frozen: bool) -> Result<Box<RawValu
 }
 
 async fn block(daemon: &Handles, user: UserId, is_blocked: bool) -> Result<BlockView, Refusal> {
-    let known = daemon.bus.controls.load_full();
-    let is_new = is_blocked && !known.blocked.contains(&user);
-    if is_new && known.blocked.len() >= Controls::BLOCKED_MAX {
-        return Err(Code::LimitReached.because("at most 100,000 users can be blocked"));
-    }
-    let since = is_blocked.then(|| daemon.bus.clock.now().at);
-    daemon.change(admin::block(&daemon.ledger, &user, since)).await?;
-    tracing::info!(%user, is_blocked, "an operator blocked or unblocked a user");
-    Ok(admin::block_of(&daemon.ledger, user).await.map_err(|_| Code::Unknown)?)
+    Ok(blocks::set(daemon, &[user], is_blocked).await?[0])
 }
 
 async fn pause(daemon: &Handles, class: Class, is_paused: bool) -> Result<Settings, Refusal> {

@@ -2,10 +2,15 @@
 
 use hongbao_mysql::{coupon, holders};
 use hongbao_protocol::coupon::Request;
-use hongbao_rules::ledger::{Action, CouponAction, CouponReadSet};
-use hongbao_types::{Code, CouponRank, List, Paging, Refusal, TemplateView};
+use hongbao_rules::{
+    ledger::{Action, CouponAction, CouponReadSet},
+    workflows::checkout,
+};
+use hongbao_types::{
+    Code, Coupon, CouponView, List, Refusal, ShareId, TemplateView, filtered_cursor,
+};
 
-use super::Plan;
+use super::{Handles, Plan};
 
 pub fn plan(request: Request) -> Result<Plan, Refusal> {
     Ok(match request {
@@ -15,6 +20,12 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
         Request::Redeem { checkout, key } => {
             checkout.check()?;
             Plan::ledger(key, Action::Coupon(CouponAction::Redeem(*checkout)))
+        }
+        Request::ConfirmRedemption { id } => {
+            Plan::ledger(None, Action::Coupon(CouponAction::Confirm(id)))
+        }
+        Request::CancelRedemption { id, if_state } => {
+            Plan::ledger(None, Action::Coupon(CouponAction::Cancel(id, if_state)))
         }
         Request::RefundRedemption { id, refund, key } => {
             Plan::ledger(Some(key), Action::Coupon(CouponAction::Refund(id, refund.checked()?)))
@@ -30,15 +41,43 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
             let mut rows = daemon.read(coupon::read(&daemon.ledger, &wanted)).await?;
             Ok(rows.redemptions.remove(&id).ok_or(Code::NotFound)?)
         }),
-        Request::Coupons { user, list } => {
-            let Paging { limit, cursor } = list.paging::<CouponRank>()?;
+        Request::Coupon { id } => {
+            Plan::task_at(Some(id.log.id()), async move |daemon| show(&daemon, id).await)
+        }
+        Request::Coupons { user, state, list } => {
+            let (paging, filter) = list.filtered_paging(state)?;
             Plan::task(async move |daemon| {
-                let unexpired = CouponRank::at(daemon.bus.clock.now().at);
-                let after = cursor.map_or(unexpired, |cursor| cursor.max(unexpired));
-                let held =
-                    daemon.read(holders::list(&daemon.ledger, &user, after, limit + 1)).await?;
-                Ok(List::cut(held, limit, |coupon| coupon.rank().to_string()))
+                let (state, now) = (filter.unwrap_or_default(), daemon.bus.clock.now().at);
+                let found =
+                    daemon.read(holders::list(&daemon.ledger, &user, state, paging, now)).await?;
+                let views = found.into_iter().map(|coupon| coupon.view(now)).collect();
+                Ok(List::cut(views, paging.limit, |it: &CouponView| {
+                    filtered_cursor(it.rank(), &filter)
+                }))
             })
         }
     })
+}
+
+/// A coupon that was just won is posted first, as it is for a checkout that names it.
+async fn show(daemon: &Handles, id: ShareId) -> Result<CouponView, Refusal> {
+    let not_found = || Code::NotFound.because("no coupon has this id");
+    let wanted =
+        CouponReadSet { by_id: [id].into(), sponsors: [id.log.id()].into(), ..Default::default() };
+    let mut rows = daemon.read(coupon::read(&daemon.ledger, &wanted)).await?;
+    if !rows.by_id.contains_key(&id) {
+        let events = match checkout::fetch(
+            &*daemon.bus,
+            &[rows.unposted(id).ok_or_else(not_found)?],
+        )
+        .await
+        {
+            Err(refusal) if refusal.code == Code::InvalidRequest => return Err(not_found()),
+            fetched => fetched?,
+        };
+        checkout::post(&daemon.postings, events).await?;
+        rows = daemon.read(coupon::read(&daemon.ledger, &wanted)).await?;
+    }
+    let coupon = rows.by_id.remove(&id).ok_or_else(Coupon::row_missing)?;
+    Ok(coupon.view(daemon.bus.clock.now().at))
 }

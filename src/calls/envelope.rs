@@ -8,7 +8,7 @@ use hongbao_protocol::{
 use hongbao_rules::{
     engine::{Command, LogRequest},
     ledger::{Action, LedgerRequest},
-    workflows::{Logs, campaign},
+    workflows::{Logs, amend, campaign},
 };
 use hongbao_types::{
     Amount, Code, Ending, EnvelopeView, Id, Kind, List, NewEnvelope, Paging, Payout, Refusal,
@@ -18,7 +18,7 @@ use hongbao_types::{
 use super::{Handles, Plan, Routed};
 use crate::bus::Work;
 
-pub fn plan(request: Request) -> Result<Plan, Refusal> {
+pub fn plan(request: Request, key_name: &str) -> Result<Plan, Refusal> {
     Ok(match request {
         Request::Claim { id, claim } => {
             let shape = Shape::Claim(claim.user);
@@ -41,6 +41,15 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
         Request::Cancel { id } => {
             Plan::task_at(Some(id), async move |daemon| cancel(&daemon, id).await)
         }
+        Request::Amend { id, changes, key } => {
+            let key_name = key_name.into();
+            Plan::relay_at(id, async move |daemon| {
+                let action = amend::prepare(&*daemon.bus, id, *changes, key_name).await?;
+                let reply = daemon.bus.ask_ledger(LedgerRequest { key: Some(key), action }).await;
+                Ok(amend::conclude(&daemon.postings, reply).await)
+            })
+        }
+        Request::Amendments { id, list } => Plan::amendments(id, &list)?,
         Request::Shares { id, list } => {
             let paging = list.paging()?;
             let plan =
@@ -53,8 +62,8 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
     })
 }
 
-/// Callers refund a payment after `invalid_request`, so a send that cannot be read must first hear
-/// `payment_used` if that is true. The ledger is asked with a dry run that can never succeed.
+/// Callers refund a payment after `invalid_request`, so a send or a top-up that cannot be read must
+/// first hear `payment_used` if that is true. The ledger is asked with a dry run that can never succeed.
 pub(super) fn check_payment(payment_id: Text, refusal: Refusal) -> Plan<Routed> {
     let impossible = NewEnvelope::new("-".parse().expect("it is a user"), Amount::ZERO, 0);
     let action = Action::Send(Box::new(NewEnvelope { payment_id: Some(payment_id), ..impossible }));
@@ -63,7 +72,7 @@ pub(super) fn check_payment(payment_id: Text, refusal: Refusal) -> Plan<Routed> 
 }
 
 pub(super) async fn show(daemon: &Handles, id: Id) -> Result<EnvelopeView, Refusal> {
-    let parts = daemon.bus.parts(id).await?;
+    let parts = campaign::status(&*daemon.bus, id).await?;
     let token = daemon.bus.access.load().keys.token(id);
     Ok(EnvelopeView::of_parts(id, token, &parts, daemon.bus.clock.now().at))
 }

@@ -8,7 +8,7 @@ use tokio::{sync::Semaphore, time::timeout};
 
 use crate::{
     bus::Bus,
-    tasks::{controls::ControlsReader, peers::Introduction, sets::Sets, warn_sparingly},
+    tasks::{Ledger, controls::ControlsReader, peers::Introduction, sets::Sets, warn_sparingly},
 };
 
 /// How long a read may wait for one of the [`Handles::reads`].
@@ -18,9 +18,13 @@ pub struct Handles {
     /// Also asks logs, through the trait [`Logs`](hongbao_rules::workflows::Logs).
     pub bus: Arc<Bus>,
     pub ledger: Arc<Database>,
+    /// The ledger, for the workflows that write to it.
+    pub postings: Arc<Ledger>,
     pub sets: Arc<Sets>,
     pub controls: Arc<ControlsReader>,
     pub currency: Currency,
+    /// The most shares or orders that the configured memory can hold.
+    pub shares_max: u64,
     pub introduction: Introduction,
     /// Keeps a crowd of readers from taking the connections that commits need.
     pub reads: Semaphore,

@@ -5,6 +5,7 @@
 //! only says what [`Work`] the call needs, and does none of it.
 
 mod admin;
+mod blocks;
 mod coupon;
 mod envelope;
 mod handles;
@@ -18,10 +19,10 @@ use hongbao_protocol::{
     Request, answer::Shape, call::Call, envelope::payment_of_send, route::Route,
 };
 use hongbao_rules::{
-    engine::LogRequest,
+    engine::{Command, LogRequest},
     ledger::{Action, LedgerRequest},
 };
-use hongbao_types::{Document, Id, IdempotencyKey, Refusal};
+use hongbao_types::{Document, Id, IdempotencyKey, ListOptions, Refusal, Reply};
 use serde::Serialize;
 
 pub use self::handles::Handles;
@@ -39,11 +40,12 @@ pub struct Plan<W = Work> {
     pub items_from_memory: Option<usize>,
 }
 
-pub fn plan(call: &Call) -> Plan<Routed> {
+/// `key_name` is that of the caller's API key.
+pub fn plan(call: &Call, key_name: &str) -> Plan<Routed> {
     let planned = call.read().and_then(|(route, request)| {
         let Plan { work, shape, items_from_memory } = match request {
-            Request::Envelope(request) => envelope::plan(request),
-            Request::Sale(request) => sale::plan(request),
+            Request::Envelope(request) => envelope::plan(request, key_name),
+            Request::Sale(request) => sale::plan(request, key_name),
             Request::Wallet(request) => wallet::plan(request),
             Request::Coupon(request) => coupon::plan(request),
             Request::Admin(request) => admin::plan(request),
@@ -69,7 +71,15 @@ impl Plan {
         Self::new(vec![Ok(Work::Log(request))], shape)
     }
 
-    /// The ledger decides the action, once for each key. Without a key it is a dry run.
+    /// Lists the amendments of an envelope or a sale.
+    fn amendments(id: Id, list: &ListOptions) -> Result<Self, Refusal> {
+        let paging = list.paging()?;
+        let request = LogRequest { log: id.log(0), command: Command::Amendments(paging) };
+        Ok(Self { items_from_memory: Some(paging.limit), ..Self::log(request, Shape::Document) })
+    }
+
+    /// The ledger decides the action, once for each key. Without a key it is a dry run,
+    /// unless it is safe to repeat.
     fn ledger(key: Option<IdempotencyKey>, action: Action) -> Self {
         let request = Box::new(LedgerRequest { key, action });
         Self::new(vec![Ok(Work::Ledger(request))], Shape::Document)
@@ -89,5 +99,15 @@ impl Plan {
     ) -> Self {
         let run = Box::new(|daemon| run(daemon).map_ok(|value| Document::ok(&value)).boxed());
         Self::new(vec![Ok(Work::Task { home, run })], Shape::Document)
+    }
+
+    /// The same, for a task that passes on the reply of a log or of the ledger.
+    fn relay_at<Answer: Future<Output = Result<Reply, Refusal>> + Send + 'static>(
+        home: Id,
+        run: impl FnOnce(Arc<Handles>) -> Answer + Send + 'static,
+    ) -> Self {
+        let answer = |reply| Shape::Document.answer([reply].into_iter());
+        let run = Box::new(move |daemon| run(daemon).map_ok(answer).boxed());
+        Self::new(vec![Ok(Work::Task { home: Some(home), run })], Shape::Document)
     }
 }

@@ -2,14 +2,15 @@
 
 use hongbao_protocol::{answer::Shape, sale::Request};
 use hongbao_rules::{
-    engine::{Command, LogRequest, OrderChange, SaleCommand},
+    engine::{AmendSale, Command, LogRequest, OrderChange, SaleCommand, TERMS_SPREAD},
     ledger::Action,
+    workflows::Logs,
 };
-use hongbao_types::{Id, OrderId, Refusal, Text};
+use hongbao_types::{Id, OrderId, Refusal, Text, short_digest};
 
 use super::Plan;
 
-pub fn plan(request: Request) -> Result<Plan, Refusal> {
+pub fn plan(request: Request, key_name: &str) -> Result<Plan, Refusal> {
     let change = |order: OrderId, how| ask(order.sale, SaleCommand::ChangeOrder(order.number, how));
     Ok(match request {
         Request::PlaceOrder { id, purchase } => {
@@ -20,6 +21,20 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
         Request::Sale { id } => ask(id, SaleCommand::Show),
         Request::SaleStatus { id } => ask(id, SaleCommand::Status),
         Request::CancelSale { id } => ask(id, SaleCommand::Cancel),
+        Request::AmendSale { id, changes, key } => {
+            let (key, key_name) = (short_digest(key.as_bytes()), key_name.into());
+            Plan::relay_at(id, async move |daemon| {
+                let request =
+                    AmendSale { key, key_name, changes: *changes, stock_max: daemon.shares_max };
+                let reply = daemon
+                    .bus
+                    .ask(id.log(0), Command::Sale(SaleCommand::Amend(request.into())))
+                    .await?;
+                tokio::time::sleep(TERMS_SPREAD).await;
+                Ok(reply)
+            })
+        }
+        Request::SaleAmendments { id, list } => Plan::amendments(id, &list)?,
         Request::Orders { id, filter, list } => {
             let (paging, filter) = list.filtered_paging(filter)?;
             Plan {
@@ -30,7 +45,12 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
         Request::Order { id } => ask(id.sale, SaleCommand::Order(id.number)),
         Request::ConfirmOrder { id } => change(id, OrderChange::Confirm),
         Request::ExtendOrder { id, hold_secs } => change(id, OrderChange::Extend { hold_secs }),
-        Request::CancelOrder { id } => change(id, OrderChange::Cancel),
+        Request::CancelOrder { id, if_state } => change(id, OrderChange::Cancel { if_state }),
+        Request::ReturnOrder { id, returned, key } => {
+            Refusal::unless(returned.quantity > 0, "quantity: must be at least 1")?;
+            let key = short_digest(key.as_bytes());
+            ask(id.sale, SaleCommand::Return { order: id.number, key, request: returned })
+        }
     })
 }
 

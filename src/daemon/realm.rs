@@ -10,7 +10,7 @@ use anyhow::Result;
 use hongbao_mysql::{schema, storage::LedgerDatabase};
 use hongbao_rules::{
     engine::CLAIM_BYTES,
-    workflows::{Placer, expiry, send::Batcher},
+    workflows::{Placer, amend, expiry, send::Batcher},
 };
 use metrics_exporter_prometheus::PrometheusRecorder;
 use tokio::{
@@ -51,7 +51,6 @@ const READS_MAX: usize = 8;
 pub struct Realm {
     pub handles: Arc<Handles>,
     pub peers: Arc<Peers>,
-    ledger: Arc<Ledger>,
     backpressure: Arc<Backpressure>,
 }
 
@@ -71,18 +70,15 @@ impl Realm {
         let handles = Handles {
             bus: bus.clone(),
             ledger: database.clone(),
+            postings: Arc::new(Ledger::new(bus.clone(), storage)),
             sets: Arc::new(Sets::new(bus.clone(), database.clone())),
             controls: Arc::new(controls),
             currency: identity.currency,
+            shares_max: ((config.cache_mib as u64) << 20) / CLAIM_BYTES,
             introduction: peers.introduction.clone(),
             reads: Semaphore::new(READS_MAX),
         };
-        let realm = Self {
-            handles: Arc::new(handles),
-            peers,
-            ledger: Arc::new(Ledger::new(bus.clone(), storage)),
-            backpressure: Arc::default(),
-        };
+        let realm = Self { handles: Arc::new(handles), peers, backpressure: Arc::default() };
         let Handles { sets, controls, .. } = &*realm.handles;
         realm.adopt_sets(databases);
         let queue = realm.start_ledger_tasks(config);
@@ -142,7 +138,12 @@ impl Realm {
             }
             sets.add(set.clone());
             spawn_heavy(
-                Settler { bus: bus.clone(), ledger: self.ledger.clone(), set: set.clone() }.run(),
+                Settler {
+                    bus: bus.clone(),
+                    ledger: self.handles.postings.clone(),
+                    set: set.clone(),
+                }
+                .run(),
             );
             spawn(settle::throttle_by_lag(bus.clone(), set.clone()));
             spawn(Maintainer { bus: bus.clone(), set: set.clone() }.run());
@@ -152,16 +153,15 @@ impl Realm {
     }
 
     fn start_ledger_tasks(&self, config: &Config) -> Arc<Queue> {
-        let (ledger, sets) = (self.ledger.clone(), self.handles.sets.clone());
+        let (ledger, sets) = (self.handles.postings.clone(), self.handles.sets.clone());
         let queue = Arc::new(Queue::new(self.handles.bus.clone()));
         let placer = Arc::new(Placer::new(ledger.clone(), sets.clone()));
-        let shares_max = ((config.cache_mib as u64) << 20) / CLAIM_BYTES;
         let writer = LedgerWriter {
             queue: queue.clone(),
             batchers: std::array::from_fn(|_| Batcher {
                 ledger: ledger.clone(),
                 sets: sets.clone(),
-                shares_max,
+                shares_max: self.handles.shares_max,
                 rng: rand::make_rng(),
             }),
             placer: placer.clone(),
@@ -178,7 +178,9 @@ impl Realm {
         (0..FOLDERS).for_each(|number| spawn_heavy(keeper.clone().fold(number)));
         spawn(writer.run());
         spawn(async move { placer.roll_forward().await });
-        spawn(async move { expiry::sweep_coupons(&ledger).await });
+        spawn(
+            async move { tokio::join!(expiry::sweep_coupons(&ledger), amend::roll_forward(&ledger)) },
+        );
         queue
     }
 

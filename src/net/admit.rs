@@ -157,7 +157,7 @@ mod tests {
         ]
         .map(|(method, target, body)| {
             let call = Call { method, target, idempotency_key: b"k", body: body.as_bytes() };
-            calls::plan(&call).work.remove(0).unwrap()
+            calls::plan(&call, "api_key").work.remove(0).unwrap()
         });
         for (delay_ms, shed) in [(74, 0), (75, 1), (124, 1), (125, 2), (10_000, 2)] {
             bus.cores[1].delay_ms.store(delay_ms, Relaxed);

@@ -10,7 +10,9 @@ use std::{
 use bytes::{Buf, Bytes, BytesMut};
 use futures_lite::{AsyncRead, AsyncWrite};
 use hongbao_protocol::{
-    REQUEST_BYTES_MAX, envelope,
+    REQUEST_BYTES_MAX,
+    call::Call,
+    envelope,
     frame::{self, Ask, Frame, TooLong, WINDOW},
     sale,
 };
@@ -23,6 +25,7 @@ use super::{
     affinity::Pause,
     connection::Connection,
     core::Core,
+    forward::split_peer_target,
     sinks::ReplyTo,
     watch::{Deadline, Watch},
 };
@@ -279,7 +282,9 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Session<'_, S> {
                 log(&sale::routes::PlaceOrder, LogRequest::purchase(id, order))
             }
             Ok(Ask::Call(call)) => {
-                let plan = calls::plan(&call);
+                let forwarded = split_peer_target(call.target).filter(|_| admission.is_peer());
+                let (key_name, target) = forwarded.unwrap_or((admission.key_name(), call.target));
+                let plan = calls::plan(&Call { target, ..call.clone() }, key_name);
                 let is_task = matches!(plan.work.first(), Some(Ok((_, Work::Task { .. }))));
                 let weight = if is_task { TASK_WEIGHT } else { plan.work.len() };
                 let weight = weight.max(1 + frame.body.len() / 512) as u32;

@@ -107,7 +107,9 @@ impl Core {
                 let refusal = Code::Busy.because("shadow traffic gives way to real traffic");
                 return self.sinks.deliver(ticket, refusal.into());
             }
-            Ok((_, work)) if !admission.is_peer() && self.forwards.push(ticket, &work, call) => {}
+            Ok((_, work))
+                if !admission.is_peer()
+                    && self.forwards.push(ticket, &work, call, admission.key_name()) => {}
             Ok((_, Work::Log(request))) => {
                 let owner = request.log.owner(self.requests.len());
                 admission.owner = Some(owner);
@@ -155,6 +157,10 @@ impl Core {
         let (index, access, now) = (usize::from(self.index), bus.access.load(), bus.clock.now());
         let keys = &access.keys;
         self.pump.get_or_insert_with(|| waker.clone());
+        let controls = bus.controls.load();
+        if !Arc::ptr_eq(&controls, &self.shard.controls) {
+            self.shard.controls = Arc::clone(&controls);
+        }
 
         for (owner, requests) in self.requests.iter_mut().enumerate() {
             if owner != index && !requests.is_empty() {

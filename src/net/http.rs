@@ -139,12 +139,8 @@ async fn submit(
     let mut admission = Admission::open(&core.borrow().bus, key)?;
     let call = web::call(&head, &body)?;
     let (sender, receiver) = futures_channel::oneshot::channel();
-    core.borrow_mut().submit_call(
-        &mut admission,
-        &call,
-        calls::plan(&call),
-        ReplyTo::Http(sender, id.clone()),
-    );
+    let plan = calls::plan(&call, admission.key_name());
+    core.borrow_mut().submit_call(&mut admission, &call, plan, ReplyTo::Http(sender, id.clone()));
     let owner = admission.owner;
     drop(admission);
     let document = receiver.await.map_err(|_| Code::Unknown)?;

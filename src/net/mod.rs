@@ -38,6 +38,7 @@ use tokio::sync::mpsc;
 
 pub use self::{
     connection::Moving,
+    forward::target_for_peer,
     listen::{bind_alone, bind_shared},
     runtime::{allowed_cpus, probe as probe_io_uring},
 };

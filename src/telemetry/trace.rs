@@ -79,7 +79,7 @@ impl OperatorChange {
     pub fn of(operation: Operation, key_name: &str, target: &str) -> Option<Box<Self>> {
         let path = target.split('?').next().unwrap_or_default().trim_end_matches('/');
         let change = || Box::new(Self { key_name: key_name.into(), path: path.into() });
-        (operation == Operation::Admin).then(change)
+        matches!(operation, Operation::Admin | Operation::Amend).then(change)
     }
 }
 

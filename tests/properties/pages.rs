@@ -25,7 +25,14 @@ fn record() -> impl Strategy<Value = Record> {
         });
     let refund = (time(), user(), amount(), option::of(text()), option::of(text())).prop_map(
         |(at, sender, amount, payment_id, reference)| {
-            Record::Refund(Box::new(Refund { at, sender, amount, payment_id, reference }))
+            Record::Refund(Box::new(Refund {
+                top_ups: Vec::new(),
+                at,
+                sender,
+                amount,
+                payment_id,
+                reference,
+            }))
         },
     );
     let give = (0..64u8, terms()).prop_map(|(to, t)| Record::Give { to, pool: Pool::whole(&t) });

@@ -1,13 +1,16 @@
 //! Checks that each coupon's value is the sum of what is unspent, spent and returned.
 //!
 //! The entries of claims say what was issued, ledger requests say what was spent and refunded, and
-//! the entries of expiries say what was returned. Rows change during the audit, so each chunk is
+//! the entries of expiries say what was returned. A hold ends without a request, so its row says how.
+//! Rows change during the audit, so each chunk is
 //! compared only with what had been posted when it was read.
 
 use ahash::AHashMap;
 use hongbao_mysql::{Failure, audit::coupon};
 use hongbao_rules::{format::Entry, ledger::Counters};
-use hongbao_types::{CouponPart, EntryKind, Id, Redemption, RedemptionRefund, ShareId};
+use hongbao_types::{
+    CouponPart, EntryKind, Id, Redemption, RedemptionRefund, RedemptionState, ShareId,
+};
 
 use crate::{Audit, checksum::Checksum, chunks::Chunks};
 
@@ -15,7 +18,7 @@ pub struct Coupons {
     /// The ledger's counters at the time when each chunk of these tables was read.
     coupons: Chunks<ShareId, Counters>,
     redemptions: Chunks<Id, Counters>,
-    /// The coupons of each refund in which one had expired. Its entries name a coupon only by its
+    /// The coupons of each refund that paid a sponsor. Its entries name a coupon only by its
     /// index in this list.
     late_refunds: AHashMap<Id, Vec<CouponPart>>,
 }
@@ -24,16 +27,18 @@ pub struct Coupons {
 enum Value {
     Spent(ShareId),
     Returned(ShareId),
+    /// By the redemption with this id.
+    Held(ShareId, u64),
     Refunded,
     /// To or from the merchant.
     Paid,
+    /// To sponsors.
     Expired,
 }
 
 impl Coupons {
     pub async fn read(audit: &Audit<'_>, checksum: &mut Checksum) -> Result<Self, Failure> {
-        let (ledger, mut coupons, mut redemptions) =
-            (audit.sources.ledger, Chunks::new(), Chunks::new());
+        let (ledger, mut coupons) = (audit.sources.ledger, Chunks::new());
         loop {
             let (counters, rows) = audit.read(|| coupon::coupons(ledger, coupons.end())).await?;
             audit.report.borrow_mut().checked.coupons += rows.len() as u64;
@@ -47,6 +52,9 @@ impl Coupons {
                 );
                 checksum.add_times(envelope, Value::Spent(id), spent);
                 checksum.add_times(envelope, Value::Returned(id), row.returned);
+                if let Some(holder) = row.held_by {
+                    checksum.add_times(envelope, Value::Held(id, holder), 1);
+                }
                 if row.remaining < 0 || !row.is_listed {
                     audit.found(
                         envelope,
@@ -58,16 +66,30 @@ impl Coupons {
                 break;
             }
         }
+        let mut all = Self { coupons, redemptions: Chunks::new(), late_refunds: AHashMap::new() };
         loop {
-            let read = || coupon::redemptions(ledger, redemptions.end());
+            let read = || coupon::redemptions(ledger, all.redemptions.end());
             let (counters, rows) = audit.read(read).await?;
-            for row in &rows {
-                checksum.add(row.id, None, terms(row));
-                checksum.add_times(row.id, Value::Refunded, row.refunded.signed());
+            rows.iter().for_each(|(row, ended)| all.read_redemption(row, *ended, checksum));
+            if !all.redemptions.push(counters, rows.last().map(|(row, _)| row.id)) {
+                return Ok(all);
             }
-            if !redemptions.push(counters, rows.last().map(|row| row.id)) {
-                return Ok(Self { coupons, redemptions, late_refunds: AHashMap::new() });
-            }
+        }
+    }
+
+    /// `ended` is the version of the commit that ended its hold.
+    fn read_redemption(&self, row: &Redemption, ended: Option<u64>, checksum: &mut Checksum) {
+        let Redemption { id, state, ref paid, .. } = *row;
+        checksum.add(id, None, terms(row));
+        checksum.add_times(id, Value::Refunded, row.refunded.signed());
+        if let Some(version) = ended.filter(|_| state != RedemptionState::Held) {
+            self.hold(version, row, -1, checksum);
+        }
+        if state == RedemptionState::Confirmed {
+            let unused = paid.coupons.iter().filter_map(|part| part.unused);
+            checksum.add_times(id, (Value::Paid, paid.merchant), paid.covered.signed());
+            unused.for_each(|unused| checksum.add_times(id, Value::Expired, unused.signed()));
+            ended.into_iter().for_each(|version| self.spend(version, &paid.coupons, 1, checksum));
         }
     }
 
@@ -77,12 +99,10 @@ impl Coupons {
         if version <= self.redemptions.at(&id).version {
             checksum.remove(id, None, terms(redemption));
         }
-        checksum.add_times(
-            id,
-            (Value::Paid, redemption.paid.merchant),
-            redemption.paid.covered.signed(),
-        );
-        self.spend(version, &redemption.paid.coupons, 1, checksum);
+        match redemption.state {
+            RedemptionState::Held => self.hold(version, redemption, 1, checksum),
+            _ => self.spend(version, &redemption.paid.coupons, 1, checksum),
+        }
     }
 
     pub fn refunded(&mut self, refund: RedemptionRefund, version: u64, checksum: &mut Checksum) {
@@ -90,8 +110,10 @@ impl Coupons {
         if version <= self.redemptions.at(&redemption).version {
             checksum.add_times(redemption, Value::Refunded, -amount.signed());
         }
-        checksum.add_times(id, Value::Paid, cash.signed() - amount.signed());
-        checksum.add_times(id, Value::Expired, expired.signed());
+        if version <= self.redemptions.at(&id).version {
+            checksum.add_times(id, Value::Paid, cash.signed() - amount.signed());
+            checksum.add_times(id, Value::Expired, expired.signed());
+        }
         self.spend(version, &coupons, -1, checksum);
         if expired.units() > 0 {
             self.late_refunds.insert(id, coupons);
@@ -99,26 +121,42 @@ impl Coupons {
     }
 
     fn spend(&self, version: u64, parts: &[CouponPart], sign: i64, checksum: &mut Checksum) {
-        for part in parts.iter().filter(|part| version <= self.coupons.at(&part.id).version) {
-            checksum.add_times(
-                part.id.log.id(),
-                Value::Spent(part.id),
-                -sign * part.amount.signed(),
-            );
+        for &CouponPart { id, amount, unused } in self.read_after(version, parts) {
+            let unused = unused.unwrap_or_default();
+            checksum.add_times(id.log.id(), Value::Spent(id), -sign * amount.signed());
+            checksum.add_times(id.log.id(), Value::Returned(id), -sign * unused.signed());
         }
+    }
+
+    fn hold(&self, version: u64, redemption: &Redemption, sign: i64, checksum: &mut Checksum) {
+        for part in self.read_after(version, &redemption.paid.coupons) {
+            checksum.add_times(part.id.log.id(), Value::Held(part.id, redemption.id.bits()), -sign);
+        }
+    }
+
+    /// The parts whose coupons' rows were read after the commit with this version.
+    fn read_after<'a>(
+        &'a self,
+        version: u64,
+        parts: &'a [CouponPart],
+    ) -> impl Iterator<Item = &'a CouponPart> {
+        parts.iter().filter(move |part| version <= self.coupons.at(&part.id).version)
     }
 
     pub fn post(&self, event: u64, entry: &Entry, checksum: &mut Checksum) {
         let Entry { source, user, amount, external, .. } = *entry;
         let was_seen = |coupon: &ShareId| event <= self.coupons.at(coupon).events;
         let undone = amount.wrapping_neg();
+        // The entries of a redemption or a refund count only if its row would have shown them.
+        let paid = || match !source.is_envelope() && event <= self.redemptions.at(&source).events {
+            true => undone,
+            false => 0,
+        };
         match entry.kind {
-            EntryKind::Redemption => checksum.add_times(source, (Value::Paid, user), undone),
-            EntryKind::RedemptionRefund => checksum.add_times(source, Value::Paid, undone),
+            EntryKind::Redemption => checksum.add_times(source, (Value::Paid, user), paid()),
+            EntryKind::RedemptionRefund => checksum.add_times(source, Value::Paid, paid()),
             EntryKind::CouponExpiry => {
-                if !source.is_envelope() {
-                    checksum.add_times(source, Value::Expired, undone);
-                }
+                checksum.add_times(source, Value::Expired, paid());
                 let place = (entry.attempt as usize).wrapping_sub(1);
                 let refunded = || Some(self.late_refunds.get(&source)?.get(place)?.id);
                 if let Some(coupon) = entry.coupon_id().or_else(refunded).filter(was_seen) {
@@ -140,5 +178,6 @@ impl Coupons {
 
 /// The fields of a redemption that never change.
 fn terms(redemption: &Redemption) -> Vec<u8> {
-    hongbao_types::to_json(&(&redemption.paid, &redemption.reference, redemption.at))
+    let Redemption { paid, reference, at, expires_at, .. } = redemption;
+    hongbao_types::to_json(&(paid, reference, at, expires_at))
 }

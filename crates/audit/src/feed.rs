@@ -11,7 +11,7 @@ use hongbao_types::EntryKind;
 
 use crate::{
     Audit, Checksums, coupon::Coupons, logs::LogsRead, report::Subject, requests::Effect,
-    statement::Statement,
+    statement::Statement, top_ups::TopUps,
 };
 
 const CHUNK_EVENTS: u64 = 32_768;
@@ -22,6 +22,7 @@ impl Audit<'_> {
         logs: &LogsRead,
         statement: &mut Statement,
         coupons: &Coupons,
+        top_ups: &mut TopUps,
         checksums: &mut Checksums,
     ) -> Result<(), Failure> {
         let (database, mut seen) = (self.sources.ledger, 0);
@@ -45,7 +46,7 @@ impl Audit<'_> {
                             gap(seen, number - 1);
                         }
                         seen = number;
-                        self.check_against_pages(number, &event, logs, checksums);
+                        self.check_against_pages(number, &event, logs, top_ups, checksums);
                         check_entry(number, &event, statement, coupons, checksums);
                         self.report.borrow_mut().checked.events += 1;
                     }
@@ -69,14 +70,21 @@ impl Audit<'_> {
         number: u64,
         event: &Event,
         logs: &LogsRead,
+        top_ups: &mut TopUps,
         checksums: &mut Checksums,
     ) {
         let (source, user) = (event.source(), event.entry().map(|entry| &entry.user));
-        let was_read = match event.origin() {
-            Some((log, _)) => number <= *logs.at(&log),
-            None => event.entry().is_some_and(|entry| entry.kind == EntryKind::Send),
+        if self.was_new(source) || checksums.faulty.contains(&source.host()) {
+            return;
+        }
+        let was_read = match (event.origin(), event.entry()) {
+            (Some((log, _)), _) => number <= *logs.at(&log),
+            (_, Some(entry)) if entry.is_top_up() || entry.is_given_back() => {
+                return top_ups.posted(self, number, entry, &mut checksums.top_ups);
+            }
+            (_, entry) => entry.is_some_and(|entry| entry.kind == EntryKind::Send),
         };
-        if was_read && !self.was_new(source) && !checksums.faulty.contains(&source.host()) {
+        if was_read {
             checksums.pages.remove(source, user, event);
         }
     }

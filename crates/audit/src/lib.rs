@@ -21,6 +21,7 @@ mod report;
 mod requests;
 mod set_reader;
 mod statement;
+mod top_ups;
 mod users;
 
 use std::{
@@ -37,7 +38,9 @@ use hongbao_rules::{
 use hongbao_types::Id;
 
 pub use crate::report::{Discrepancy, Report};
-use crate::{checksum::Checksum, coupon::Coupons, report::Subject, statement::Statement};
+use crate::{
+    checksum::Checksum, coupon::Coupons, report::Subject, statement::Statement, top_ups::TopUps,
+};
 
 /// Lets an audit outlast a database's restart or failover.
 const READ_TRIES: u32 = 10;
@@ -85,6 +88,8 @@ struct Checksums {
     requests: Checksum,
     /// Coupons and redemptions, against the feed and ledger requests.
     coupons: Checksum,
+    /// Top-ups in pages, against their debits and refunds in the feed.
+    top_ups: Checksum,
     /// The logs that could not be replayed. That is reported, so their events are not compared.
     faulty: AHashSet<Id>,
 }
@@ -103,18 +108,19 @@ pub async fn audit(
     watch: &dyn Fn(Progress, &Report),
 ) -> Result<Report, Failure> {
     let hasher = RandomState::new();
-    let [pages, entries] = [(); 2].map(|()| Checksum::by_id_and_user(&hasher));
+    let [pages, entries, top_ups] = [(); 3].map(|()| Checksum::by_id_and_user(&hasher));
     let [requests, coupons] = [(); 2].map(|()| Checksum::by_id(&hasher));
-    let mut sums = Checksums { pages, entries, requests, coupons, faulty: AHashSet::new() };
+    let mut sums =
+        Checksums { pages, entries, requests, coupons, top_ups, faulty: AHashSet::new() };
     let report = Audit::new(sources, watch, &hasher).pass(&mut sums).await?;
-    let first = [sums.pages, sums.entries, sums.requests, sums.coupons];
+    let first = [sums.pages, sums.entries, sums.requests, sums.coupons, sums.top_ups];
     if first.iter().all(Checksum::is_zero) {
         return Ok(report);
     }
     // A checksum shows only that something differs. A second pass names it, by looking closely at
     // the buckets that were not zero.
-    let [pages, entries, requests, coupons] = first.map(Checksum::focus);
-    let mut sums = Checksums { pages, entries, requests, coupons, faulty: sums.faulty };
+    let [pages, entries, requests, coupons, top_ups] = first.map(Checksum::focus);
+    let mut sums = Checksums { pages, entries, requests, coupons, top_ups, faulty: sums.faulty };
     let mut report = Audit::new(sources, watch, &hasher).pass(&mut sums).await?;
     sums.pages.explain(&mut report, |surplus| match surplus {
         1.. => "an event in its pages counts as posted, and is not in the feed",
@@ -129,6 +135,11 @@ pub async fn audit(
     sums.requests.explain(&mut report, |_| "its order is changed, missing or doubled");
     sums.coupons
         .explain(&mut report, |_| "its coupons' issued, spent and returned value does not add up");
+    sums.top_ups.explain(&mut report, |surplus| match surplus {
+        1.. => "a top-up was not paid for, or both reached the envelope and was given back",
+        0 => "a top-up differs from what was paid for it",
+        _ => "a top-up was paid for, and neither reached the envelope nor was given back",
+    });
     Ok(report)
 }
 
@@ -152,15 +163,17 @@ impl<'a> Audit<'a> {
         self.begin("envelopes");
         let mut statement = Statement::read(&self).await?;
         let mut coupons = Coupons::read(&self, &mut checksums.coupons).await?;
-        let logs = self.check_logs(checksums).await?;
+        let mut top_ups = TopUps::read(&self).await?;
+        let logs = self.check_logs(&mut top_ups, checksums).await?;
         self.cut = self.read(|| ledger::counters(database)).await?;
         self.latest.set(self.cut);
 
         self.begin("orders");
         self.check_requests(&mut coupons, checksums).await?;
         self.begin("events");
-        self.check_feed(&logs, &mut statement, &coupons, checksums).await?;
+        self.check_feed(&logs, &mut statement, &coupons, &mut top_ups, checksums).await?;
         statement.explain(&self);
+        top_ups.explain(&self);
         self.begin("wallets");
         self.check_users(&mut checksums.entries).await?;
         Ok(self.report.into_inner())

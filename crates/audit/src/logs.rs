@@ -22,6 +22,7 @@ use crate::{
     envelope::{Envelope, Seats},
     requests::Effect,
     set_reader::SetReader,
+    top_ups::TopUps,
 };
 
 /// For each log, the most overdue events that are looked up one by one.
@@ -33,6 +34,7 @@ pub type LogsRead = Chunks<LogId, u64>;
 struct Logs<'a> {
     audit: &'a Audit<'a>,
     checksums: &'a mut Checksums,
+    top_ups: &'a mut TopUps,
     /// Of the current span of logs.
     posted: Posted,
     /// For each SET, the time before which every record should be settled.
@@ -52,7 +54,11 @@ struct Replayed {
 }
 
 impl Audit<'_> {
-    pub(super) async fn check_logs(&self, checksums: &mut Checksums) -> Result<LogsRead, Failure> {
+    pub(super) async fn check_logs(
+        &self,
+        top_ups: &mut TopUps,
+        checksums: &mut Checksums,
+    ) -> Result<LogsRead, Failure> {
         let (unplaced, with_set_aside) =
             (self.unplaced(checksums).await?, self.with_set_aside().await?);
         let mut settled_before = Vec::new();
@@ -63,6 +69,7 @@ impl Audit<'_> {
         let mut logs = Logs {
             audit: self,
             checksums,
+            top_ups,
             posted,
             settled_before,
             unplaced,
@@ -227,8 +234,11 @@ impl Logs<'_> {
         }
         for (&member, envelope) in &mut seats {
             if is_whole {
+                for debit in envelope.top_ups(member) {
+                    self.top_ups.landed(debit, &mut self.checksums.top_ups);
+                }
                 self.read_late_gifts(envelope, &mut sound).await?;
-                envelope.check_sums(audit, member, self.posted.contains((member.log(0), 0)));
+                envelope.check_sums(audit, member, &self.posted);
             } else if member != id && is_placed {
                 audit.found(
                     member,
@@ -332,7 +342,7 @@ impl Logs<'_> {
     }
 
     /// One part may have taken budget that another gave after that other part was read. This reads
-    /// the giver's newer pages.
+    /// the giver's newer pages, for its gifts and for the top-ups that they came from.
     async fn read_late_gifts(
         &self,
         envelope: &mut Envelope,
@@ -345,8 +355,9 @@ impl Logs<'_> {
             while let Some(page) = reader.page(self.audit, log).await?
                 && let Ok(records) = replay.read(&page, self.audit.sources.keys)
             {
-                let gifts = records.iter().filter(|record| matches!(record, Record::Give { .. }));
-                gifts.for_each(|gift| envelope.read(log, gift));
+                let is_gift =
+                    |it: &&Record| matches!(it, Record::Give { .. } | Record::Amended { .. });
+                records.iter().filter(is_gift).for_each(|gift| envelope.read(log, gift));
             }
         }
         Ok(())

@@ -4,9 +4,12 @@ use hongbao_mysql::{
     Failure,
     audit::ledger::{self, RequestRow},
 };
-use hongbao_rules::{format::Entry, ledger::Action};
+use hongbao_rules::{
+    format::Entry,
+    ledger::{Accepted, Action},
+};
 use hongbao_types::{Amount, EntryKind, Id, Kind, Transfer, UserId};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 
 use crate::{Audit, Checksums, coupon::Coupons, report::Subject};
 
@@ -15,6 +18,7 @@ use crate::{Audit, Checksums, coupon::Coupons, report::Subject};
 pub enum Effect<'a> {
     /// The fingerprint covers the user, the amount and the reference.
     Transfer([u8; 16]),
+    /// A send or a top-up.
     Envelope {
         sender: UserId,
         total: i64,
@@ -46,7 +50,8 @@ impl<'a> Effect<'a> {
     }
 
     fn of_request(id: Id, request: &'a RequestRow) -> Option<Self> {
-        if request.status != 201 || field::<Id>(&request.answer, "id")? != id {
+        let is_amendment = id.is_envelope() && request.status == Accepted::STATUS;
+        if !(request.status == 201 || is_amendment) || field::<Id>(&request.answer, "id")? != id {
             return None;
         }
         Some(match id.kind() {
@@ -81,9 +86,16 @@ fn count(id: Id, request: &RequestRow, coupons: &mut Coupons, checksums: &mut Ch
             return coupons.refunded(refund, request.version, &mut checksums.coupons);
         }
         // A template moves no money.
-        if field::<u32>(answer, "valid_secs").is_some() {
+        if ["valid_secs", "valid_until"]
+            .iter()
+            .any(|end| field::<IgnoredAny>(answer, end).is_some())
+        {
             return;
         }
+    }
+    // Neither does an amendment that is not a top-up.
+    if request.status == Accepted::STATUS && matches!(effect, Effect::Envelope { total: 0, .. }) {
+        return;
     }
     checksums.requests.add(id, None, effect);
 }

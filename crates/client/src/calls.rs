@@ -1,4 +1,5 @@
-//! The methods that are not generated: calls with a frame of their own, dry runs, and raw calls.
+//! The methods that are not generated: calls with a frame of their own, dry runs, short forms, and
+//! raw calls.
 
 use futures_util::future::join_all;
 use hongbao_protocol::{
@@ -8,8 +9,8 @@ use hongbao_protocol::{
     route::Route,
 };
 use hongbao_types::{
-    Checkout, Claim, Document, Hold, Id, NewEnvelope, Purchase, Quote, Reply, Share, Terms, Text,
-    Token, UserId,
+    Checkout, Claim, CouponView, Document, Hold, Id, List, ListOptions, NewEnvelope, OrderId,
+    OrderView, Purchase, Quote, Redemption, Reply, Share, Terms, Text, Token, UserId,
 };
 use http::Method;
 use serde::{Serialize, de::DeserializeOwned};
@@ -120,6 +121,25 @@ impl Client {
             _ => Err(Error::unreadable("it is not a hold")),
         });
         answer.map_err(|error| Error { idempotency_key: Some(key), ..error })
+    }
+
+    /// Gives an order's stock back, even if it is confirmed.
+    pub async fn cancel_order(&self, id: OrderId) -> Result<OrderView, Error> {
+        self.cancel_order_if(id, None).await
+    }
+
+    /// Lists the coupons that a user can spend, the soonest to expire first.
+    pub async fn coupons(
+        &self,
+        user: &UserId,
+        list: &ListOptions,
+    ) -> Result<List<CouponView>, Error> {
+        self.coupons_in(user, None, list).await
+    }
+
+    /// Gives a hold's coupons back. A redemption in another state is answered as it is.
+    pub async fn cancel_redemption(&self, id: Id) -> Result<Redemption, Error> {
+        Ok(Outgoing::to(&coupon::routes::CancelRedemption).path_value(id).send(self).await?.value)
     }
 
     /// Whether the send would succeed now, and with what terms. Nothing is sent.

@@ -23,17 +23,20 @@ macro_rules! argument {
     (type Param<$value:ty>) => { Option<$value> };
     (type TimeParam) => { Option<Time> };
     (type Extension) => { Option<u32> };
+    (type Cancellation) => { Option<OrderState> };
     (type Key) => { Option<&str> };
     (type KeyOrDryRun) => { Option<&str> };
     (type EnvelopeId) => { Id };
     (type SaleId) => { Id };
     (type LedgerId) => { Id };
     (type OrderId) => { OrderId };
+    (type ShareId) => { ShareId };
     (type Class) => { Class };
     (type $itself:ident) => { &$itself };
 
     ($call:ident, $name:ident: Body) => { $call.body($name) };
     ($call:ident, $name:ident: Extension) => { $call.body(&Extension { hold_secs: $name }) };
+    ($call:ident, $name:ident: Cancellation) => { $call.body(&Cancellation { if_state: $name }) };
     ($call:ident, $name:ident: Param) => { $call.query(&[(stringify!($name), $name)]) };
     ($call:ident, $name:ident: TimeParam) => { argument!($call, $name: Param) };
     ($call:ident, $name:ident: ListOptions) => { $call.query($name) };

@@ -34,4 +34,4 @@ pub use crate::error::Error;
 pub use crate::outgoing::Outgoing;
 pub use crate::retry::{Client, Options};
 pub use crate::tls::Tls;
-pub use hongbao_protocol::call::Call;
+pub use hongbao_protocol::{admin::Holders, call::Call};

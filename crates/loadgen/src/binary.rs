@@ -58,7 +58,14 @@ impl Protocol for Binary {
             }
             Op::Redeem { key, user, merchant } => {
                 let (user, merchant, amount) = (user.name(), merchant.name(), Amount::of(PRICE));
-                let body = Checkout { user, merchant, amount, coupons: None, reference: None };
+                let body = Checkout {
+                    user,
+                    merchant,
+                    amount,
+                    coupons: None,
+                    reference: None,
+                    hold_secs: None,
+                };
                 (key, Outgoing::to(&coupon::routes::Redeem).body(&body))
             }
             Op::Deposit { key, sender, amount } => {

@@ -1,14 +1,15 @@
 //! What operators have set. Every change takes the next version under the lock of one row, so a
 //! daemon that knows one version needs to read only the blocks that changed after it.
 
+use ahash::AHashMap;
 use hongbao_types::{
     Amount, BlockView, Caps, Class, Controls, Paging, Paused, Settings, Time, UserId,
 };
 
 use crate::{
     Database, Failure,
-    results::from_row,
-    sql::{or_true, sql},
+    results::{Row, from_row},
+    sql::{list, or_true, sql},
 };
 
 from_row! { BlockView { user, blocked_at } }
@@ -62,23 +63,36 @@ pub async fn set_caps(ledger: &Database, caps: Caps) -> Result<(), Failure> {
     ledger.run(sql).await.map(drop)
 }
 
-/// Blocks a user from `since`, unless the user is blocked already. `None` unblocks.
-pub async fn block(ledger: &Database, user: &UserId, since: Option<Time>) -> Result<(), Failure> {
+/// Blocks the users from `since`, except those that are blocked already. `None` unblocks.
+pub async fn block(
+    ledger: &Database,
+    users: &[UserId],
+    since: Option<Time>,
+) -> Result<(), Failure> {
+    let version = "(SELECT c.version FROM controls c WHERE c.id = 1)";
     let sql = sql! {
         "BEGIN; UPDATE controls SET version = version + 1 WHERE id = 1; \
-         INSERT INTO blocks (user,is_blocked,since,version) \
-           VALUES ({user},{is_blocked},{since},(SELECT c.version FROM controls c WHERE c.id = 1)) \
+         INSERT INTO blocks (user,is_blocked,since,version) VALUES {rows} \
            ON DUPLICATE KEY UPDATE version = VALUES(version), is_blocked = VALUES(is_blocked), \
            since = IF(VALUES(since) IS NULL, NULL, COALESCE(since, VALUES(since))); \
          COMMIT",
-        user, is_blocked = since.is_some(), since
+        rows = list(users.iter().map(|user| (user, since.is_some(), since, version)))
     };
     ledger.run(sql).await.map(drop)
 }
 
-pub async fn block_of(ledger: &Database, user: UserId) -> Result<BlockView, Failure> {
-    let sql = sql!("SELECT since FROM blocks WHERE is_blocked = 1 AND user = {user}", user);
-    Ok(BlockView { user, blocked_at: ledger.run_idempotent(sql).await?.first()? })
+/// One for each of the users, in their order.
+pub async fn blocks_of(ledger: &Database, users: &[UserId]) -> Result<Vec<BlockView>, Failure> {
+    let sql = sql!(
+        "SELECT user, since FROM blocks WHERE is_blocked = 1 AND user IN ({users})",
+        users = list(users)
+    );
+    let since: AHashMap<UserId, Time> =
+        ledger.run_idempotent(sql).await?.parse("block", Row::get)?;
+    Ok(users
+        .iter()
+        .map(|&user| BlockView { user, blocked_at: since.get(&user).copied() })
+        .collect())
 }
 
 /// Up to `limit + 1` blocked users, in the order of their bytes.

@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex};
 use ahash::AHashMap;
 use hashlink::LruCache;
 use hongbao_rules::ledger::{CouponPostings, CouponReadSet, CouponRows, ReadSet};
-use hongbao_types::{Amount, Coupon, Id, Quote, Redemption, ShareId, Sponsor, Template, Time};
+use hongbao_types::{
+    Amount, Coupon, Id, Quote, Redemption, RedemptionState, ShareId, Sponsor, Template, Time,
+};
 
 use crate::{
     Database, Failure,
@@ -17,17 +19,17 @@ use crate::{
 /// Bounds the cache to about 70 MiB if every template lists 1,000 merchants.
 const TEMPLATES_MAX: usize = 1_024;
 
-pub(super) const COUPON_COLUMNS: &str =
-    "envelope,part,position,user,template,amount,remaining,returned,expires_at,`external`";
-from_row! { Coupon { id, user, template, amount, remaining, returned, expires_at, external } }
+pub(super) const COUPON_COLUMNS: &str = "envelope,part,position,user,template,amount,remaining,returned,forfeited,expires_at,`external`,held_by";
+from_row! { Coupon { id, user, template, amount, remaining, returned, forfeited, expires_at, external, held_by } }
 
 const SPONSOR_COLUMNS: &str = "envelope,user,template,payment_id,reference";
 from_row! { Sponsor { user, template, payment_id, reference } }
 
 pub(super) const REDEMPTION_COLUMNS: &str =
-    "id,user,merchant,amount,covered,coupons,refunded,reference,at";
-from_row! { Redemption { id, paid, refunded, reference, at } }
+    "id,user,merchant,amount,covered,coupons,refunded,reference,at,state,expires_at";
+from_row! { Redemption { id, paid, refunded, reference, at, state, expires_at } }
 from_row! {
+    RedemptionState: |row| [Self::Held, Self::Confirmed, Self::Cancelled, Self::Expired].get(row.get::<usize>()?).copied();
     Quote: |row| {
         let (user, merchant, amount, covered) = row.get::<(_, _, Amount, _)>()?;
         let (due, coupons) = (amount.checked_sub(covered)?, row.json()?);
@@ -55,6 +57,13 @@ impl Templates {
         wanted
     }
 
+    /// The same for the templates of the coupons in `rows`, which decide what else must be read.
+    pub(super) fn supply_for_coupons(&self, rows: &mut CouponRows) {
+        let mut wanted = ReadSet::default();
+        wanted.coupons.templates.extend(rows.by_id.values().map(|coupon| coupon.template));
+        self.supply(wanted, rows);
+    }
+
     /// Caches templates, which must be known to be durable.
     pub(super) fn keep(&self, templates: AHashMap<Id, Arc<Template>>) {
         self.0.lock().expect("no holder panics").extend(templates);
@@ -69,14 +78,21 @@ pub async fn read(ledger: &Database, wanted: &CouponReadSet) -> Result<CouponRow
     Ok(rows)
 }
 
-/// Up to `limit` coupons that have expired, and whose expiry has not been posted yet.
-pub async fn due(ledger: &Database, now: Time, limit: usize) -> Result<Vec<ShareId>, Failure> {
+/// Some of the coupons whose expiry has not been posted yet, and of the holds that are overdue.
+pub async fn due(
+    ledger: &Database,
+    now: Time,
+    coupons_max: usize,
+    holds_max: usize,
+) -> Result<(Vec<ShareId>, Vec<Id>), Failure> {
+    let due = sql!("FORCE INDEX (due) WHERE due_at <= {now} ORDER BY due_at", now);
     let sql = sql! {
-        "SELECT envelope,part,position FROM coupons FORCE INDEX (due) \
-         WHERE due_at <= {now} ORDER BY due_at LIMIT {limit}",
-        now, limit
+        "SELECT envelope,part,position FROM coupons {due} LIMIT {coupons_max}; \
+         SELECT id FROM redemptions {due} LIMIT {holds_max}",
+        due, coupons_max, holds_max
     };
-    ledger.run_idempotent(sql).await?.rows("coupon")
+    let mut results = ledger.run_idempotent(sql).await?;
+    Ok((results.rows("coupon")?, results.rows("redemption")?))
 }
 
 /// Only coupons and redemptions can change, so only those are ever locked.
@@ -134,7 +150,7 @@ pub(super) fn parse(
 
 /// One statement can both insert and update. A row that changes was locked when it was read, and
 /// a coupon is issued once because its claim is posted once.
-pub(super) fn write(sql: &mut Sql, postings: &CouponPostings, holders: &HolderSearch) {
+pub(super) fn write(sql: &mut Sql, postings: &CouponPostings, batch: u64, holders: &HolderSearch) {
     if !postings.templates.is_empty() {
         let rows = list(postings.templates.iter().map(|(id, template)| (id, Json(template))));
         sql!(sql, "INSERT INTO coupon_templates (id,terms) VALUES {rows}", rows);
@@ -147,34 +163,44 @@ pub(super) fn write(sql: &mut Sql, postings: &CouponPostings, holders: &HolderSe
     }
     if !postings.by_id.is_empty() {
         let rows = list(postings.by_id.values().map(|it| {
-            let Coupon { id, user, template, amount, remaining, returned, .. } = it;
+            let Coupon { id, user, template, amount, remaining, returned, forfeited, .. } = it;
             let (ends_at, due_at) = (it.expires_at, holders.due_at(it));
-            (id, user, template, amount, remaining, returned, ends_at, it.external, due_at)
+            (
+                id,
+                user,
+                template,
+                amount,
+                remaining,
+                returned,
+                forfeited,
+                ends_at,
+                it.external,
+                it.held_by,
+                due_at,
+            )
         }));
         sql! {sql,
             "INSERT INTO coupons ({COUPON_COLUMNS},due_at) VALUES {rows} ON DUPLICATE KEY UPDATE \
-             remaining = VALUES(remaining), returned = VALUES(returned), due_at = VALUES(due_at)",
+             remaining = VALUES(remaining), returned = VALUES(returned), forfeited = VALUES(forfeited), \
+             held_by = VALUES(held_by), due_at = VALUES(due_at)",
             COUPON_COLUMNS, rows
         }
     }
     if !postings.redemptions.is_empty() {
         let rows = list(postings.redemptions.values().map(|it| {
             let Quote { user, merchant, amount, covered, coupons, .. } = &it.paid;
-            (
-                it.id,
-                user,
-                merchant,
-                amount,
-                covered,
-                Json(coupons),
-                it.refunded,
-                &it.reference,
-                it.at,
-            )
+            let ended_in = it.expires_at.filter(|_| it.due_at().is_none()).map(|_| batch);
+            #[rustfmt::skip]
+            let row = (
+                it.id, user, merchant, amount, covered, Json(coupons), it.refunded, &it.reference,
+                it.at, it.state as u8, it.expires_at, it.due_at(), ended_in,
+            );
+            row
         }));
         sql! {sql,
-            "INSERT INTO redemptions ({REDEMPTION_COLUMNS}) VALUES {rows} \
-             ON DUPLICATE KEY UPDATE refunded = VALUES(refunded)",
+            "INSERT INTO redemptions ({REDEMPTION_COLUMNS},due_at,ended_in) VALUES {rows} \
+             ON DUPLICATE KEY UPDATE refunded = VALUES(refunded), state = VALUES(state), \
+             due_at = VALUES(due_at), ended_in = COALESCE(ended_in, VALUES(ended_in))",
             REDEMPTION_COLUMNS, rows
         }
     }

@@ -7,13 +7,15 @@ use std::collections::BTreeSet;
 
 use ahash::AHashSet;
 use hongbao_rules::ledger::CouponRows;
-use hongbao_types::{Amount, Checkout, Coupon, CouponRank, ShareId, Time, UserId};
+use hongbao_types::{
+    Amount, Checkout, Coupon, CouponRank, CouponState, Paging, ShareId, Time, UserId,
+};
 
 use crate::{
     Database, Failure,
     coupon::COUPON_COLUMNS,
     results::Results,
-    sql::{Sql, compare, sql},
+    sql::{Sql, compare, or_true, sql},
 };
 
 /// The most spent coupons that one user has in the index.
@@ -78,8 +80,8 @@ impl HolderSearch {
 
     /// The column `due_at` of a coupon that is about to be written.
     pub fn due_at(&self, coupon: &Coupon) -> Option<Time> {
-        let if_indexed = || self.stay_indexed.contains(&coupon.id).then_some(coupon.expires_at);
-        coupon.due_at().or_else(if_indexed)
+        let stays = || coupon.held_by.is_none() && self.stay_indexed.contains(&coupon.id);
+        coupon.due_at().or_else(|| stays().then_some(coupon.expires_at))
     }
 
     fn limit(&self) -> usize {
@@ -87,18 +89,37 @@ impl HolderSearch {
     }
 }
 
-/// Up to `limit` of a user's coupons that have value left, starting after the given rank.
+/// Up to `limit + 1` of a user's coupons in one state, by rank.
+///
+/// The index has those that can be spent in that order. For another state the server reads all of
+/// the user's coupons, which saves every coupon a third index.
 pub async fn list(
     ledger: &Database,
     user: &UserId,
-    CouponRank(due_at, ShareId { log, position }): CouponRank,
-    limit: usize,
+    state: CouponState,
+    Paging { limit, cursor }: Paging<CouponRank>,
+    now: Time,
 ) -> Result<Vec<Coupon>, Failure> {
+    let free = "held_by IS NULL";
+    let is_in_state = match state {
+        CouponState::Available => sql!("due_at > {now} AND remaining > 0 AND returned = 0", now),
+        CouponState::Held => "due_at IS NULL AND held_by IS NOT NULL".into(),
+        CouponState::Spent => sql!("{free} AND remaining = 0 AND returned = 0", free),
+        CouponState::Expired => {
+            sql!("{free} AND (returned > 0 OR remaining > 0 AND expires_at <= {now})", free, now)
+        }
+    };
+    let rank = match state {
+        CouponState::Available => "due_at, envelope, part, position",
+        _ => "expires_at, envelope, part, position",
+    };
+    let after = cursor.map(|CouponRank(at, ShareId { log, position })| {
+        compare(rank, ">", &[&at, &log.id(), &log.part(), &position])
+    });
     let sql = sql! {
-        "SELECT {COUPON_COLUMNS} FROM coupons FORCE INDEX (held) WHERE remaining > 0 AND user = {user} \
-         AND {after} ORDER BY due_at,envelope,part,position LIMIT {limit}",
-        COUPON_COLUMNS, user, limit,
-        after = compare("due_at, envelope, part, position", ">", &[&due_at, &log.id(), &log.part(), &position])
+        "SELECT {COUPON_COLUMNS} FROM coupons FORCE INDEX (held) WHERE user = {user} AND {is_in_state} \
+         AND {after} ORDER BY {rank} LIMIT {limit}",
+        COUPON_COLUMNS, user, is_in_state, after = or_true(after), rank, limit = limit + 1
     };
     ledger.run_idempotent(sql).await?.rows("coupon")
 }

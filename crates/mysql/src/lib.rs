@@ -1,6 +1,7 @@
 //! All the SQL, in the subset that MySQL 8 and MariaDB 10.6 share.
 
 pub mod admin;
+mod amendment;
 pub mod archive;
 pub mod audit;
 pub mod commit;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use hongbao_rules::{
     engine::{Fetch, Outage, Stored},
     format::NewLog,
-    ledger::{ReadSet, Renumbering, Rows},
+    ledger::{AmendmentRow, ReadSet, Renumbering, Rows},
     workflows::{Decision, LedgerStorage, SetStorage},
 };
-use hongbao_types::{Id, LogId, SetId, ShareId, Time};
+use hongbao_types::{Document, Id, LogId, SetId, ShareId, Time};
 
 use crate::{
-    Database, Failure, archive,
+    Database, Failure, amendment, archive,
     coupon::{self, Templates},
     ledger, load,
     placement::{self, Receipt, Selection},
@@ -43,8 +43,33 @@ impl LedgerStorage for LedgerDatabase {
         self.database.outage()
     }
 
-    async fn due_coupons(&self, now: Time, limit: usize) -> Result<Vec<ShareId>, Failure> {
-        coupon::due(&self.database, now, limit).await
+    async fn due_coupons(
+        &self,
+        now: Time,
+        coupons_max: usize,
+        holds_max: usize,
+    ) -> Result<(Vec<ShareId>, Vec<Id>), Failure> {
+        coupon::due(&self.database, now, coupons_max, holds_max).await
+    }
+
+    async fn pending_amendments(
+        &self,
+        envelope: Id,
+        last: u32,
+    ) -> Result<Vec<AmendmentRow>, Failure> {
+        amendment::pending(&self.database, envelope, last).await
+    }
+
+    async fn amendment_answer(
+        &self,
+        envelope: Id,
+        number: u32,
+    ) -> Result<Option<Document>, Failure> {
+        amendment::answer(&self.database, envelope, number).await
+    }
+
+    async fn amendments_before(&self, time: Time) -> Result<Vec<(Time, Id, u32)>, Failure> {
+        amendment::pending_before(&self.database, time).await
     }
 
     async fn placements(&self, ids: &[u64]) -> Result<Vec<(u64, Vec<NewLog>)>, Failure> {

@@ -40,6 +40,18 @@ macro_rules! admin_calls {
                 takes: (user: UserId),
                 gives: one<BlockView>, client: [block],
             }
+            /// Block up to 1,000 users, and optionally cancel their held orders in every sale
+            BlockMany = POST "/v1/admin/blocks" {
+                scope: Admin, shed: None, metric: Admin,
+                takes: (blocks: Body<NewBlocks>),
+                gives: one<Blocked>, client: [block_many],
+            }
+            /// Cancel the held orders of up to 1,000 users in one sale
+            ReleaseHolds = POST "/v1/admin/sales/{id}/release-holds" {
+                scope: Admin, shed: None, metric: Admin,
+                takes: (id: SaleId, holders: Body<Holders>),
+                gives: one<Released>, client: [release_holds],
+            }
             /// Lift a user's block
             Unblock = POST "/v1/admin/users/{user}/unblock" {
                 scope: Admin, shed: None, metric: Admin,
@@ -117,4 +129,11 @@ admin_calls!(declare);
 pub struct WebhookMove {
     /// The feed's cursor after which delivery goes on.
     pub cursor: String,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Holders {
+    pub users: Vec<UserId>,
 }

@@ -2,7 +2,7 @@
 
 use hongbao_types::*;
 
-use crate::{argument::*, route::declare};
+use crate::{argument::*, call::Reader, route::declare, sale::Cancellation};
 
 /// The declarations. [`route`](super::route) explains each field.
 #[macro_export]
@@ -21,15 +21,21 @@ macro_rules! coupon_calls {
                 takes: (id: LedgerId),
                 gives: one<TemplateView>, client: [coupon_template],
             }
-            /// List a user's coupons, the soonest to expire first
+            /// List a user's coupons in one state, by default `available`, the soonest to expire first
             Coupons = GET "/v1/users/{user}/coupons" {
                 scope: Read, shed: Some(Class::Lists), metric: List,
-                takes: (user: UserId, list: ListOptions),
-                gives: list<Coupon>, client: [coupons],
+                takes: (user: UserId, state: Param<CouponState>, list: ListOptions),
+                gives: list<CouponView>, client: [coupons_in],
             }
-            /// Spend coupons on a purchase
+            /// Show a coupon, in any state
+            Coupon = GET "/v1/coupons/{id}" {
+                scope: Read, shed: None, metric: Read,
+                takes: (id: ShareId),
+                gives: one<CouponView>, client: [coupon],
+            }
+            /// Spend coupons on a purchase, or hold them for it
             Redeem = POST "/v1/redemptions" {
-                scope: Funds, shed: None, metric: Coupon,
+                scope: Redeem | Funds, shed: None, metric: Coupon,
                 takes: (checkout: Body<Checkout>, key: KeyOrDryRun),
                 gives: created_or_dry_run<Redemption, Quote>, client: [redeem],
             }
@@ -39,9 +45,21 @@ macro_rules! coupon_calls {
                 takes: (id: LedgerId),
                 gives: one<Redemption>, client: [redemption],
             }
+            /// Spend the coupons that a redemption holds
+            ConfirmRedemption = POST "/v1/redemptions/{id}/confirm" {
+                scope: Redeem | Funds, shed: None, metric: Coupon,
+                takes: (id: LedgerId),
+                gives: one<Redemption>, client: [confirm_redemption],
+            }
+            /// Give a hold's coupons back; a redemption in another state is answered as it is
+            CancelRedemption = POST "/v1/redemptions/{id}/cancel" {
+                scope: Redeem | Funds, shed: None, metric: Coupon,
+                takes: (id: LedgerId, if_state: Cancellation),
+                gives: one<Redemption>, client: [],
+            }
             /// Undo part or all of a redemption
             RefundRedemption = POST "/v1/redemptions/{id}/refunds" {
-                scope: Funds, shed: None, metric: Coupon,
+                scope: Redeem | Funds, shed: None, metric: Coupon,
                 takes: (id: LedgerId, refund: Body<Transfer>, key: Key),
                 gives: created<RedemptionRefund>, client: [refund_redemption],
             }
@@ -49,3 +67,12 @@ macro_rules! coupon_calls {
     };
 }
 coupon_calls!(declare);
+
+impl Argument for ShareId {
+    type Value = Self;
+
+    fn read(_: &str, call: &mut Reader) -> Result<Self, Refusal> {
+        let id = call.path_value().parse().ok().filter(|id: &Self| id.is_possible());
+        id.ok_or_else(|| Code::NotFound.because("no coupon has this id"))
+    }
+}

@@ -55,6 +55,18 @@ macro_rules! envelope_calls {
                 takes: (id: EnvelopeId),
                 gives: one<EnvelopeView>, client: [cancel],
             }
+            /// Top an envelope up, or change its rates or its end
+            Amend = POST "/v1/envelopes/{id}/amendments" {
+                scope: Send, shed: None, metric: Amend,
+                takes: (id: EnvelopeId, changes: Body<NewAmendment>, key: Key),
+                gives: created<EnvelopeView>, client: [amend],
+            }
+            /// List an envelope's amendments, oldest first
+            Amendments = GET "/v1/envelopes/{id}/amendments" {
+                scope: Read | Send, shed: None, metric: Read,
+                takes: (id: EnvelopeId, list: ListOptions),
+                gives: list<Amendment>, client: [amendments],
+            }
             /// List the shares, by position
             Shares = GET "/v1/envelopes/{id}/claims" {
                 scope: Read, shed: Some(Class::Lists), metric: List,
@@ -95,7 +107,7 @@ pub struct Batch {
     claims: Vec<Box<RawValue>>,
 }
 
-/// The `payment_id` of a send that is refused for a fault in some other part of it.
+/// The `payment_id` of a send or a top-up that is refused for a fault in some other part of it.
 pub fn payment_of_send(call: &Call) -> Option<Text> {
     #[derive(Deserialize)]
     struct Funding {
@@ -103,7 +115,8 @@ pub fn payment_of_send(call: &Call) -> Option<Text> {
     }
 
     let (route, _) = Route::find(&call.method, call.target.split('?').next()?)?;
-    std::ptr::eq(route, &routes::Send).then(|| json::body::<Funding>(call.body).ok()?.payment_id)?
+    let is_paid = std::ptr::eq(route, &routes::Send) || std::ptr::eq(route, &routes::Amend);
+    is_paid.then(|| json::body::<Funding>(call.body).ok()?.payment_id)?
 }
 
 impl ClaimBody {

@@ -377,7 +377,7 @@ pub fn put_reply(out: &mut BytesMut, id: u32, reply: &Reply) {
             let detail = if detail == code.title() { "" } else { detail };
             put(out, id, kind::REFUSED, &[head.as_bytes(), detail.as_bytes()]);
         }
-        Reply::Part(_) | Reply::Shares(_) | Reply::Done => {
+        Reply::Part(_) | Reply::Shares(_) | Reply::Released { .. } | Reply::Done => {
             unreachable!("no frame asks for the daemon's own replies")
         }
     }

@@ -40,6 +40,18 @@ macro_rules! sale_calls {
                 takes: (id: SaleId),
                 gives: one<SaleView>, client: [cancel_sale],
             }
+            /// Change a sale's stock or terms
+            AmendSale = POST "/v1/sales/{id}/amendments" {
+                scope: Send, shed: None, metric: Amend,
+                takes: (id: SaleId, changes: Body<NewSaleAmendment>, key: Key),
+                gives: created<SaleView>, client: [amend_sale],
+            }
+            /// List a sale's amendments, oldest first
+            SaleAmendments = GET "/v1/sales/{id}/amendments" {
+                scope: Read | Send, shed: None, metric: Read,
+                takes: (id: SaleId, list: ListOptions),
+                gives: list<SaleAmendment>, client: [sale_amendments],
+            }
             /// List the orders, oldest first
             Orders = GET "/v1/sales/{id}/orders" {
                 scope: Read, shed: Some(Class::Lists), metric: List,
@@ -64,11 +76,17 @@ macro_rules! sale_calls {
                 takes: (id: OrderId, hold_secs: Extension),
                 gives: one<OrderView>, client: [extend_order],
             }
-            /// Give an order's stock back
+            /// Give an order's stock back, unless it is in another state than `if_state`
             CancelOrder = POST "/v1/sales/{id}/orders/{order}/cancel" {
                 scope: Claim, shed: None, metric: AmendOrder,
-                takes: (id: OrderId),
-                gives: one<OrderView>, client: [cancel_order],
+                takes: (id: OrderId, if_state: Cancellation),
+                gives: one<OrderView>, client: [cancel_order_if],
+            }
+            /// Put part of a confirmed order back on sale
+            ReturnOrder = POST "/v1/sales/{id}/orders/{order}/returns" {
+                scope: Claim, shed: None, metric: AmendOrder,
+                takes: (id: OrderId, returned: Body<NewReturn>, key: Key),
+                gives: created<OrderView>, client: [return_order],
             }
         }
     };
@@ -92,6 +110,16 @@ pub(crate) struct OrderBody {
 #[serde(deny_unknown_fields)]
 pub struct Extension {
     pub hold_secs: Option<u32>,
+}
+
+/// The body of a cancel, of an order or a redemption.
+#[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Cancellation {
+    /// One that is in another state is answered as it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_state: Option<OrderState>,
 }
 
 impl Argument for Purchase {
@@ -128,5 +156,13 @@ impl Argument for Extension {
     fn read(_: &str, call: &mut Reader) -> Result<Option<u32>, Refusal> {
         let Self { hold_secs } = json::optional_body(call.body())?;
         SaleTerms::check_hold_secs(hold_secs).map(|()| hold_secs)
+    }
+}
+
+impl Argument for Cancellation {
+    type Value = Option<OrderState>;
+
+    fn read(_: &str, call: &mut Reader) -> Result<Self::Value, Refusal> {
+        json::optional_body(call.body()).map(|Self { if_state }| if_state)
     }
 }

@@ -47,7 +47,7 @@ macro_rules! wallet_calls {
             }
             /// Show the currency
             Currency = GET "/v1/currency" {
-                scope: Read | Claim | Send | Funds | Admin, shed: None, metric: Read,
+                scope: Read | Claim | Send | Redeem | Funds | Admin, shed: None, metric: Read,
                 takes: (),
                 gives: one<Currency>, client: [currency],
             }

@@ -4,7 +4,7 @@
 //! the difference, so anyone can finish a move that a crash left half done, and nobody can finish
 //! it twice. The states may be stale: that can delay a step, and cannot make one wrong.
 
-use hongbao_types::{Ending, Id, PartStatus, Time};
+use hongbao_types::{Id, PartStatus, Time};
 
 use crate::engine::{Command, LogRequest};
 
@@ -25,15 +25,19 @@ pub fn next_step(id: Id, parts: &[PartStatus], empty: Option<u8>, now: Time) -> 
         let claimed = parts.iter().map(|part| part.claimed_amount).sum();
         return vec![ask(0, Command::Refund(terms.total - claimed))];
     }
-    if lead.is_frozen {
-        return Vec::new();
+    // New terms go first, because a part cannot hold the budget of a top-up that it knows nothing of.
+    let behind = numbered().filter(|(_, part)| part.is_behind(terms));
+    let adoptions: Vec<_> =
+        behind.map(|(part, _)| ask(part, Command::Adopt(terms.clone()))).collect();
+    if lead.is_frozen || !adoptions.is_empty() {
+        return adoptions;
     }
     // Claimed counts only grow, so once they add up to `count`, no part has a share left.
     if parts.iter().map(|part| part.claimed_count).sum::<u64>() == terms.count {
-        return vec![ask(0, Command::Close(Ending::Finished))];
+        return vec![ask(0, Command::Finish { count: terms.count })];
     }
     if now >= terms.expires_at {
-        return vec![ask(0, Command::Close(Ending::Expired))];
+        return vec![ask(0, Command::Sweep)];
     }
 
     // A part that is frozen or has expired neither gives nor takes, and must not hold up the rest.
@@ -42,7 +46,8 @@ pub fn next_step(id: Id, parts: &[PartStatus], empty: Option<u8>, now: Time) -> 
     let deliveries: Vec<_> = pairs
         .filter(|&((from, giver), (to, taker))| giver.given[to].count > taker.taken[from].count)
         .map(|((from, giver), (to, _))| {
-            ask(to, Command::Take { from: from as u8, given: Box::new(giver.given[to].clone()) })
+            let (given, amendments) = (Box::new(giver.given[to].clone()), giver.terms.amendments);
+            ask(to, Command::Take { from: from as u8, given, amendments })
         })
         .collect();
     let Some(to) =

@@ -56,6 +56,42 @@ pub struct BlockView {
     pub blocked_at: Option<Time>,
 }
 
+/// The body that blocks many users at once.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct NewBlocks {
+    pub users: Vec<UserId>,
+    /// Whether their held orders in every sale are cancelled too. By default they are not.
+    pub release_holds: Option<bool>,
+}
+
+/// The answer to [`NewBlocks`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Blocked {
+    pub items: Vec<BlockView>,
+    /// How many held orders this call cancelled.
+    pub released: u64,
+    /// The sales that were passed over, because they are frozen.
+    pub frozen_sales: Vec<Id>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Released {
+    /// How many held orders this call cancelled.
+    pub released: u64,
+}
+
+impl NewBlocks {
+    pub const USERS_MAX: usize = 1_000;
+
+    pub fn check_users(users: &[UserId]) -> Result<(), Refusal> {
+        Refusal::unless((1..=Self::USERS_MAX).contains(&users.len()), "users: give 1 to 1,000")
+    }
+}
+
 /// An envelope or sale that was busy in the last second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -146,10 +182,13 @@ pub enum Scope {
     Read,
     Claim,
     Send,
+    /// Checkouts and their refunds, which `Funds` allows too.
+    Redeem,
     Funds,
     Admin,
 }
 
 impl Scope {
-    pub const ALL: [Self; 5] = [Self::Read, Self::Claim, Self::Send, Self::Funds, Self::Admin];
+    pub const ALL: [Self; 6] =
+        [Self::Read, Self::Claim, Self::Send, Self::Redeem, Self::Funds, Self::Admin];
 }

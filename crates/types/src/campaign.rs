@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Amount, Ending, Prize, ShareView, Terms};
+use crate::{Amount, Ending, ShareView, Terms, Tier};
 
 const TALLY_MODULUS: u64 = Amount::MAX.units() + 1;
 
@@ -25,7 +25,7 @@ impl Pool {
     }
 
     /// Removes one share; `None` if the pool has no such share.
-    pub fn remove(&mut self, share: Amount, prizes: &[Prize]) -> Option<()> {
+    pub fn remove(&mut self, share: Amount, prizes: &[Tier]) -> Option<()> {
         let (amount, count) = (self.amount.checked_sub(share)?, self.count.checked_sub(1)?);
         if !prizes.is_empty() {
             let mut tiers = self.tiers.iter_mut().zip(prizes);
@@ -68,8 +68,12 @@ impl Pool {
     }
 
     fn tier_pairs(&self, other: &Self) -> impl Iterator<Item = (u64, u64)> {
-        let tier = |pool: &Self, index: usize| pool.tiers.get(index).copied().unwrap_or(0);
-        (0..self.tiers.len().max(other.tiers.len())).map(move |i| (tier(self, i), tier(other, i)))
+        (0..self.tiers.len().max(other.tiers.len())).map(move |i| (self.tier(i), other.tier(i)))
+    }
+
+    /// A top-up may add tiers that an older pool does not list.
+    fn tier(&self, index: usize) -> u64 {
+        self.tiers.get(index).copied().unwrap_or(0)
     }
 }
 
@@ -88,4 +92,18 @@ pub struct PartStatus {
     pub given: Vec<Pool>,
     /// All that it ever took from each part.
     pub taken: Vec<Pool>,
+}
+
+impl PartStatus {
+    /// Whether this part takes claims under older terms than these.
+    pub fn is_behind(&self, terms: &Terms) -> bool {
+        self.ending.is_none() && self.terms.amendments < terms.amendments
+    }
+
+    /// The prizes of one tier that this part was funded with, less those that were won from it. Summed
+    /// over the parts, it also counts the prizes that are on their way from one to another.
+    pub(crate) fn unclaimed_in_tier(&self, index: usize) -> i64 {
+        let sum = |pools: &[Pool]| pools.iter().map(|pool| pool.tier(index)).sum::<u64>();
+        (self.pool.tier(index) + sum(&self.given)).wrapping_sub(sum(&self.taken)).cast_signed()
+    }
 }

@@ -1,22 +1,28 @@
 //! Coupons: shares that are spent at a checkout instead of being paid as cash.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, ops::Deref, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Amount, Code, Id, LogId, Refusal, ShareId, Text, Time, UserId};
+use crate::{Amount, Code, Id, OrderState, Refusal, SaleTerms, ShareId, Text, Time, UserId};
 
 /// Where and for how long a campaign's coupons are valid. It never changes.
 #[serde_with::skip_serializing_none]
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = NewCouponTemplate))]
 #[serde(deny_unknown_fields)]
 pub struct Template {
     /// Counted from the moment a coupon is won.
-    pub valid_secs: u32,
+    pub valid_secs: Option<u32>,
+    /// A fixed end. With `valid_secs` too, a coupon expires at the earlier of the two.
+    pub valid_until: Option<Time>,
     pub min_spend: Option<Amount>,
     /// When absent, the coupons are valid at every merchant.
     pub merchants: Option<Vec<UserId>>,
+    /// Whether one checkout ends a coupon, and what it does not use goes back to the sponsor.
+    pub single_use: Option<bool>,
+    /// The most coupons of this template on one bill.
+    pub max_per_checkout: Option<u32>,
     pub reference: Option<Text>,
 }
 
@@ -39,7 +45,7 @@ pub struct Sponsor {
 
 /// A share that is spent at checkouts, until none of its `amount` is `remaining`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = CouponValue))]
 pub struct Coupon {
     pub id: ShareId,
     pub user: UserId,
@@ -49,8 +55,33 @@ pub struct Coupon {
     /// What went back to the sponsor after it expired.
     #[serde(skip)]
     pub returned: Amount,
+    /// What went back to the sponsor because it is single-use.
+    #[serde(skip)]
+    pub forfeited: Amount,
     pub expires_at: Time,
     pub external: bool,
+    /// The held redemption that has reserved it. Meanwhile it is neither spent elsewhere nor swept.
+    pub held_by: Option<Id>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum CouponState {
+    #[default]
+    Available,
+    Held,
+    Spent,
+    Expired,
+}
+
+/// A coupon, with its state at the time of the answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Coupon))]
+pub struct CouponView {
+    #[serde(flatten)]
+    pub coupon: Coupon,
+    pub state: CouponState,
 }
 
 /// The order in which coupons are spent and listed: the soonest to expire first.
@@ -69,6 +100,8 @@ pub struct Checkout {
     /// When absent, any of the user's coupons that apply are used.
     pub coupons: Option<Vec<ShareId>>,
     pub reference: Option<Text>,
+    /// Only reserves the coupons, until a confirm or a cancel, and for at most this long.
+    pub hold_secs: Option<u32>,
 }
 
 /// Some of one coupon's value.
@@ -77,6 +110,9 @@ pub struct Checkout {
 pub struct CouponPart {
     pub id: ShareId,
     pub amount: Amount,
+    /// Only when a checkout spends a single-use coupon: the rest, which goes back to the sponsor.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unused: Option<Amount>,
 }
 
 /// How a checkout is paid.
@@ -93,16 +129,35 @@ pub struct Quote {
     pub coupons: Vec<CouponPart>,
 }
 
+/// Only a hold can be cancelled or expire. A confirmed redemption is undone by a refund.
+pub type RedemptionState = OrderState;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Redemption {
     pub id: Id,
+    // The answers that format 1 has stored have no state.
+    #[serde(default = "confirmed")]
+    pub state: RedemptionState,
     #[serde(flatten)]
     pub paid: Quote,
     /// How much of `amount` has been refunded, cash included.
     pub refunded: Amount,
     pub reference: Option<Text>,
     pub at: Time,
+    /// When the hold lapses, or would have. Null if it was confirmed at once.
+    pub expires_at: Option<Time>,
+}
+
+impl Redemption {
+    /// When the sweep must end its hold.
+    pub fn due_at(&self) -> Option<Time> {
+        self.expires_at.filter(|_| self.state == RedemptionState::Held)
+    }
+}
+
+fn confirmed() -> RedemptionState {
+    RedemptionState::Confirmed
 }
 
 /// The answer to a refund of a redemption.
@@ -116,7 +171,8 @@ pub struct RedemptionRefund {
     pub cash: Amount,
     /// The rest, by the coupon that had paid it.
     pub coupons: Vec<CouponPart>,
-    /// How much of `coupons` went to sponsors, because those coupons had expired.
+    /// How much of `coupons` went to sponsors, because those coupons had expired, or are single-use
+    /// and only part of the bill was refunded.
     pub expired: Amount,
 }
 
@@ -124,9 +180,27 @@ impl Template {
     pub const VALID_SECS_MAX: u32 = 3_650 * 86_400;
     pub const MERCHANTS_MAX: usize = 1_000;
 
-    pub fn check(&self) -> Result<(), Refusal> {
-        let lasts = (1..=Self::VALID_SECS_MAX).contains(&self.valid_secs);
+    /// The end of a coupon that was won at that time.
+    pub fn expires_at(&self, won_at: Time) -> Time {
+        let after_secs = self.valid_secs.map(|secs| won_at.plus_secs(secs));
+        after_secs.into_iter().chain(self.valid_until).min().unwrap_or(won_at)
+    }
+
+    pub fn is_single_use(&self) -> bool {
+        self.single_use == Some(true)
+    }
+
+    pub fn check(&self, now: Time) -> Result<(), Refusal> {
+        let has_end = self.valid_secs.is_some() || self.valid_until.is_some();
+        Refusal::unless(has_end, "valid_secs: give it, or `valid_until`, or both")?;
+        let lasts = self.valid_secs.is_none_or(|secs| (1..=Self::VALID_SECS_MAX).contains(&secs));
         Refusal::unless(lasts, "valid_secs: must be from 1 second to 3,650 days")?;
+        let is_ahead = |end| now < end && end <= now.plus_secs(Self::VALID_SECS_MAX);
+        Refusal::unless(
+            self.valid_until.is_none_or(is_ahead),
+            "valid_until: must be in the future, by at most 3,650 days",
+        )?;
+        Refusal::unless(self.max_per_checkout != Some(0), "max_per_checkout: must be at least 1")?;
         let count = self.merchants.as_ref().map_or(1, Vec::len);
         let is_listed = (1..=Self::MERCHANTS_MAX).contains(&count);
         Refusal::unless(is_listed, "merchants: give 1 to 1,000, or leave it out for every merchant")
@@ -139,14 +213,13 @@ impl Checkout {
 
     pub fn check(&self) -> Result<(), Refusal> {
         Refusal::unless(self.amount > Amount::ZERO, "amount: must be at least 1")?;
+        SaleTerms::check_hold_secs(self.hold_secs)?;
         let mut named = self.coupons.clone().unwrap_or_default();
         Refusal::unless(named.len() <= Self::COUPONS_MAX, "coupons: at most 1,000")?;
         named.sort_unstable();
         Refusal::unless(named.is_sorted_by(|a, b| a < b), "coupons: one is named twice")?;
-        let is_possible = |&ShareId { log, position }: &ShareId| {
-            position > 0 && log.part() < log.id().parts() && log.0 >> 63 == 0
-        };
-        Refusal::unless(named.iter().all(is_possible), "coupons: not an id that hongbao gave out")
+        let are_possible = named.iter().all(|id| id.is_possible());
+        Refusal::unless(are_possible, "coupons: not an id that hongbao gave out")
     }
 }
 
@@ -165,14 +238,26 @@ impl Coupon {
 
     /// When the sweep must return what is left.
     pub fn due_at(&self) -> Option<Time> {
-        (self.remaining > Amount::ZERO).then_some(self.expires_at)
+        (self.remaining > Amount::ZERO && self.held_by.is_none()).then_some(self.expires_at)
+    }
+
+    pub fn view(self, now: Time) -> CouponView {
+        let state = match self.remaining {
+            _ if self.held_by.is_some() => CouponState::Held,
+            _ if self.returned > Amount::ZERO => CouponState::Expired,
+            Amount::ZERO => CouponState::Spent,
+            _ if now >= self.expires_at => CouponState::Expired,
+            _ => CouponState::Available,
+        };
+        CouponView { coupon: self, state }
     }
 }
 
-impl CouponRank {
-    /// Sorts after every coupon that has expired at `now`, and before all the others.
-    pub fn at(now: Time) -> Self {
-        Self(Time(now.0 + 1), ShareId { log: LogId(0), position: 0 })
+impl Deref for CouponView {
+    type Target = Coupon;
+
+    fn deref(&self) -> &Coupon {
+        &self.coupon
     }
 }
 

@@ -10,6 +10,7 @@ mod id;
 mod list;
 mod operation;
 mod refusal;
+mod release;
 mod reply;
 mod sale;
 #[cfg(feature = "openapi")]
@@ -20,31 +21,36 @@ mod token;
 mod wallet;
 
 pub use self::admin::{
-    BlockView, Caps, Class, Controls, HotSpot, HotSpots, Paused, Scope, Settings,
+    BlockView, Blocked, Caps, Class, Controls, HotSpot, HotSpots, NewBlocks, Paused, Released,
+    Scope, Settings,
 };
 pub use self::amount::{Amount, Currency};
 pub use self::campaign::{PartStatus, Pool};
 pub use self::coupon::{
-    Checkout, Coupon, CouponPart, CouponRank, Quote, Redemption, RedemptionRefund, Sponsor,
-    Template, TemplateView,
+    Checkout, Coupon, CouponPart, CouponRank, CouponState, CouponView, Quote, Redemption,
+    RedemptionRefund, RedemptionState, Sponsor, Template, TemplateView,
 };
 pub use self::envelope::{
     Ending, EnvelopeState, EnvelopeView, Payout, Share, ShareId, ShareView,
+    amendment::{Amendment, NewAmendment},
     claim::{Claim, Credentials},
-    terms::{NewEnvelope, Prize, Split, Terms},
+    round::Round,
+    terms::{NewEnvelope, Prize, Split, Terms, Tier},
 };
 pub use self::feed::{EventView, Flow, Statement, WebhookStatus};
 pub use self::id::{Id, Kind, LogId, SetId, spread};
 pub use self::list::{List, ListOptions, Paging, filtered_cursor, foreign_cursor};
 pub use self::operation::Operation;
 pub use self::refusal::{Code, Problem, Refusal};
+pub use self::release::ReleaseRate;
 pub use self::reply::{Document, Reply};
 pub use self::sale::{
+    amendment::{NewSaleAmendment, SaleAmendment},
     event::{SaleEventView, Step},
-    order::{Hold, OrderFilter, OrderId, OrderState, OrderView, Purchase},
+    order::{Hold, NewReturn, OrderFilter, OrderId, OrderState, OrderView, Purchase},
     terms::{NewSale, SaleState, SaleStatus, SaleTerms, SaleView},
 };
-pub use self::text::{IdempotencyKey, Text, UserId};
+pub use self::text::{IdempotencyKey, Metadata, Text, UserId};
 pub use self::time::Time;
 pub use self::token::Token;
 pub use self::wallet::{EntryKind, EntryView, Receipt, Total, Transfer, Wallet};
@@ -66,6 +72,16 @@ macro_rules! serde_as_string {
     };
 }
 pub(crate) use serde_as_string;
+
+/// For `skip_serializing_if`.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// The first 64 bits of a hash. They only have to tell apart the requests of one user or one sale.
+pub fn short_digest(bytes: &[u8]) -> u64 {
+    u64::from_le_bytes(*blake3::hash(bytes).as_bytes().first_chunk().expect("a hash has 32 bytes"))
+}
 
 /// Compact JSON for one of our own types.
 pub fn to_json(value: &impl serde::Serialize) -> Vec<u8> {

@@ -23,13 +23,15 @@ operations! {
     Send = "send",
     /// Of an envelope or a sale.
     Cancel = "cancel",
+    /// Of an envelope or a sale.
+    Amend = "amend",
     OpenSale = "open_sale",
     Order = "order",
-    /// Confirms, extends or cancels an order.
+    /// Confirms, extends, cancels or takes back part of an order.
     AmendOrder = "amend_order",
     Deposit = "deposit",
     Withdraw = "withdraw",
-    /// Makes a template, redeems or refunds.
+    /// Makes a template, or makes or changes a redemption.
     Coupon = "coupon",
     Read = "read",
     List = "list",

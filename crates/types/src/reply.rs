@@ -21,6 +21,8 @@ pub enum Reply {
     Part(Box<PartStatus>),
     /// For the daemon's own use: shares that were asked for.
     Shares(Vec<ShareView>),
+    /// For the daemon's own use: so many holds were cancelled, and whether others may be left.
+    Released { holds: u32, has_more: bool },
     /// For the daemon's own use: a command with nothing to report is done.
     Done,
 }

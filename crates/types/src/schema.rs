@@ -1,4 +1,4 @@
-//! The OpenAPI schemas of the types whose JSON is one string or number.
+//! The OpenAPI schemas of the types whose JSON is not derived.
 
 use std::borrow::Cow;
 
@@ -8,7 +8,7 @@ use utoipa::{
     openapi::{RefOr, schema::Schema},
 };
 
-use crate::{Amount, Id, OrderId, ShareId, Text, Time, Token, UserId};
+use crate::{Amount, Id, Metadata, OrderId, ReleaseRate, ShareId, Text, Time, Token, UserId};
 
 fn from_json(schema: Value) -> RefOr<Schema> {
     serde_json::from_value(schema).expect("our schemas are well formed")
@@ -33,6 +33,9 @@ scalars! {
     ShareId => {"type": "string", "description": "Names a share, its entry and its coupon."}
     OrderId => {"type": "string", "description": "Names an order within its sale."}
     Token => {"type": "string", "description": "Shows that the bearer was told of an envelope or sale."}
+    ReleaseRate => {"type": "number", "minimum": 0.000_001, "description": "So many each second."}
+    Metadata => {"type": "object", "additionalProperties": {"type": "string"},
+        "description": "The caller's own strings. Names and values are at most 1,024 bytes in all."}
     Time => {"type": "string", "format": "date-time"}
     UserId => {"type": "string", "minLength": 1, "maxLength": 64,
         "description": "1 to 64 bytes of UTF-8 without control characters, compared byte for byte."}

@@ -1,6 +1,6 @@
 //! Callers' text, checked once at the edge.
 
-use std::{fmt, ops::Deref, str::FromStr};
+use std::{collections::BTreeMap, fmt, ops::Deref, str::FromStr};
 
 use arrayvec::ArrayString;
 use serde::{Deserialize, Deserializer, Serialize, de};
@@ -106,6 +106,42 @@ impl<const MIN: usize, const MAX: usize> Deref for Text<MIN, MAX> {
     type Target = str;
 
     fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// The caller's own strings by name. hongbao stores and shows them, and does nothing else with them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "BTreeMap<String, String>")]
+pub struct Metadata(BTreeMap<String, String>);
+
+impl Metadata {
+    pub const BYTES_MAX: usize = 1_024;
+
+    /// The size of all the names and values.
+    pub fn bytes(&self) -> usize {
+        self.iter().map(|(name, value)| name.len() + value.len()).sum()
+    }
+}
+
+impl TryFrom<BTreeMap<String, String>> for Metadata {
+    type Error = String;
+
+    fn try_from(strings: BTreeMap<String, String>) -> Result<Self, String> {
+        let metadata = Self(strings);
+        match metadata.bytes() {
+            ..=Self::BYTES_MAX => Ok(metadata),
+            bytes => {
+                Err(format!("names and values must be at most 1,024 bytes in all, not {bytes}"))
+            }
+        }
+    }
+}
+
+impl Deref for Metadata {
+    type Target = BTreeMap<String, String>;
+
+    fn deref(&self) -> &Self::Target {
         &self.0
     }
 }

@@ -56,6 +56,15 @@ impl Time {
         Ok((starts_at, ttl_secs))
     }
 
+    /// The checked lifetime of an envelope or sale whose end is moved now.
+    pub(crate) fn ttl_until(self, starts_at: Self, expires_at: Self) -> Result<u32, Refusal> {
+        Refusal::unless(expires_at > self, "expires_at: it has passed; to end it now, cancel it")?;
+        let ttl_secs = starts_at.secs_until(expires_at);
+        let lives = (1..=Self::HORIZON_SECS).contains(&ttl_secs);
+        Refusal::unless(lives, "expires_at: must be after `starts_at`, by at most 90 days")?;
+        Ok(ttl_secs)
+    }
+
     /// For `#[serde(serialize_with)]`: stored times are plain numbers, which SQL can compute with.
     pub fn to_millis<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_i64(self.0)

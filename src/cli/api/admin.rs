@@ -1,7 +1,8 @@
 //! `hongbao admin`.
 
 use anyhow::Result;
-use hongbao_types::{Amount, BlockView, Class, Id, Settings, UserId};
+use hongbao_client::Holders;
+use hongbao_types::{Amount, BlockView, Class, Id, NewBlocks, Settings, UserId};
 use serde::Serialize;
 use serde_json::json;
 
@@ -22,10 +23,22 @@ pub enum Admin {
         /// The envelope's or sale's id
         id: Id,
     },
-    /// Stop a user from claiming, ordering and spending
+    /// Stop users from claiming, ordering and spending
     Block {
-        /// Whom to block
-        user: UserId,
+        /// Whom to block, up to 1,000
+        #[arg(required = true, value_name = "USER")]
+        users: Vec<UserId>,
+        /// Also cancel the orders that they hold, in every sale
+        #[arg(long)]
+        release_holds: bool,
+    },
+    /// Cancel the orders that users hold in one sale
+    ReleaseHolds {
+        /// The sale's id
+        sale: Id,
+        /// Whose orders, up to 1,000
+        #[arg(required = true, value_name = "USER")]
+        users: Vec<UserId>,
     },
     /// Lift a user's block
     Unblock {
@@ -76,7 +89,14 @@ impl Admin {
             Self::Thaw { id } if id.is_sale() => show_state(session, client.thaw_sale(id).await?),
             Self::Freeze { id } => show_state(session, client.freeze_envelope(id).await?),
             Self::Thaw { id } => show_state(session, client.thaw_envelope(id).await?),
-            Self::Block { user } => show_block(session, client.block(&user).await?),
+            Self::Block { users, release_holds: false } if users.len() == 1 => {
+                show_block(session, client.block(&users[0]).await?)
+            }
+            Self::Block { users, release_holds } => block_many(session, users, release_holds).await,
+            Self::ReleaseHolds { sale, users } => {
+                let answer = client.release_holds(sale, &Holders { users }).await?;
+                session.print(&answer, Fields::default().with("Holds released", answer.released))
+            }
             Self::Unblock { user } => show_block(session, client.unblock(&user).await?),
             Self::Blocks(paged) => blocks(session, paged).await,
             Self::Pause { class } => show_settings(session, client.pause(class).await?),
@@ -122,6 +142,16 @@ fn show_state(session: &Session, envelope_or_sale: impl Serialize) -> Result<()>
 fn show_block(session: &Session, block: BlockView) -> Result<()> {
     let since = block.blocked_at.map_or("no".into(), |at| format!("since {at}"));
     session.print(&block, Fields::default().with("User", block.user).with("Blocked", since))
+}
+
+async fn block_many(session: &Session, users: Vec<UserId>, release_holds: bool) -> Result<()> {
+    let blocks = NewBlocks { users, release_holds: Some(release_holds) };
+    let blocked = session.client.block_many(&blocks).await?;
+    let fields = Fields::default()
+        .with("Users blocked", blocked.items.len())
+        .maybe("Holds released", release_holds.then_some(blocked.released))
+        .maybe("Frozen, and passed over", &blocked.frozen_sales);
+    session.print(&blocked, fields)
 }
 
 async fn blocks(session: &Session, paged: Paged) -> Result<()> {

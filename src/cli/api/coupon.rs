@@ -3,13 +3,15 @@
 use anyhow::Result;
 use hongbao_client::Answer;
 use hongbao_types::{
-    Checkout, CouponPart, Id, Quote, Redemption, ShareId, TemplateView, Transfer, UserId,
+    Checkout, CouponPart, CouponState, Id, Quote, Redemption, ShareId, TemplateView, Time,
+    Transfer, UserId,
 };
 
 use super::{
     Keyed, Paged, Session,
     money::{self, Money},
     output::{self, Fields},
+    word,
 };
 
 #[derive(clap::Subcommand)]
@@ -18,10 +20,25 @@ pub enum Coupon {
     Template(Template),
     /// List a user's coupons, the soonest to expire first
     List(List),
+    /// Show a coupon, in any state
+    Show {
+        /// The coupon's id
+        coupon: ShareId,
+    },
     /// Pay as much of a purchase as a user's coupons cover
     Redeem(Redeem),
     /// Show a redemption
     Redemption {
+        /// The redemption's id
+        redemption: Id,
+    },
+    /// Spend the coupons that a redemption holds
+    Confirm {
+        /// The redemption's id
+        redemption: Id,
+    },
+    /// Give back the coupons that a redemption holds
+    Cancel {
         /// The redemption's id
         redemption: Id,
     },
@@ -32,8 +49,17 @@ pub enum Coupon {
 #[derive(clap::Args)]
 pub struct Template {
     /// How long a coupon is good, from the moment it is won
+    #[arg(long, value_name = "N", required_unless_present = "valid_until")]
+    valid_secs: Option<u32>,
+    /// A fixed end, such as 2027-02-20T00:00:00+08:00
+    #[arg(long, value_name = "TIME")]
+    valid_until: Option<Time>,
+    /// One checkout ends a coupon, and what it does not use goes back to the sponsor
+    #[arg(long)]
+    single_use: bool,
+    /// The most of these coupons on one bill
     #[arg(long, value_name = "N")]
-    valid_secs: u32,
+    max_per_checkout: Option<u32>,
     /// The smallest purchase that it can go towards
     #[arg(long, value_name = "AMOUNT")]
     min_spend: Option<String>,
@@ -48,6 +74,9 @@ pub struct Template {
 pub struct List {
     /// Whose coupons
     user: UserId,
+    /// available, held, spent or expired [default: available]
+    #[arg(long, value_parser = word::<CouponState>)]
+    state: Option<CouponState>,
     #[command(flatten)]
     paged: Paged,
 }
@@ -63,6 +92,9 @@ pub struct Redeem {
     /// Spend only this coupon; repeat it for each [default: any that apply]
     #[arg(long, value_name = "ID")]
     coupon: Vec<ShareId>,
+    /// Only hold the coupons, for at most this long, until `coupon confirm` or `coupon cancel`
+    #[arg(long, value_name = "N")]
+    hold_secs: Option<u32>,
     #[command(flatten)]
     keyed: Keyed,
     /// Only show how it would be paid
@@ -82,17 +114,35 @@ pub struct Refund {
 
 impl Coupon {
     pub(super) async fn run(self, session: &Session) -> Result<()> {
-        match self {
-            Self::Template(command) => command.run(session).await,
-            Self::List(command) => command.run(session).await,
-            Self::Redeem(command) => command.run(session).await,
-            Self::Refund(command) => command.run(session).await,
-            Self::Redemption { redemption } => {
-                let redemption = session.client.redemption(redemption).await?;
-                session.print(&redemption, describe(&redemption, &session.money))
-            }
-        }
+        let Session { client, money, .. } = session;
+        let redemption = match self {
+            Self::Template(command) => return command.run(session).await,
+            Self::List(command) => return command.run(session).await,
+            Self::Show { coupon } => return show(session, coupon).await,
+            Self::Redeem(command) => return command.run(session).await,
+            Self::Refund(command) => return command.run(session).await,
+            Self::Redemption { redemption } => client.redemption(redemption).await?,
+            Self::Confirm { redemption } => client.confirm_redemption(redemption).await?,
+            Self::Cancel { redemption } => client.cancel_redemption(redemption).await?,
+        };
+        session.print(&redemption, describe(&redemption, money))
     }
+}
+
+async fn show(session: &Session, id: ShareId) -> Result<()> {
+    let (coupon, money) = (session.client.coupon(id).await?, &session.money);
+    let fields = Fields::default()
+        .with("Coupon", id)
+        .with("User", coupon.user)
+        .with("State", output::name(&coupon.state))
+        .with(
+            "Left",
+            format!("{} of {}", money.amount(coupon.remaining), money.amount(coupon.amount)),
+        )
+        .with("Expires", coupon.expires_at)
+        .with("Template", coupon.template)
+        .maybe("Held by", coupon.held_by);
+    session.print(&coupon, fields)
 }
 
 impl Template {
@@ -100,6 +150,9 @@ impl Template {
         let Session { client, money, .. } = session;
         let template = hongbao_types::Template {
             valid_secs: self.valid_secs,
+            valid_until: self.valid_until,
+            single_use: self.single_use.then_some(true),
+            max_per_checkout: self.max_per_checkout,
             min_spend: money.parse_optional("--min-spend", self.min_spend.as_deref())?,
             merchants: Some(self.merchant).filter(|merchants| !merchants.is_empty()),
             reference: self.keyed.reference,
@@ -109,7 +162,10 @@ impl Template {
         let TemplateView { id, template } = &value;
         let fields = Fields::default()
             .with("Template", id)
-            .with("Good for", format!("{} s", template.valid_secs))
+            .maybe("Good for", template.valid_secs.map(|secs| format!("{secs} s")))
+            .maybe("Good until", template.valid_until)
+            .maybe("Single use", template.is_single_use().then_some("yes"))
+            .maybe("Most on a bill", template.max_per_checkout)
             .maybe("Least spend", template.min_spend.map(|amount| money.amount(amount)))
             .maybe("Merchants", template.merchants.as_ref().map(output::commas));
         session.print(&value, fields.replayed(replayed))
@@ -119,7 +175,7 @@ impl Template {
 impl List {
     async fn run(self, session: &Session) -> Result<()> {
         let Session { client, money, .. } = session;
-        let coupons = client.coupons(&self.user, &self.paged.into()).await?;
+        let coupons = client.coupons_in(&self.user, self.state, &self.paged.into()).await?;
         let rows = coupons.items.iter().map(|coupon| {
             let [left, won] = [coupon.remaining, coupon.amount].map(|amount| money.amount(amount));
             [coupon.id.to_string(), left, won, coupon.expires_at.to_string()]
@@ -138,6 +194,7 @@ impl Redeem {
             amount: money.parse("AMOUNT", &self.amount)?,
             coupons: Some(self.coupon).filter(|coupons| !coupons.is_empty()),
             reference: self.keyed.reference,
+            hold_secs: self.hold_secs,
         };
         if self.dry_run {
             let quote = client.quote(&checkout).await?;
@@ -168,7 +225,11 @@ impl Refund {
 }
 
 fn describe(redemption: &Redemption, money: &Money) -> Fields {
-    with_quote(Fields::default().with("Redemption", redemption.id), &redemption.paid, money)
+    let fields = Fields::default()
+        .with("Redemption", redemption.id)
+        .with("State", output::name(&redemption.state))
+        .maybe("Until", redemption.due_at());
+    with_quote(fields, &redemption.paid, money)
         .maybe("Refunded", money.unless_zero(redemption.refunded))
         .maybe("Reference", redemption.reference.as_deref())
 }
@@ -184,7 +245,11 @@ fn with_quote(fields: Fields, quote: &Quote, money: &Money) -> Fields {
 }
 
 fn with_parts(fields: Fields, parts: &[CouponPart], money: &Money) -> Fields {
-    parts.iter().fold(fields, |fields, part| {
-        fields.with("Coupon", format!("{}: {}", part.id, money.amount(part.amount)))
-    })
+    let part = |CouponPart { id, amount, unused }: &CouponPart| {
+        let unused = unused.and_then(|unused| money.unless_zero(unused));
+        let rest =
+            unused.map(|unused| format!(", and {unused} to its sponsor")).unwrap_or_default();
+        format!("{id}: {}{rest}", money.amount(*amount))
+    };
+    fields.maybe("Coupon", parts.iter().map(part))
 }

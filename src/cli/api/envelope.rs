@@ -1,15 +1,16 @@
-//! `send`, `claim`, `show` and `cancel`.
+//! `send`, `claim`, `show`, `amend` and `cancel`.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result, bail};
 use hongbao_client::Answer;
 use hongbao_types::{
-    Amount, Claim, Credentials, EnvelopeView, Id, List, NewEnvelope, Prize, ShareView, Split,
-    Terms, Text, Time, Token, UserId,
+    Amount, Claim, Credentials, EnvelopeView, Id, List, NewEnvelope, Prize, ReleaseRate, Round,
+    ShareView, Split, Terms, Text, Tier, Time, Token, UserId,
 };
 use serde::Serialize;
 
 use super::{
-    Formatted, Keyed, Paged, Session,
+    Formatted, Keyed, Meta, Paged, Session,
+    amend::{Amend, Amendments},
     money::{self, Money},
     output::{self, Fields},
     word,
@@ -24,6 +25,10 @@ pub enum Command {
     Claim(Formatted<Open>),
     /// Show an envelope and its shares
     Show(Formatted<Show>),
+    /// Top an envelope up, or change its rates or its end
+    Amend(Box<Formatted<Amend>>),
+    /// List the amendments of an envelope or a sale
+    Amendments(Formatted<Amendments>),
     /// Close an envelope, and refund what is left
     Cancel(Formatted<Cancel>),
 }
@@ -34,6 +39,8 @@ impl Command {
             Self::Send(args) => args.run(config, Send::run).await,
             Self::Claim(args) => args.run(config, Open::run).await,
             Self::Show(args) => args.run(config, Show::run).await,
+            Self::Amend(args) => args.run(config, Amend::run).await,
+            Self::Amendments(args) => args.run(config, Amendments::run).await,
             Self::Cancel(args) => args.run(config, Cancel::run).await,
         }
     }
@@ -81,6 +88,8 @@ pub struct Send {
     #[arg(long, value_name = "ID")]
     payment_id: Option<Text>,
     #[command(flatten)]
+    meta: Meta,
+    #[command(flatten)]
     keyed: Keyed,
     /// Only check that it could be sent
     #[arg(long)]
@@ -97,9 +106,15 @@ pub struct Send {
     /// The chance that an attempt wins, from 0 to 1
     #[arg(long, value_name = "RATE", value_parser = rate, help_heading = "Campaigns")]
     win_rate: Option<f64>,
-    /// How many shares come out each second
+    /// How many shares come out each second; it may be a fraction
     #[arg(long, value_name = "N", help_heading = "Campaigns")]
-    release_per_sec: Option<u64>,
+    release_per_sec: Option<ReleaseRate>,
+    /// A round: two times and a number of shares, with commas between; repeat it for each round
+    #[arg(long, value_name = "START,END,COUNT", value_parser = round, help_heading = "Campaigns")]
+    round: Vec<Round>,
+    /// Shares for each user in one round [default: --max-wins]
+    #[arg(long, value_name = "N", help_heading = "Campaigns")]
+    max_wins_per_round: Option<u32>,
     /// Makes each share a coupon of this template
     #[arg(long, value_name = "ID", help_heading = "Campaigns")]
     coupon_template: Option<Id>,
@@ -152,8 +167,6 @@ struct Shown {
 impl Send {
     async fn run(self, session: &Session) -> Result<()> {
         let Session { client, money, .. } = session;
-        let prizes: Vec<_> =
-            self.prize.iter().map(|tier| prize(money, tier)).collect::<Result<_>>()?;
         let envelope = NewEnvelope {
             sender: self.sender,
             total: money.parse("TOTAL", &self.total)?,
@@ -161,7 +174,7 @@ impl Send {
             split: self.split,
             min_share: money.parse_optional("--min-share", self.min_share.as_deref())?,
             max_share: money.parse_optional("--max-share", self.max_share.as_deref())?,
-            prizes: Some(prizes).filter(|prizes| !prizes.is_empty()),
+            prizes: prizes(money, "--prize", &self.prize)?,
             greeting: self.greeting,
             starts_at: self.starts_at,
             ttl_secs: self.ttl_secs,
@@ -176,6 +189,9 @@ impl Send {
             win_rate: self.win_rate,
             release_per_sec: self.release_per_sec,
             coupon_template: self.coupon_template,
+            rounds: Some(self.round).filter(|rounds| !rounds.is_empty()),
+            max_wins_per_round: self.max_wins_per_round,
+            metadata: self.meta.into_metadata()?,
         };
         if self.dry_run {
             let terms = client.check_send(&envelope).await?;
@@ -248,23 +264,38 @@ impl Cancel {
 }
 
 /// JSON would turn `nan` into `null`, and so into a campaign that everyone wins.
-fn rate(text: &str) -> Result<f64, &'static str> {
+pub(super) fn rate(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|rate| (0.0..=1.0).contains(rate)).ok_or("must be from 0 to 1")
 }
 
-fn prize(money: &Money, tier: &str) -> Result<Prize> {
-    let (amount, count) = (tier.rsplit_once(['x', 'X', '×']))
-        .and_then(|(amount, count)| Some((amount, count.trim().parse().ok()?)))
-        .with_context(|| format!("--prize {tier:?}: write AMOUNTxCOUNT, such as 8.88x100"))?;
-    Ok(Prize { amount: money.parse("--prize", amount)?, count })
+fn round(text: &str) -> Result<Round> {
+    let [starts_at, ends_at, count] =
+        text.split([',', '，']).map(str::trim).collect::<Vec<_>>()[..]
+    else {
+        bail!("write START,END,COUNT");
+    };
+    let time = |text: &str| text.parse::<Time>().map_err(Error::msg);
+    Ok(Round { starts_at: time(starts_at)?, ends_at: time(ends_at)?, count: count.parse()? })
 }
 
-fn describe(envelope: &EnvelopeView, money: &Money) -> Fields {
+/// `None` if there are no tiers. `name` is the option's, for the error.
+pub(super) fn prizes(money: &Money, name: &str, tiers: &[String]) -> Result<Option<Vec<Prize>>> {
+    let prize = |tier: &String| {
+        let (amount, count) = (tier.rsplit_once(['x', 'X', '×']))
+            .and_then(|(amount, count)| Some((amount, count.trim().parse().ok()?)))
+            .with_context(|| format!("{name} {tier:?}: write AMOUNTxCOUNT, such as 8.88x100"))?;
+        Ok(Prize { amount: money.parse(name, amount)?, count })
+    };
+    (!tiers.is_empty()).then(|| tiers.iter().map(prize).collect()).transpose()
+}
+
+pub(super) fn describe(envelope: &EnvelopeView, money: &Money) -> Fields {
     let EnvelopeView { terms, claimed_count, refunded, .. } = envelope;
     let fields = Fields::default()
         .with("Envelope", envelope.id)
         .with("Token", envelope.token)
-        .with("State", output::name(&envelope.state));
+        .with("State", output::name(&envelope.state))
+        .maybe("In round", envelope.round);
     let claimed = money.amount(envelope.claimed_amount);
     let winner = |share: &ShareView| format!("{}, with {}", share.user, money.amount(share.amount));
     with_terms(fields, terms, money)
@@ -278,7 +309,13 @@ fn describe(envelope: &EnvelopeView, money: &Money) -> Fields {
 fn with_terms(fields: Fields, terms: &Terms, money: &Money) -> Fields {
     let amount = |amount| money.amount(amount);
     let several = |count: u32| (count > 1).then_some(count);
-    let tier = |prize: &Prize| format!("{} x {}", amount(prize.amount), prize.count);
+    let tier = |tier: &Tier| {
+        let left = tier.remaining.map(|left| format!(" ({left} left)")).unwrap_or_default();
+        format!("{} x {}{left}", amount(tier.amount), tier.count)
+    };
+    let rounds = (1..).zip(terms.rounds()).map(|(number, Round { starts_at, ends_at, count })| {
+        format!("{number}: {count} shares, {starts_at} to {ends_at}")
+    });
     let prizes = terms.prizes.as_ref().map(|all| output::commas(all.iter().map(tier)));
     fields
         .with("Sender", terms.sender)
@@ -289,6 +326,7 @@ fn with_terms(fields: Fields, terms: &Terms, money: &Money) -> Fields {
         .maybe("Largest", terms.max_share.map(amount))
         .maybe("Prizes", prizes)
         .with("Open", format!("{} to {}", terms.starts_at, terms.expires_at))
+        .maybe("Round", rounds)
         .maybe("Recipients", terms.recipients.as_ref().map(output::commas))
         .maybe("Group", terms.group.as_deref())
         .maybe("Payment", terms.payment_id.as_deref())
@@ -296,7 +334,9 @@ fn with_terms(fields: Fields, terms: &Terms, money: &Money) -> Fields {
         .maybe("Parts", several(terms.parts.into()))
         .maybe("Attempts", several(terms.attempts))
         .maybe("Most wins", several(terms.max_wins))
+        .maybe("Most in a round", terms.max_wins_per_round)
         .maybe("Win rate", terms.win_rate)
         .maybe("Release", terms.release_per_sec.map(|rate| format!("{rate} a second")))
         .maybe("Template", terms.coupon_template)
+        .metadata(terms.metadata.as_ref())
 }

@@ -1,6 +1,7 @@
 //! The API from a terminal. `docs/cli.md` is its manual.
 
 mod admin;
+mod amend;
 mod coupon;
 mod envelope;
 mod money;
@@ -9,8 +10,10 @@ mod sale;
 mod session;
 mod wallet;
 
-use anyhow::Result;
-use hongbao_types::{ListOptions, Text};
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, anyhow};
+use hongbao_types::{ListOptions, Metadata, Text};
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
 use self::session::Session;
@@ -22,11 +25,11 @@ pub enum Command {
     Wallet(wallet::Command),
     #[command(flatten)]
     Envelope(envelope::Command),
-    /// Create, show or cancel a flash sale
+    /// Create, show, amend or cancel a flash sale
     Sale(Formatted<Nested<sale::Sale>>),
-    /// Place, confirm, extend or cancel an order in a sale
+    /// Place, confirm, extend, cancel or return an order in a sale
     Order(Formatted<Nested<sale::Order>>),
-    /// Make a coupon template, or list, redeem or refund coupons
+    /// Make a coupon template, or list, hold, redeem or refund coupons
     Coupon(Formatted<Nested<coupon::Coupon>>),
     /// Freeze, block, pause and cap, and see the hot spots
     Admin(Formatted<Nested<admin::Admin>>),
@@ -56,6 +59,13 @@ pub struct Keyed {
     /// A note for your own books
     #[arg(long, value_name = "TEXT")]
     reference: Option<Text>,
+}
+
+#[derive(clap::Args)]
+pub struct Meta {
+    /// A string of your own to keep with it; repeat it for each
+    #[arg(long, value_name = "NAME=VALUE")]
+    metadata: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -95,6 +105,18 @@ impl<T: clap::Args> Formatted<T> {
 /// Parses one of the API's own words, such as a split.
 fn word<T: DeserializeOwned>(text: &str) -> Result<T, value::Error> {
     T::deserialize(text.into_deserializer())
+}
+
+impl Meta {
+    fn into_metadata(self) -> Result<Option<Metadata>> {
+        let mut strings = BTreeMap::new();
+        for pair in &self.metadata {
+            let (name, value) = pair.split_once('=').context("--metadata: write NAME=VALUE")?;
+            strings.insert(name.into(), value.into());
+        }
+        let metadata = (!strings.is_empty()).then(|| strings.try_into()).transpose();
+        metadata.map_err(|cause| anyhow!("--metadata: {cause}"))
+    }
 }
 
 impl From<Paged> for ListOptions {

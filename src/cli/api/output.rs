@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use comfy_table::{CellAlignment, Table, presets::NOTHING};
+use hongbao_types::Metadata;
 use serde::Serialize;
 
 /// A reader that closes the pipe early, such as `head`, is not an error.
@@ -51,8 +52,14 @@ impl Fields {
         self
     }
 
-    pub fn maybe(self, label: &str, value: Option<impl Display>) -> Self {
+    /// A line for each value, if there is any.
+    pub fn maybe(self, label: &str, value: impl IntoIterator<Item: Display>) -> Self {
         value.into_iter().fold(self, |fields, value| fields.with(label, value))
+    }
+
+    pub fn metadata(self, metadata: Option<&Metadata>) -> Self {
+        let pairs = metadata.into_iter().flat_map(|metadata| metadata.iter());
+        self.maybe("Metadata", pairs.map(|(name, value)| format!("{name}={value}")))
     }
 
     pub fn replayed(self, replayed: bool) -> Self {

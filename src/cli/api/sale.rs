@@ -3,12 +3,12 @@
 use anyhow::Result;
 use hongbao_client::{Answer, Error, NewOrder};
 use hongbao_types::{
-    Code, Id, NewSale, OrderFilter, OrderId, OrderState, OrderView, Refusal, SaleStatus, SaleView,
-    Time, Token, UserId,
+    Code, Id, NewReturn, NewSale, NewSaleAmendment, OrderFilter, OrderId, OrderState, OrderView,
+    Refusal, ReleaseRate, SaleStatus, SaleView, Time, Token, UserId,
 };
 
 use super::{
-    Keyed, Paged, Session,
+    Keyed, Meta, Paged, Session,
     output::{self, Fields},
     word,
 };
@@ -31,9 +31,35 @@ pub enum Sale {
         /// How long an order holds its stock [default: 900]
         #[arg(long, value_name = "N")]
         hold_secs: Option<u32>,
-        /// How many come out each second [default: all at once]
+        /// The longest that extending can make a hold last [default: no limit]
         #[arg(long, value_name = "N")]
-        release_per_sec: Option<u64>,
+        hold_secs_max: Option<u32>,
+        /// How many come out each second; it may be a fraction [default: all at once]
+        #[arg(long, value_name = "N")]
+        release_per_sec: Option<ReleaseRate>,
+        #[command(flatten)]
+        meta: Meta,
+        #[command(flatten)]
+        keyed: Keyed,
+    },
+    /// Change a sale's stock or terms
+    Amend {
+        sale: Id,
+        /// How many more there are; negative to take some off sale
+        #[arg(long, value_name = "N", allow_negative_numbers = true)]
+        add_stock: Option<i32>,
+        /// How many one user may have
+        #[arg(long, value_name = "N")]
+        per_user_limit: Option<u32>,
+        /// How many come out each second from now on
+        #[arg(long, value_name = "N")]
+        release_per_sec: Option<ReleaseRate>,
+        /// How long a new order holds its stock
+        #[arg(long, value_name = "N")]
+        hold_secs: Option<u32>,
+        /// The new end, such as 2027-02-05T21:00:00+08:00
+        #[arg(long, value_name = "TIME")]
+        expires_at: Option<Time>,
         #[command(flatten)]
         keyed: Keyed,
     },
@@ -85,7 +111,20 @@ pub enum Order {
         hold_secs: Option<u32>,
     },
     /// Put an order's stock back on sale
-    Cancel { order: OrderId },
+    Cancel {
+        order: OrderId,
+        /// Leave it as it is unless it is in this state, such as held
+        #[arg(long, value_name = "STATE", value_parser = word::<OrderState>)]
+        if_state: Option<OrderState>,
+    },
+    /// Put part of a confirmed order back on sale
+    Return {
+        order: OrderId,
+        /// How many the buyer gives back
+        quantity: u32,
+        #[command(flatten)]
+        keyed: Keyed,
+    },
 }
 
 impl Sale {
@@ -98,7 +137,9 @@ impl Sale {
                 starts_at,
                 ttl_secs,
                 hold_secs,
+                hold_secs_max,
                 release_per_sec,
+                meta,
                 keyed: Keyed { key, reference },
             } => {
                 let sale = NewSale {
@@ -109,8 +150,29 @@ impl Sale {
                     hold_secs,
                     release_per_sec,
                     reference,
+                    hold_secs_max,
+                    metadata: meta.into_metadata()?,
                 };
                 client.create_sale(&sale, key.as_deref()).await?
+            }
+            Self::Amend {
+                sale,
+                add_stock,
+                per_user_limit,
+                release_per_sec,
+                hold_secs,
+                expires_at,
+                keyed: Keyed { key, reference },
+            } => {
+                let changes = NewSaleAmendment {
+                    add_stock,
+                    per_user_limit,
+                    release_per_sec,
+                    hold_secs,
+                    expires_at,
+                    reference,
+                };
+                client.amend_sale(sale, &changes, key.as_deref()).await?
             }
             Self::Show { sale } => fresh(client.sale(sale).await?),
             Self::Cancel { sale } => fresh(client.cancel_sale(sale).await?),
@@ -146,7 +208,14 @@ impl Order {
             Self::Extend { order, hold_secs } => {
                 fresh(client.extend_order(order, hold_secs).await?)
             }
-            Self::Cancel { order } => fresh(client.cancel_order(order).await?),
+            Self::Cancel { order, if_state } => {
+                fresh(client.cancel_order_if(order, if_state).await?)
+            }
+            Self::Return { order, quantity, keyed: Keyed { key, reference } } => {
+                client
+                    .return_order(order, &NewReturn { quantity, reference }, key.as_deref())
+                    .await?
+            }
         };
         session.print(&value, describe_order(&value).replayed(replayed))
     }
@@ -170,9 +239,11 @@ fn describe_sale(sale: &SaleView) -> Fields {
         .with("Stock", format!("{}: {available} available, {held} held, {sold} sold", terms.stock))
         .with("Limit", format!("{} for each user", terms.per_user_limit))
         .with("Hold", format!("{} s", terms.hold_secs))
+        .maybe("Longest hold", terms.hold_secs_max.map(|secs| format!("{secs} s")))
         .with("Open", format!("{} to {}", terms.starts_at, terms.expires_at))
         .maybe("Release", terms.release_per_sec.map(|rate| format!("{rate} a second")))
         .maybe("Reference", terms.reference.as_deref())
+        .metadata(terms.metadata.as_ref())
 }
 
 fn describe_order(order: &OrderView) -> Fields {
@@ -180,6 +251,7 @@ fn describe_order(order: &OrderView) -> Fields {
         .with("Order", order.id)
         .with("User", order.user)
         .with("Quantity", order.quantity)
+        .maybe("Returned", (order.returned > 0).then_some(order.returned))
         .with("State", output::name(&order.state))
         .maybe("Until", (order.state == OrderState::Held).then_some(order.expires_at))
         .maybe("Reference", order.reference.as_deref())

@@ -2,7 +2,7 @@
 //! same snapshot, and the chunk after the last is empty.
 
 use hongbao_rules::ledger::Counters;
-use hongbao_types::{Id, Redemption, ShareId};
+use hongbao_types::{Id, Redemption, RedemptionState, ShareId};
 
 use super::ledger::{CHUNK_ROWS, RawUser, read_with_counters};
 use crate::{
@@ -21,9 +21,11 @@ pub struct CouponRow {
     pub template: u64,
     pub amount: i64,
     pub remaining: i64,
+    /// All that went back to the sponsor.
     pub returned: i64,
+    pub held_by: Option<u64>,
     pub external: bool,
-    /// Whether the coupon is spent, or else in the indexes by which checkouts and expiry find it.
+    /// Whether the coupon is spent or held, or else in the indexes by which checkouts and expiry find it.
     pub is_listed: bool,
 }
 
@@ -35,8 +37,9 @@ pub async fn coupons(
         compare("envelope, part, position", ">", &[&log.id(), &log.part(), position])
     });
     let select = sql! {
-        "SELECT envelope,part,position,user,template,amount,remaining,returned,`external` <> 0, \
-           COALESCE(due_at = expires_at, remaining = 0) FROM coupons FORCE INDEX (PRIMARY) \
+        "SELECT envelope,part,position,user,template,amount,remaining,returned + forfeited,`external` <> 0, \
+           IF(held_by IS NULL, COALESCE(due_at = expires_at, remaining = 0), due_at IS NULL),held_by \
+         FROM coupons FORCE INDEX (PRIMARY) \
          WHERE {after} ORDER BY envelope, part, position LIMIT {CHUNK_ROWS}",
         after = or_true(after), CHUNK_ROWS
     };
@@ -44,21 +47,34 @@ pub async fn coupons(
     let rows = results.parse("coupon", |row| {
         let (id, user) = (ShareId { log: row.get()?, position: row.get()? }, row.get()?);
         let (template, amount, remaining, returned, external, is_listed) = row.get()?;
-        Some(CouponRow { id, user, template, amount, remaining, returned, external, is_listed })
+        let held_by = row.get()?;
+        Some(CouponRow {
+            id,
+            user,
+            template,
+            amount,
+            remaining,
+            returned,
+            held_by,
+            external,
+            is_listed,
+        })
     });
     Ok((counters, rows?))
 }
 
-/// A malformed row is left out, so the audit reports it as missing.
+/// Each with the version of the commit that ended its hold, if it had one. A malformed row, or a hold
+/// that would never lapse, is left out, so the audit reports it as missing.
 pub async fn redemptions(
     ledger: &Database,
     after: Option<&Id>,
-) -> Result<(Counters, Vec<Redemption>), Failure> {
+) -> Result<(Counters, Vec<(Redemption, Option<u64>)>), Failure> {
     let select = sql! {
-        "SELECT {REDEMPTION_COLUMNS} FROM redemptions WHERE id > {after} ORDER BY id LIMIT {REDEMPTIONS_MAX}",
-        REDEMPTION_COLUMNS, after = after.map_or(0, |id| id.bits()), REDEMPTIONS_MAX
+        "SELECT {REDEMPTION_COLUMNS},(SELECT version FROM commits WHERE batch = ended_in) FROM redemptions \
+         WHERE id > {after} AND due_at <=> IF(state = {held}, expires_at, NULL) ORDER BY id LIMIT {REDEMPTIONS_MAX}",
+        REDEMPTION_COLUMNS, after = after.map_or(0, |id| id.bits()), held = RedemptionState::Held as u8, REDEMPTIONS_MAX
     };
     let (counters, mut results) = read_with_counters(ledger, select).await?;
-    let rows: Vec<Option<Redemption>> = results.parse("redemption", |row| Some(row.get()))?;
+    let rows: Vec<Option<_>> = results.parse("redemption", |row| Some(row.get()))?;
     Ok((counters, rows.into_iter().flatten().collect()))
 }

@@ -5,7 +5,7 @@ use hongbao_types::{Document, Id, IdempotencyKey, LogId, Time, UserId, Wallet};
 
 use super::{Open, SELECT_COUNTERS};
 use crate::{
-    Database, Failure,
+    Database, Failure, amendment,
     coupon::{self, Templates},
     holders::HolderSearch,
     inbox,
@@ -48,6 +48,7 @@ impl<'a> Open<'a> {
             holders.parse(&mut results, &mut rows.coupons)?;
         }
 
+        templates.supply_for_coupons(&mut rows.coupons);
         let (next, mut sql) =
             (templates.supply(wanted.follow_up(&rows), &mut rows.coupons), Sql::default());
         select(&mut sql, &next);
@@ -123,6 +124,9 @@ fn select(sql: &mut Sql, wanted: &ReadSet) {
             ids = list(&wanted.payments)
         }
     }
+    if !wanted.amended.is_empty() {
+        amendment::select_last(sql, &wanted.amended);
+    }
     if !wanted.senders.is_empty() {
         let users = list(&wanted.senders);
         sql!(sql, "SELECT user,day,count,total FROM daily_sends WHERE user IN ({users})", users);
@@ -162,6 +166,9 @@ fn parse(results: &mut Results, wanted: &ReadSet, rows: &mut Rows) -> Result<(),
     }
     if !wanted.payments.is_empty() {
         rows.payments = results.parse("payment", Row::get)?;
+    }
+    if !wanted.amended.is_empty() {
+        rows.amendments = results.parse("amendment", Row::get)?;
     }
     if !wanted.senders.is_empty() {
         rows.daily = results.parse("day's sends", Row::get)?;

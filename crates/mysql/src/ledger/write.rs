@@ -10,7 +10,7 @@ use hongbao_types::Time;
 
 use super::Open;
 use crate::{
-    Failure, coupon, placement,
+    Failure, amendment, coupon, placement,
     sql::{Hex, Quoted, Value, list, sql},
     statement, wallet,
 };
@@ -54,7 +54,8 @@ impl Open<'_> {
         if !postings.placement.is_empty() {
             placement::insert(sql, batch, now, &postings.placement);
         }
-        coupon::write(sql, &postings.coupons, &self.holders);
+        amendment::write(sql, postings);
+        coupon::write(sql, &postings.coupons, batch, &self.holders);
         if !postings.daily.is_empty() {
             let rows =
                 list(postings.daily.iter().map(|(user, it)| (user, it.day, it.count, it.total)));

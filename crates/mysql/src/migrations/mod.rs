@@ -61,6 +61,15 @@ const MIGRATIONS: &[Migration] = &[
         "SELECT 1 FROM information_schema.views WHERE table_schema = DATABASE() \
          AND table_name IN ('entries', 'wallets') HAVING COUNT(*) = 2",
     ),
+    Migration::script(7, Role::Ledger, include_str!("7_amendments.sql")),
+    Migration::script(8, Role::Ledger, include_str!("8_coupon_holds.sql")).unless(
+        "SELECT 1 FROM information_schema.columns WHERE table_schema = DATABASE() \
+         AND table_name = 'coupons' AND column_name = 'held_by'",
+    ),
+    Migration::script(9, Role::Ledger, include_str!("9_redemption_holds.sql")).unless(
+        "SELECT 1 FROM information_schema.columns WHERE table_schema = DATABASE() \
+         AND table_name = 'redemptions' AND column_name = 'state'",
+    ),
 ];
 
 impl Migration {

@@ -1,7 +1,7 @@
 //! What OpenAPI says of each kind of argument and of answer.
 
 use hongbao_types::{
-    Claim, Class, EventView, Id, ListOptions, OrderFilter, OrderId, OrderState, Purchase,
+    Claim, Class, EventView, Id, ListOptions, OrderFilter, OrderId, OrderState, Purchase, ShareId,
     ShareView, Time, UserId,
 };
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use super::{content, schemas::Schemas};
 use crate::{
     argument::*,
     envelope::{Batch, ClaimBody},
-    sale::{Extension, OrderBody},
+    sale::{Cancellation, Extension, OrderBody},
 };
 
 /// One call's OpenAPI operation, which its declaration fills in.
@@ -40,6 +40,7 @@ describe! {
     EnvelopeId => |call, _| call.in_path::<Id>("id");
     SaleId => |call, _| call.in_path::<Id>("id");
     LedgerId => |call, _| call.in_path::<Id>("id");
+    ShareId => |call, _| call.in_path::<ShareId>("id");
     UserId => |call, name| call.in_path::<UserId>(name);
     OrderId => |call, _| { call.in_path::<Id>("id"); call.in_path::<OrderId>("order") };
     Class => |call, name| {
@@ -61,6 +62,7 @@ describe! {
     Claim => |call, _| call.body::<ClaimBody>(true);
     Batch => |call, _| call.body::<Batch>(true);
     Extension => |call, _| call.body::<Extension>(false);
+    Cancellation => |call, _| call.body::<Cancellation>(false);
     Purchase => |call, name| { call.body::<OrderBody>(true); call.takes::<Key>(name) };
     Key => |call, _| call.key(true, "");
     KeyOrDryRun => |call, _| {

@@ -1,6 +1,8 @@
 //! The named schemas, and the limits that the types alone do not tell.
 
-use hongbao_types::{Checkout, Id, List, NewEnvelope, NewSale, SaleTerms, Template, Time};
+use hongbao_types::{
+    Checkout, Id, List, NewBlocks, NewEnvelope, NewSale, SaleTerms, Template, Time,
+};
 use serde_json::{Value, json};
 use utoipa::{
     PartialSchema, ToSchema,
@@ -45,11 +47,15 @@ impl Schemas {
         all["BatchClaim"]["required"] = json!(["envelope", "user", "token"]);
         all["Batch"]["properties"]["claims"]["items"] = reference("BatchClaim");
         all["Claim"]["properties"].as_object_mut().expect("it is a struct").remove("envelope");
-        // A template's answer repeats its request, and unlike that may have more fields.
-        let repeated = all["NewCouponTemplate"].clone();
-        all["CouponTemplate"]["allOf"][0] = json!({
-            "type": "object", "properties": repeated["properties"], "required": repeated["required"],
-        });
+        // These answers repeat their request, and unlike that may have more fields.
+        for (answer, request) in [
+            ("CouponTemplate", "NewCouponTemplate"),
+            ("Amendment", "NewAmendment"),
+            ("SaleAmendment", "NewSaleAmendment"),
+        ] {
+            let properties = all[request]["properties"].clone();
+            all[answer]["allOf"][0] = json!({"type": "object", "properties": properties});
+        }
         all
     }
 }
@@ -76,7 +82,13 @@ fn limits() -> Vec<(&'static str, &'static str, Value)> {
         ("NewEnvelope", "attempts", attempts()),
         ("NewEnvelope", "max_wins", attempts()),
         ("NewEnvelope", "win_rate", json!({"minimum": 0, "maximum": 1})),
-        ("NewEnvelope", "release_per_sec", positive()),
+        ("NewEnvelope", "rounds", items(1, NewEnvelope::ROUNDS_MAX)),
+        ("NewEnvelope", "max_wins_per_round", attempts()),
+        ("Round", "count", up_to(shares_max)),
+        ("NewAmendment", "add_total", positive()),
+        ("NewAmendment", "add_count", up_to(shares_max)),
+        ("NewAmendment", "add_prizes", items(1, NewEnvelope::TIERS_MAX)),
+        ("NewAmendment", "win_rate", json!({"minimum": 0, "maximum": 1})),
         ("Prize", "amount", positive()),
         ("Prize", "count", up_to(shares_max)),
         ("Claim", "attempt", attempts()),
@@ -86,11 +98,18 @@ fn limits() -> Vec<(&'static str, &'static str, Value)> {
         ("NewSale", "per_user_limit", positive_u32()),
         ("NewSale", "ttl_secs", ttl_secs()),
         ("NewSale", "hold_secs", hold_secs()),
-        ("NewSale", "release_per_sec", positive()),
+        ("NewSale", "hold_secs_max", hold_secs()),
+        ("NewSaleAmendment", "per_user_limit", positive_u32()),
+        ("NewSaleAmendment", "hold_secs", hold_secs()),
+        ("NewReturn", "quantity", positive_u32()),
+        ("NewBlocks", "users", items(1, NewBlocks::USERS_MAX)),
+        ("Holders", "users", items(1, NewBlocks::USERS_MAX)),
         ("NewOrder", "quantity", positive_u32()),
         ("Extension", "hold_secs", hold_secs()),
         ("NewCouponTemplate", "valid_secs", up_to(Template::VALID_SECS_MAX.into())),
         ("NewCouponTemplate", "merchants", items(1, Template::MERCHANTS_MAX)),
+        ("NewCouponTemplate", "max_per_checkout", positive_u32()),
+        ("Checkout", "hold_secs", hold_secs()),
         ("Checkout", "amount", positive()),
         ("Checkout", "coupons", json!({"maxItems": Checkout::COUPONS_MAX, "uniqueItems": true})),
     ]

@@ -1,11 +1,12 @@
 //! Redemptions and their refunds. Each checks everything first, and only then moves anything.
 
+use ahash::AHashMap;
 use hongbao_types::{
     Amount, Checkout, Code, Coupon, CouponPart, Document, EntryKind, Id, Quote, Redemption,
-    RedemptionRefund, Refusal, ShareId, Time, Transfer,
+    RedemptionRefund, RedemptionState, Refusal, ShareId, Time, Transfer,
 };
 
-use super::give_back;
+use super::{give_back, hold::check_confirmed};
 use crate::{
     format::Entry,
     ledger::batch::{LedgerBatch, Outcome},
@@ -19,46 +20,56 @@ impl LedgerBatch<'_> {
     pub(crate) fn redeem(&mut self, checkout: &Checkout, is_dry_run: bool) -> Outcome {
         self.check_batch_size()?;
         let paid = self.quote(checkout)?;
-        let [built_in, external] = self.by_funding(&paid.coupons);
-        if self.balance(&paid.merchant) + built_in.signed() > Amount::MAX.signed() {
-            let cause = "merchant: the balance would pass 10^15";
-            return Err(Code::LimitReached.because(cause).into());
-        }
+        self.check_rows(paid.coupons.iter().filter(|part| part.unused.is_some()))?;
+        self.check_merchant(&paid)?;
         if is_dry_run {
             return Err(Document::ok(&paid));
         }
 
-        for part in &paid.coupons {
-            self.change(part.id, |coupon| coupon.remaining = coupon.remaining - part.amount);
-        }
         let (id, at) = (self.next_ledger_id(), self.policy.now);
-        let reference = checkout.reference.clone();
-        let entry = Entry::new(EntryKind::Redemption, id, paid.merchant, 0, at);
-        let entry = Entry { reference: reference.clone(), ..entry };
-        self.post_by_funding(&entry, [built_in.signed(), external.signed()]);
-
-        let redemption = Redemption { id, paid, refunded: Amount::ZERO, reference, at };
+        let expires_at = checkout.hold_secs.map(|secs| at.plus_secs(secs));
+        let state = expires_at.map_or(RedemptionState::Confirmed, |_| RedemptionState::Held);
+        let (refunded, reference) = (Amount::ZERO, checkout.reference.clone());
+        let redemption = Redemption { id, state, paid, refunded, reference, at, expires_at };
+        if state == RedemptionState::Held {
+            for part in &redemption.paid.coupons {
+                self.change(part.id, |coupon| coupon.held_by = Some(id));
+            }
+        } else {
+            self.pay(&redemption);
+        }
         let answer = Document::created(&redemption);
         self.postings.coupons.redemptions.insert(id, redemption);
         Ok((id, answer))
     }
 
+    /// Moves the coupons' value to the merchant, and the rest of each single-use one to its sponsor.
+    pub(super) fn pay(&mut self, Redemption { id, paid, reference, .. }: &Redemption) {
+        let entry = Entry::new(EntryKind::Redemption, *id, paid.merchant, 0, self.policy.now);
+        let entry = Entry { reference: reference.clone(), ..entry };
+        self.post_by_funding(&entry, self.by_funding(&paid.coupons).map(Amount::signed));
+        for (number, part) in (1..).zip(&paid.coupons) {
+            let unused = part.unused.unwrap_or_default();
+            self.change(part.id, |coupon| {
+                coupon.remaining = coupon.remaining - part.amount - unused;
+                (coupon.forfeited, coupon.held_by) = (coupon.forfeited + unused, None);
+            });
+            if unused > Amount::ZERO {
+                self.pay_sponsor(part.id, *id, number, unused);
+            }
+        }
+    }
+
     pub(crate) fn refund(&mut self, of: Id, refund: &Transfer) -> Outcome {
         self.check_batch_size()?;
-        let found = self.rows.coupons.redemptions.get(&of);
-        let mut redemption =
-            found.ok_or(Code::NotFound.because("no redemption has this id"))?.clone();
+        let mut redemption = self.redemption(of)?;
+        check_confirmed(&redemption)?;
         let (amount, merchant, now) = (refund.amount, redemption.paid.merchant, self.policy.now);
         let coupons = split_refund(&redemption, amount).ok_or_else(|| {
             let left = redemption.paid.amount - redemption.refunded;
             Code::LimitReached.because(format!("amount: only {left} is left to refund"))
         })?;
-        let rows = &self.rows.coupons;
-        let has_rows =
-            |id: ShareId| rows.by_id.contains_key(&id) && rows.sponsors.contains_key(&id.log.id());
-        if !coupons.iter().all(|part| has_rows(part.id)) {
-            return Err(Coupon::row_missing().into());
-        }
+        self.check_rows(&coupons)?;
         let [built_in, external] = self.by_funding(&coupons);
         self.check_funds(&merchant, built_in)
             .map_err(|short| short.code.because(format!("merchant: {}", short.detail)))?;
@@ -69,25 +80,65 @@ impl LedgerBatch<'_> {
         self.post_by_funding(&entry, [-built_in.signed(), -external.signed()]);
         let mut expired = Amount::ZERO;
         for (number, part) in (1..).zip(&coupons) {
-            if is_expired(&self.rows.coupons.by_id[&part.id], now) {
-                self.change(part.id, |coupon| coupon.returned = coupon.returned + part.amount);
-                let sponsor = &self.rows.coupons.sponsors[&part.id.log.id()];
-                self.post(give_back(sponsor, id, number, part.amount, now));
+            let is_expired = is_expired(&self.rows.coupons.by_id[&part.id], now);
+            let is_forfeited = part.unused.is_some() && amount < redemption.paid.amount;
+            self.change(part.id, |coupon| {
+                let value = match (is_forfeited, is_expired) {
+                    (true, _) => &mut coupon.forfeited,
+                    (_, true) => &mut coupon.returned,
+                    _ => &mut coupon.remaining,
+                };
+                *value = *value + part.amount;
+            });
+            if is_forfeited || is_expired {
+                self.pay_sponsor(part.id, id, number, part.amount);
                 expired = expired + part.amount;
-            } else {
-                self.change(part.id, |coupon| coupon.remaining = coupon.remaining + part.amount);
             }
         }
 
         redemption.refunded = redemption.refunded + amount;
-        self.rows.coupons.redemptions.insert(of, redemption.clone());
-        self.postings.coupons.redemptions.insert(of, redemption);
+        self.postings.coupons.store(redemption, &mut self.rows.coupons);
+        let coupons = coupons.into_iter().map(|part| CouponPart { unused: None, ..part }).collect();
         let cash = amount - built_in - external;
         let answer = RedemptionRefund { id, redemption: of, amount, cash, coupons, expired };
         Ok((id, Document::created(&answer)))
     }
 
-    fn check_batch_size(&self) -> Result<(), Refusal> {
+    pub(super) fn redemption(&self, id: Id) -> Result<Redemption, Refusal> {
+        let found = self.rows.coupons.redemptions.get(&id);
+        found.cloned().ok_or(Code::NotFound.because("no redemption has this id"))
+    }
+
+    /// Checks that these coupons and their sponsors were found.
+    pub(super) fn check_rows<'p>(
+        &self,
+        parts: impl IntoIterator<Item = &'p CouponPart>,
+    ) -> Result<(), Refusal> {
+        let rows = &self.rows.coupons;
+        let has_rows =
+            |id: ShareId| rows.by_id.contains_key(&id) && rows.sponsors.contains_key(&id.log.id());
+        parts
+            .into_iter()
+            .all(|part| has_rows(part.id))
+            .then_some(())
+            .ok_or_else(Coupon::row_missing)
+    }
+
+    pub(super) fn check_merchant(&self, paid: &Quote) -> Result<(), Refusal> {
+        let [built_in, _] = self.by_funding(&paid.coupons);
+        match self.balance(&paid.merchant) + built_in.signed() > Amount::MAX.signed() {
+            true => Err(Code::LimitReached.because("merchant: the balance would pass 10^15")),
+            false => Ok(()),
+        }
+    }
+
+    /// `number` is the coupon's place, from 1, among those of the redemption or refund `source`.
+    fn pay_sponsor(&mut self, coupon: ShareId, source: Id, number: u32, amount: Amount) {
+        let sponsor = &self.rows.coupons.sponsors[&coupon.log.id()];
+        self.post(give_back(sponsor, source, number, amount, self.policy.now));
+    }
+
+    pub(super) fn check_batch_size(&self) -> Result<(), Refusal> {
         let is_full = self.postings.coupons.by_id.len() >= BATCH_COUPONS_MAX
             || self.postings.events.len() >= BATCH_EVENTS_MAX;
         if is_full { Err(Code::Busy.into()) } else { Ok(()) }
@@ -107,28 +158,42 @@ impl LedgerBatch<'_> {
 
         // Each part of the bill counts towards the `min_spend` of only one coupon.
         let (mut due, mut uncounted, mut coupons) = (amount, amount, Vec::new());
+        let mut used = AHashMap::<Id, u32>::new();
         for coupon in usable {
-            let amount = coupon.remaining.min(due);
+            let (id, amount) = (coupon.id, coupon.remaining.min(due));
             if amount == Amount::ZERO {
                 break;
             }
-            let min_spend = rows.templates[&coupon.template].min_spend.unwrap_or_default();
-            if min_spend <= uncounted {
-                coupons.push(CouponPart { id: coupon.id, amount });
-                (due, uncounted) = (due - amount, uncounted - min_spend);
-            } else if checkout.coupons.is_some() {
-                return Err(Refusal::invalid(format!(
-                    "coupons: {} has a `min_spend` of {min_spend}, and those of the other coupons \
-                     leave {uncounted} of the `amount`",
-                    coupon.id
-                )));
+            let template = &rows.templates[&coupon.template];
+            let min_spend = template.min_spend.unwrap_or_default();
+            let limit = template
+                .max_per_checkout
+                .map(|most| (most, used.entry(coupon.template).or_default()));
+            let fault = match limit {
+                Some((most, used)) if *used >= most => {
+                    format!("is beyond its template's `max_per_checkout` of {most}")
+                }
+                _ if min_spend > uncounted => format!(
+                    "has a `min_spend` of {min_spend}, and those of the other coupons leave \
+                     {uncounted} of the `amount`"
+                ),
+                limit => {
+                    limit.into_iter().for_each(|(_, used)| *used += 1);
+                    let unused = template.is_single_use().then(|| coupon.remaining - amount);
+                    coupons.push(CouponPart { id, amount, unused });
+                    (due, uncounted) = (due - amount, uncounted - min_spend);
+                    continue;
+                }
+            };
+            if checkout.coupons.is_some() {
+                return Err(Refusal::invalid(format!("coupons: {id} {fault}")));
             }
         }
-        // Earlier requests of this batch spent some of the coupons that were read, and the user may
+        // Earlier requests of this batch took some of the coupons that were read, and the user may
         // hold others that were not read. A retry reads them.
         let may_hold_more = ids.len() == Checkout::COUPONS_MAX
             && due > Amount::ZERO
-            && offered().any(|coupon| coupon.remaining == Amount::ZERO);
+            && offered().any(|coupon| coupon.due_at().is_none());
         if may_hold_more {
             return Err(Code::Busy.into());
         }
@@ -167,6 +232,9 @@ impl LedgerBatch<'_> {
         };
         if template.min_spend.is_some_and(|min_spend| checkout.amount < min_spend) {
             return invalid("needs an `amount` of at least its template's `min_spend`");
+        }
+        if coupon.held_by.is_some() {
+            return Some((Code::LimitReached, "is held by another checkout"));
         }
         if is_expired(coupon, self.policy.now) {
             return Some((Code::Expired, "has expired"));
@@ -217,7 +285,7 @@ fn split_refund(redemption: &Redemption, amount: Amount) -> Option<Vec<CouponPar
         let earlier = undone.min(paid.amount);
         let amount = owed.min(paid.amount - earlier);
         (undone, owed) = (undone - earlier, owed - amount);
-        (amount > Amount::ZERO).then_some(CouponPart { id: paid.id, amount })
+        (amount > Amount::ZERO).then_some(CouponPart { amount, ..*paid })
     });
     Some(parts.collect())
 }
@@ -237,14 +305,22 @@ mod tests {
                 .map(|n| CouponPart {
                     id: ShareId { log: id.log(0), position: n },
                     amount: Amount::of(rng.random_range(1..=most)),
+                    unused: None,
                 })
                 .collect();
             let mut owed: Vec<_> = coupons.iter().map(|part| part.amount).collect();
             let (covered, due) =
                 (owed.iter().copied().sum(), Amount::of(rng.random_range(0..most)));
             let paid = Quote { user, merchant: user, amount: covered + due, covered, due, coupons };
-            let mut redemption =
-                Redemption { id, paid, refunded: Amount::ZERO, reference: None, at: Time(0) };
+            let mut redemption = Redemption {
+                id,
+                state: RedemptionState::Confirmed,
+                paid,
+                refunded: Amount::ZERO,
+                reference: None,
+                at: Time(0),
+                expires_at: None,
+            };
 
             while let left @ 1.. = (covered + due - redemption.refunded).units() {
                 assert_eq!(split_refund(&redemption, Amount::of(left + 1)), None);

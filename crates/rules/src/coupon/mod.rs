@@ -12,6 +12,7 @@
 //! all the way round, so it never reaches a built-in wallet.
 
 mod checkout;
+mod hold;
 mod rows;
 
 use std::sync::Arc;
@@ -36,11 +37,14 @@ impl LedgerBatch<'_> {
             CouponAction::Template(template) => self.add_template(template),
             CouponAction::Redeem(checkout) => self.redeem(checkout, is_dry_run),
             CouponAction::Refund(redemption, refund) => self.refund(*redemption, refund),
+            // These make nothing new, so they have only an answer.
+            CouponAction::Confirm(id) => Err(self.confirm(*id)?),
+            CouponAction::Cancel(id, if_state) => Err(self.cancel(*id, *if_state)?),
         }
     }
 
     fn add_template(&mut self, template: &Template) -> Outcome {
-        template.check()?;
+        template.check(self.policy.now)?;
         let id = self.next_ledger_id();
         self.postings.coupons.templates.push((id, Arc::new(template.clone())));
         Ok((id, Document::created(&TemplateView { id, template: template.clone() })))
@@ -48,14 +52,12 @@ impl LedgerBatch<'_> {
 
     pub(crate) fn check_template(&self, terms: &Terms) -> Result<(), Refusal> {
         let Some(template) = terms.coupon_template else { return Ok(()) };
+        let template = self.rows.coupons.templates.get(&template);
+        let template =
+            template.ok_or(Refusal::invalid("coupon_template: there is no such template"))?;
         Refusal::unless(
-            self.rows.coupons.templates.contains_key(&template),
-            "coupon_template: there is no such template",
-        )?;
-        // `coupon_number` must fit 32 bits, even if one part gives out every share.
-        Refusal::unless(
-            terms.count * u64::from(terms.parts) <= 4_000_000_000,
-            "count: with `coupon_template`, `count` times `parts` is at most 4 billion",
+            template.valid_until.is_none_or(|end| end > terms.starts_at.max(terms.created_at)),
+            "coupon_template: its `valid_until` passes before any coupon could be won",
         )
     }
 
@@ -71,7 +73,8 @@ impl LedgerBatch<'_> {
 pub(crate) fn issue(entry: &Entry, rows: &Rows, postings: &mut Postings) {
     let (Some(template), Some(id)) = (entry.coupon, entry.coupon_id()) else { return };
     // If its template was deleted by hand, the sponsor gets it back and settlement goes on.
-    let valid_secs = rows.coupons.templates.get(&template).map_or(0, |found| found.valid_secs);
+    let expires_at =
+        rows.coupons.templates.get(&template).map_or(entry.at, |it| it.expires_at(entry.at));
     let amount = Amount::of(entry.amount);
     postings.coupons.write(Coupon {
         id,
@@ -80,15 +83,21 @@ pub(crate) fn issue(entry: &Entry, rows: &Rows, postings: &mut Postings) {
         amount,
         remaining: amount,
         returned: Amount::ZERO,
-        expires_at: entry.at.plus_secs(valid_secs),
+        forfeited: Amount::ZERO,
+        expires_at,
         external: entry.external,
+        held_by: None,
     });
 }
 
-/// Gives the sponsors what is left of those coupons in `rows` that have expired.
-pub fn expire(rows: &Rows, now: Time) -> Postings {
-    let mut postings = Postings::after(rows);
-    for coupon in rows.coupons.by_id.values().filter(|coupon| coupon.expires_at <= now) {
+/// Ends the overdue holds in `rows`, and gives the sponsors what is left of the expired coupons.
+pub fn expire(mut rows: Rows, now: Time) -> Postings {
+    let mut postings = Postings::after(&rows);
+    for id in Vec::from_iter(rows.coupons.redemptions.keys().copied()) {
+        hold::lapse_if_due(id, now, &mut rows.coupons, &mut postings.coupons);
+    }
+    let is_due = |coupon: &&Coupon| coupon.expires_at <= now && coupon.held_by.is_none();
+    for coupon in rows.coupons.by_id.values().filter(is_due) {
         if coupon.remaining == Amount::ZERO {
             // Writing the row clears its due time, so that the sweep stops finding it.
             postings.coupons.write(coupon.clone());

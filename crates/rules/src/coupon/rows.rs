@@ -23,6 +23,8 @@ pub struct CouponReadSet {
     /// For each user, the first `Checkout::COUPONS_MAX` coupons by rank that can still be spent.
     pub holders: BTreeSet<UserId>,
     pub redemptions: BTreeSet<Id>,
+    /// Those of the redemptions that may be refunded, which takes money from their merchants.
+    pub refunded: BTreeSet<Id>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -60,7 +62,13 @@ impl ReadSet {
     pub(crate) fn add_coupon_action(&mut self, action: &CouponAction) {
         match action {
             CouponAction::Template(_) => {}
-            CouponAction::Refund(id, _) => _ = self.coupons.redemptions.insert(*id),
+            CouponAction::Confirm(id) | CouponAction::Cancel(id, _) => {
+                self.coupons.redemptions.insert(*id);
+            }
+            CouponAction::Refund(id, _) => {
+                self.coupons.redemptions.insert(*id);
+                self.coupons.refunded.insert(*id);
+            }
             CouponAction::Redeem(checkout) => {
                 self.merchants.insert(checkout.merchant);
                 match &checkout.coupons {
@@ -72,8 +80,9 @@ impl ReadSet {
     }
 
     /// For [`expire`](super::expire).
-    pub fn to_expire(coupons: &[ShareId]) -> Self {
+    pub fn to_expire(coupons: &[ShareId], holds: &[Id]) -> Self {
         let mut wanted = Self::default();
+        wanted.coupons.redemptions.extend(holds);
         wanted.coupons.by_id.extend(coupons);
         wanted.coupons.sponsors.extend(coupons.iter().map(|id| id.log.id()));
         wanted
@@ -81,11 +90,21 @@ impl ReadSet {
 
     pub(crate) fn coupons_follow_up(&self, rows: &Rows) -> Self {
         let (mut next, found) = (Self::default(), &rows.coupons);
-        next.coupons.templates.extend(found.by_id.values().map(|coupon| coupon.template));
+        for coupon in found.by_id.values() {
+            // Only a single-use coupon pays its sponsor at a checkout.
+            let template = found.templates.get(&coupon.template);
+            let may_pay_sponsor = template.is_none_or(|template| template.is_single_use());
+            next.coupons.templates.extend(template.is_none().then_some(coupon.template));
+            next.coupons.sponsors.extend(may_pay_sponsor.then(|| coupon.id.log.id()));
+        }
+        next.coupons.sponsors.retain(|envelope| !found.sponsors.contains_key(envelope));
         let missing = self.coupons.by_id.iter().filter(|id| !found.by_id.contains_key(id));
         next.coupons.sponsors.extend(missing.map(|id| id.log.id()));
-        for Redemption { paid, .. } in found.redemptions.values() {
-            next.add_balance(paid.merchant);
+        for Redemption { id, paid, .. } in found.redemptions.values() {
+            match self.coupons.refunded.contains(id) {
+                true => next.add_balance(paid.merchant),
+                false => _ = next.merchants.insert(paid.merchant),
+            }
             next.coupons.by_id.extend(paid.coupons.iter().map(|part| part.id));
             next.coupons.sponsors.extend(paid.coupons.iter().map(|part| part.id.log.id()));
         }
@@ -95,7 +114,7 @@ impl ReadSet {
 
 impl CouponRows {
     /// `None` unless the id belongs to an envelope of coupons.
-    pub(crate) fn unposted(&self, id: ShareId) -> Option<Unposted> {
+    pub fn unposted(&self, id: ShareId) -> Option<Unposted> {
         let sponsor = self.sponsors.get(&id.log.id())?;
         Some(Unposted { id, template: sponsor.template, external: sponsor.payment_id.is_some() })
     }
@@ -103,8 +122,15 @@ impl CouponRows {
 
 impl CouponPostings {
     pub(crate) fn write(&mut self, coupon: Coupon) {
-        assert!(coupon.remaining + coupon.returned <= coupon.amount, "a coupon never grows");
+        let unspent = coupon.remaining + coupon.returned + coupon.forfeited;
+        assert!(unspent <= coupon.amount, "a coupon never grows");
         self.by_id.insert(coupon.id, coupon);
+    }
+
+    /// Writes a redemption that has changed, and shows it to the rest of the batch.
+    pub(crate) fn store(&mut self, redemption: Redemption, rows: &mut CouponRows) {
+        rows.redemptions.insert(redemption.id, redemption.clone());
+        self.redemptions.insert(redemption.id, redemption);
     }
 }
 

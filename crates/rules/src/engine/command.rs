@@ -1,7 +1,10 @@
 //! The commands that a log takes.
 
+use std::sync::Arc;
+
 use hongbao_types::{
-    Amount, Claim, Ending, Id, LogId, OrderFilter, Paging, Pool, Purchase, Token, UserId,
+    Amendment, Amount, Claim, Ending, Id, LogId, NewReturn, NewSaleAmendment, OrderFilter,
+    OrderState, Paging, Pool, Purchase, Terms, Token, UserId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +29,16 @@ pub enum Command {
     },
     SharesOf(UserId),
     Close(Ending),
+    /// Closes a campaign whose parts have given out `count` shares, unless a top-up has added more.
+    Finish {
+        count: u64,
+    },
+    /// Sent to part 0. The reply is its status, or the refusal.
+    Amend(Box<Amendment>),
+    /// Sent to the other parts, with the terms of one that is ahead of them.
+    Adopt(Arc<Terms>),
+    /// The cursor is the number of the last amendment seen.
+    Amendments(Paging<u32>),
     Freeze(bool),
     /// Gives half of this part's budget to part `to`. It does nothing unless `seen` is the number
     /// of shares given to that part so far, so a repeat gives nothing more.
@@ -33,16 +46,18 @@ pub enum Command {
         to: u8,
         seen: u64,
     },
-    /// `given` is the running total that part `from` has given this part. Takes what is new in it.
+    /// `given` is the running total that part `from` has given this part. Takes what is new in it,
+    /// once this part has as many `amendments` as the giver had.
     Take {
         from: u8,
         given: Box<Pool>,
+        amendments: u32,
     },
     /// Returns a campaign's unclaimed money. Sent to part 0, once every part has closed.
     Refund(Amount),
 }
 
-/// What callers can ask of a sale besides a purchase. Each is answered with a document.
+/// What callers can ask of a sale besides a purchase. All but the last get a document.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SaleCommand {
     Show,
@@ -52,6 +67,25 @@ pub enum SaleCommand {
     Orders(OrderFilter, Paging<u32>),
     Order(u32),
     ChangeOrder(u32, OrderChange),
+    /// `key` is the digest of the idempotency key.
+    Return {
+        order: u32,
+        key: u64,
+        request: Box<NewReturn>,
+    },
+    Amend(Box<AmendSale>),
+    /// Cancels these users' held orders.
+    ReleaseHolds(Arc<[UserId]>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AmendSale {
+    /// The digest of the idempotency key.
+    pub key: u64,
+    pub key_name: String,
+    pub changes: NewSaleAmendment,
+    /// The most orders that the configured memory can hold.
+    pub stock_max: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,8 +94,8 @@ pub enum OrderChange {
     Confirm,
     /// Keeps the hold for at least this long from now; by default, the sale's `hold_secs`.
     Extend { hold_secs: Option<u32> },
-    /// Returns the stock, even after a confirm.
-    Cancel,
+    /// Returns the stock, even after a confirm, unless the order is in another state than this.
+    Cancel { if_state: Option<OrderState> },
 }
 
 impl LogRequest {

@@ -87,7 +87,7 @@ pub enum Job {
     Commit { set: SetId, lane: Lane, changes: Vec<PageWrite> },
     /// Reads the rows and pages of these logs.
     Load { set: SetId, fetches: Vec<Fetch> },
-    /// This part of a campaign is out of budget, and claims are waiting.
+    /// This part of a campaign is out of budget or of time, and claims are waiting.
     Refill(LogId),
     /// This log has a bad page, and the operator must be told. There is no report.
     Quarantined(LogId, BadPage),

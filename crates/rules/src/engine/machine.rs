@@ -1,6 +1,6 @@
 //! The interface between a log and the state machine that has its rules.
 
-use hongbao_types::{Id, Kind, LogId, Pool, Reply, Terms, Time};
+use hongbao_types::{Controls, Id, Kind, LogId, Pool, Reply, Terms, Time};
 use rand::rngs::StdRng;
 
 use super::{Command, cache::MemoryGate};
@@ -25,7 +25,13 @@ pub trait Machine: Send {
     fn decide(&mut self, command: &Command, cx: &mut MachineContext) -> Verdict;
 
     /// An answer that no pending page can change, so that the command need not be queued.
-    fn answer_early(&self, _seat: u8, _: &Command, _: Time) -> Option<Reply> {
+    fn answer_early(
+        &self,
+        _seat: u8,
+        _: &Command,
+        _: Time,
+        _has_fresh_terms: bool,
+    ) -> Option<Reply> {
         None
     }
 
@@ -48,15 +54,10 @@ pub trait Machine: Send {
 }
 
 /// Makes the machine that a log's page 0 describes.
-pub(crate) fn open(
-    page: &Page,
-    records: &[Record],
-    keys: &Keyring,
-) -> Result<Box<dyn Machine>, BadPage> {
+pub(crate) fn open(page: &Page, records: &[Record]) -> Result<Box<dyn Machine>, BadPage> {
     let envelope = |log: LogId, record: &Record| match record {
         Record::Envelope { terms, pool } if is_valid_pool(pool, terms) => {
-            let lottery_key = terms.win_rate.map(|_| keys.lottery_key(page)).transpose()?;
-            Ok(Envelope::new(log, terms.clone(), pool.clone(), lottery_key))
+            Ok(Envelope::new(log, terms.clone(), pool.clone(), page.key_id))
         }
         _ => Err(BadPage::Rules),
     };
@@ -102,13 +103,19 @@ pub enum Verdict {
     /// Like `IfRecent`, but the caller cannot undo what it does next. So the state must include all
     /// that any daemon had committed when the command arrived.
     IfLatest(Reply),
-    /// No reply yet: this part of a campaign is empty, and another part may have budget to give.
-    NeedsBudget,
+    /// No reply yet. This part of a campaign is empty, and another may have budget to give; or its
+    /// time is up, and part 0 may have been given more.
+    NeedsOtherParts,
 }
 
 impl Verdict {
     pub fn immediate_if(is_immediate: bool, reply: Reply) -> Self {
         if is_immediate { Self::Immediate(reply) } else { Self::IfRecent(reply) }
+    }
+
+    /// For a refusal that an amendment through another daemon could have lifted.
+    pub fn unless_amended(has_fresh_terms: bool, reply: Reply) -> Self {
+        if has_fresh_terms { Self::IfRecent(reply) } else { Self::IfLatest(reply) }
     }
 }
 
@@ -118,7 +125,10 @@ pub struct MachineContext<'a> {
     pub now: Time,
     /// When the command arrived, which stays the same if it is decided again.
     pub asked_at: Time,
+    /// Whether the state includes every amendment that had been answered when the command arrived.
+    pub has_fresh_terms: bool,
     pub keys: &'a Keyring,
+    pub controls: &'a Controls,
     pub rng: &'a mut StdRng,
     pub draft: &'a mut Draft,
     /// Must be asked before a share or an order is added.

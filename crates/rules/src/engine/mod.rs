@@ -17,10 +17,11 @@ mod speed;
 pub(crate) mod table;
 
 pub use self::cache::CacheBudget;
-pub use self::command::{Command, LogRequest, OrderChange, SaleCommand};
+pub use self::command::{AmendSale, Command, LogRequest, OrderChange, SaleCommand};
 pub use self::job::{
     CommitOutcome, Fetch, Job, Lane, Now, Outage, PageWrite, Report, Stamp, Stored, Ticket,
 };
+pub use self::log::TERMS_SPREAD;
 pub use self::replay::Replay;
 pub use self::shard::{Output, Shard};
 

@@ -31,7 +31,7 @@ impl Replay {
             return Err(BadPage::Gap);
         }
         match &mut self.machine {
-            None => self.machine = Some(machine::open(page, &records, keys)?),
+            None => self.machine = Some(machine::open(page, &records)?),
             Some(machine) => {
                 let applied = records.iter().try_for_each(|record| machine.apply(record));
                 applied.inspect_err(|_| machine.roll_back())?;

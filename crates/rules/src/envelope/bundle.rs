@@ -80,15 +80,23 @@ impl Machine for Bundle {
             return self.decide_at(cx.seat, command, cx);
         }
         for seat in 0..self.seats() {
-            if self.summaries[usize::from(seat)].0.due_at.is_some_and(|at| at <= cx.now) {
+            if self.summaries[usize::from(seat)].0.due_at.is_some_and(|at| at <= cx.now)
+                && !cx.draft.is_too_large()
+            {
                 self.decide_at(seat, command, cx);
             }
         }
         Verdict::IfRecent(Reply::Done)
     }
 
-    fn answer_early(&self, seat: u8, command: &Command, now: Time) -> Option<Reply> {
-        self.envelopes.get(usize::from(seat))?.answer_early(seat, command, now)
+    fn answer_early(
+        &self,
+        seat: u8,
+        command: &Command,
+        now: Time,
+        is_fresh: bool,
+    ) -> Option<Reply> {
+        self.envelopes.get(usize::from(seat))?.answer_early(seat, command, now, is_fresh)
     }
 
     fn apply(&mut self, record: &Record) -> Result<(), BadPage> {

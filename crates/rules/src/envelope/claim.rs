@@ -11,20 +11,44 @@ use crate::{
     format::{Record, Won},
 };
 
+/// When a claim or a peek is decided, and how.
+#[derive(Clone, Copy)]
+struct Asking {
+    now: Time,
+    has_fresh_terms: bool,
+    /// A peek ignores `win_rate`, or a user could peek and claim only the attempts that win.
+    may_miss: bool,
+}
+
 impl Envelope {
     pub(super) fn claim(&mut self, claim: &Claim, cx: &mut MachineContext) -> Verdict {
-        self.repeat_or_refusal(claim, true, cx.now).unwrap_or_else(|| self.grant(claim, cx))
+        if self.terms().win_rate.is_some() && self.lottery.is_none() {
+            match cx.keys.lottery_key(self.log.id(), self.first_key_id) {
+                Ok(key) => self.lottery = Some(Box::new(key)),
+                Err(cause) => {
+                    return Verdict::Immediate(Code::Frozen.because(cause.to_string()).into());
+                }
+            }
+        }
+        let asking = Asking { now: cx.now, has_fresh_terms: cx.has_fresh_terms, may_miss: true };
+        self.repeat_or_refusal(claim, asking).unwrap_or_else(|| self.grant(claim, cx))
     }
 
-    /// A peek ignores `win_rate`, or a user could peek and claim only the attempts that win.
-    pub(super) fn peek(&self, claim: &Claim, now: Time) -> Verdict {
-        self.repeat_or_refusal(claim, false, now).unwrap_or(Verdict::IfRecent(Reply::Available))
+    pub(super) fn peek(&self, claim: &Claim, cx: &MachineContext) -> Verdict {
+        let asking = Asking { now: cx.now, has_fresh_terms: cx.has_fresh_terms, may_miss: false };
+        self.repeat_or_refusal(claim, asking).unwrap_or(Verdict::IfRecent(Reply::Available))
     }
 
     /// Repeats, misses and claims after the end skip the queue, which may be a whole bundle's. For
     /// other claims, this search brings the user's part of the index into the CPU's cache.
-    pub(super) fn answer_claim_early(&self, claim: &Claim, now: Time) -> Option<Reply> {
-        let verdict = self.repeat_or_refusal(claim, true, now)?;
+    pub(super) fn answer_claim_early(
+        &self,
+        claim: &Claim,
+        now: Time,
+        has_fresh_terms: bool,
+    ) -> Option<Reply> {
+        let verdict =
+            self.repeat_or_refusal(claim, Asking { now, has_fresh_terms, may_miss: true })?;
         let Verdict::Immediate(reply) = verdict else { return None };
         // This claim may repeat one in the queue that will win, so other refusals must wait for it.
         let is_over = self.committed.ending.is_some();
@@ -32,25 +56,34 @@ impl Envelope {
         (!must_wait).then_some(reply)
     }
 
-    /// `None` if the claim wins a new share. Unless it `may_miss`, `win_rate` is ignored.
-    fn repeat_or_refusal(&self, claim: &Claim, may_miss: bool, now: Time) -> Option<Verdict> {
-        let mut wins = 0;
+    /// `None` if the claim wins a new share.
+    fn repeat_or_refusal(&self, claim: &Claim, asking: Asking) -> Option<Verdict> {
+        let (terms, now) = (self.terms(), asking.now);
+        // The time that a new share would get, which decides its round.
+        let at = now.max(self.state.latest);
+        let round_starts_at = self.round(at).map(|round| round.starts_at);
+        let (mut wins, mut round_wins) = (0, 0);
         for position in self.shares.of(&claim.user) {
-            if self.shares.get(position).1.attempt == claim.attempt {
+            let share = *self.shares.get(position).1;
+            if share.attempt == claim.attempt {
                 let repeat = Reply::Share { share: self.share(position), replayed: true };
                 let is_committed = position <= self.committed.claimed_count;
                 return Some(Verdict::immediate_if(is_committed, repeat));
             }
             wins += 1;
+            round_wins += u32::from(round_starts_at <= Some(share.at));
         }
         if let Err(refusal) = self.check_terms(claim) {
             return Some(Verdict::Immediate(refusal.into()));
         }
-        if may_miss && self.misses(claim, now) {
-            return Some(Verdict::Immediate(Code::Missed.into()));
+        let in_round = self.check_round(at);
+        if asking.may_miss && in_round.is_ok() && self.misses(claim, now) {
+            return Some(self.miss(asking));
         }
         let recent = |refusal: Refusal| Some(Verdict::IfRecent(refusal.into()));
-        if wins >= self.terms.max_wins {
+        let amendable =
+            |refusal: Refusal| Verdict::unless_amended(asking.has_fresh_terms, refusal.into());
+        if wins >= terms.max_wins {
             return recent(Code::LimitReached.because("max_wins: this user has won enough"));
         }
         if let Some(ending) = self.state.ending {
@@ -60,33 +93,50 @@ impl Envelope {
         if self.state.is_frozen {
             return recent(Code::Frozen.into());
         }
-        if now < self.terms.starts_at {
-            let wait_secs = now.secs_until(self.terms.starts_at);
-            return recent(Refusal::from(Code::NotStarted).retry_after(wait_secs));
+        if now < terms.starts_at {
+            return recent(
+                Refusal::from(Code::NotStarted).retry_after(now.secs_until(terms.starts_at)),
+            );
         }
-        if now >= self.terms.expires_at {
-            return recent(Code::Expired.into());
+        if now >= terms.expires_at {
+            let is_lead = self.log.part() == 0;
+            return Some(if is_lead {
+                amendable(Code::Expired.into())
+            } else {
+                Verdict::NeedsOtherParts
+            });
         }
-        if self.state.pool.count == 0 {
-            return Some(Verdict::NeedsBudget);
+        if terms.max_wins_per_round.is_some_and(|most| round_wins >= most) {
+            let detail = "max_wins_per_round: this user has won enough in this round";
+            return recent(Code::LimitReached.because(detail));
         }
-        if u128::from(self.state.claimed_count) >= self.released(now) {
-            return recent(Code::AllHeld.because("release_per_sec: more come out each second"));
+        if in_round.is_ok() && self.state.pool.count == 0 {
+            return Some(Verdict::NeedsOtherParts);
         }
-        None
+        in_round.and_then(|()| self.check_release(at)).err().map(amendable)
+    }
+
+    /// A miss rests on `win_rate` alone, so it waits only if that may be changing.
+    fn miss(&self, asking: Asking) -> Verdict {
+        let is_committed = self.terms().amendments == self.committed.terms.amendments;
+        match self.committed.ending.is_some() || (asking.has_fresh_terms && is_committed) {
+            true => Verdict::Immediate(Code::Missed.into()),
+            false => Verdict::IfLatest(Code::Missed.into()),
+        }
     }
 
     /// The refusals that no state can change.
     fn check_terms(&self, claim: &Claim) -> Result<(), Refusal> {
-        let in_range = (1..=self.terms.attempts).contains(&claim.attempt);
+        let in_range = (1..=self.terms().attempts).contains(&claim.attempt);
         Refusal::unless(in_range, "attempt: must be from 1 to the envelope's `attempts`")?;
         if self.recipients.as_ref().is_some_and(|users| !users.contains(&claim.user)) {
             return Err(Code::NotInvited.because("user: not one of the recipients"));
         }
-        if (self.terms.group.as_ref()).is_some_and(|g| g.as_bytes() != claim.credentials.group()) {
+        if (self.terms().group.as_ref()).is_some_and(|g| g.as_bytes() != claim.credentials.group())
+        {
             return Err(Code::NotInvited.because("group: not the envelope's"));
         }
-        if !self.terms.opens_with(claim.credentials.passphrase()) {
+        if !self.terms().opens_with(claim.credentials.passphrase()) {
             return Err(Code::WrongPassphrase.into());
         }
         Ok(())
@@ -94,18 +144,10 @@ impl Envelope {
 
     /// Before the start, nobody learns whether an attempt will miss.
     fn misses(&self, claim: &Claim, now: Time) -> bool {
-        let (Some(lottery), Some(rate)) = (&self.lottery, self.terms.win_rate) else {
+        let (Some(lottery), Some(rate)) = (&self.lottery, self.terms().win_rate) else {
             return false;
         };
-        now >= self.terms.starts_at && !lottery.wins(&claim.user, claim.attempt, rate)
-    }
-
-    /// This part's portion of the shares that `release_per_sec` has let out.
-    fn released(&self, now: Time) -> u128 {
-        let Some(rate) = self.terms.release_per_sec else { return u128::MAX };
-        let all = self.state.pace.released(rate, self.terms.starts_at, now);
-        let parts = u128::from(self.terms.parts);
-        (all + parts - 1 - u128::from(self.log.part())) / parts
+        now >= self.terms().starts_at && !lottery.wins(&claim.user, claim.attempt, rate)
     }
 
     fn grant(&mut self, claim: &Claim, cx: &mut MachineContext) -> Verdict {
@@ -114,7 +156,7 @@ impl Envelope {
         }
         let at = cx.now.max(self.state.latest);
         let won =
-            Won(claim.user, split::draw(&self.state.pool, &self.terms, cx.rng), claim.attempt);
+            Won(claim.user, split::draw(&self.state.pool, self.terms(), cx.rng), claim.attempt);
         self.apply_share(&won, at).expect("a drawn share is within its pool");
         let position = self.state.claimed_count;
         match cx.draft.records.last_mut() {

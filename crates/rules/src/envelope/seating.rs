@@ -36,6 +36,7 @@ pub(crate) fn is_small(send: &NewEnvelope) -> bool {
         && send.starts_at.is_none()
         && send.release_per_sec.is_none()
         && send.win_rate.is_none()
+        && send.rounds.is_none()
 }
 
 impl LedgerBatch<'_> {

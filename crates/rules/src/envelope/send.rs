@@ -16,6 +16,9 @@ use crate::{
     },
 };
 
+/// A coupon's number must fit 32 bits, even if one part gives out every share.
+const COUPONS_MAX: u64 = 4_000_000_000;
+
 /// The entry that pays for an envelope.
 pub fn funding(id: Id, terms: &Terms) -> Entry {
     Entry {
@@ -30,15 +33,14 @@ impl LedgerBatch<'_> {
     pub(crate) fn send(&mut self, send: &NewEnvelope, is_dry_run: bool) -> Outcome {
         let now = self.policy.now;
         let terms = send.terms(now)?;
-        Refusal::unless(
-            terms.count <= self.policy.shares_max,
-            "count: more shares than this daemon's `cache_mib` setting can hold",
-        )?;
+        self.check_count(&terms, "count")?;
         self.check_template(&terms)?;
         if !terms.is_external() {
             self.check_funds(&terms.sender, terms.total)?;
         }
-        self.check_caps(&terms)?;
+        // The id is taken only once nothing can refuse the send.
+        let debit = funding(Id::new(now, 0, Kind::Envelope, 0), &terms);
+        self.check_caps(&debit, terms.total.units())?;
         if is_dry_run {
             return Err(Document::ok(&Terms { lock: None, ..terms }));
         }
@@ -49,13 +51,32 @@ impl LedgerBatch<'_> {
             true => self.seat(set, &terms),
             false => self.open_envelope(set, span, &terms),
         };
-        self.post(funding(id, &terms));
-        let funded = (id, Some(self.postings.counters.batch));
-        self.rows.payments.extend(terms.payment_id.clone().map(|payment_id| (payment_id, funded)));
+        self.fund(Entry { source: id, ..debit }, Some(self.postings.counters.batch));
         self.record_sponsor(id, &terms);
-        self.count_send(&terms);
         let view = EnvelopeView::new(id, self.policy.keys.token(id), &terms, now);
         Ok((id, Document::created(&view)))
+    }
+
+    /// `field` is the one that asked for these shares.
+    pub(crate) fn check_count(&self, terms: &Terms, field: &str) -> Result<(), Refusal> {
+        let fault = if terms.count > self.policy.shares_max {
+            "more shares than this daemon's `cache_mib` setting can hold"
+        } else if terms.coupon_template.is_some()
+            && terms.count * u64::from(terms.parts) > COUPONS_MAX
+        {
+            "with `coupon_template`, `count` times `parts` is at most 4 billion"
+        } else {
+            return Ok(());
+        };
+        Err(Refusal::invalid(format!("{field}: {fault}")))
+    }
+
+    /// Posts the debit of a send or a top-up, and uses up its payment.
+    pub(crate) fn fund(&mut self, debit: Entry, placement: Option<u64>) {
+        let funded = (debit.source, placement);
+        self.rows.payments.extend(debit.payment_id.clone().map(|payment_id| (payment_id, funded)));
+        self.count_send(&debit);
+        self.post(debit);
     }
 
     /// Gives the envelope logs of its own, and returns its id.
@@ -74,7 +95,7 @@ impl LedgerBatch<'_> {
         id
     }
 
-    /// Refuses a send whose payment has already funded an envelope. The refusal has that envelope's
+    /// Refuses a send or a top-up whose payment has already funded an envelope. The refusal has that envelope's
     /// id, so it must wait for that envelope's placement.
     pub(crate) fn payment_used(&self, action: &Action) -> Option<Decided> {
         let &(funded, placement) = self.rows.payments.get(action.payment_id()?)?;

@@ -49,10 +49,24 @@ impl Shares {
         if let Some(index) = &mut self.by_user {
             index.insert(&**user, len);
         } else if len > SCAN_SHARES_MAX {
-            let mut index = Index::new(self.expected);
-            (1..=len).for_each(|position| index.insert(self.get(position).0, position));
-            self.by_user = Some(Box::new(index));
+            self.build_index();
         }
+    }
+
+    /// An index that was made for far fewer shares would pause for long as it grows, so it is remade.
+    pub fn expect(&mut self, shares: u64) {
+        if shares / 4 > self.expected {
+            self.expected = shares;
+            if self.by_user.is_some() {
+                self.build_index();
+            }
+        }
+    }
+
+    fn build_index(&mut self) {
+        let mut index = Index::new(self.expected);
+        (1..=self.len()).for_each(|position| index.insert(self.get(position).0, position));
+        self.by_user = Some(Box::new(index));
     }
 
     pub fn truncate(&mut self, len: u32) {

@@ -1,6 +1,6 @@
 //! The ways to draw shares from a pool.
 
-use hongbao_types::{Amount, Pool, Prize, Split, Terms};
+use hongbao_types::{Amount, Pool, Split, Terms, Tier};
 use rand::{CryptoRng, RngExt};
 use rand_distr::{Binomial, Distribution};
 
@@ -47,7 +47,7 @@ fn draw_fair(pool: &Pool, min: Amount, rng: &mut impl CryptoRng) -> Amount {
 }
 
 /// A pool of `count` of these shares, with the same mean. Each prize is equally likely to be in it.
-pub fn portion(pool: &Pool, count: u64, prizes: &[Prize], rng: &mut impl CryptoRng) -> Pool {
+pub fn portion(pool: &Pool, count: u64, prizes: &[Tier], rng: &mut impl CryptoRng) -> Pool {
     assert!(0 < count && count <= pool.count);
     if prizes.is_empty() {
         let amount = Amount::of(pool.amount.times(count) / u128::from(pool.count));
@@ -68,7 +68,7 @@ pub fn portion(pool: &Pool, count: u64, prizes: &[Prize], rng: &mut impl CryptoR
 }
 
 /// Cuts the pool into nearly equal parts, none empty.
-pub fn divide(mut pool: Pool, parts: u8, prizes: &[Prize], rng: &mut impl CryptoRng) -> Vec<Pool> {
+pub fn divide(mut pool: Pool, parts: u8, prizes: &[Tier], rng: &mut impl CryptoRng) -> Vec<Pool> {
     let cut = |parts_left| {
         let part = portion(&pool, pool.count / u64::from(parts_left), prizes, rng);
         pool = pool.without(&part).expect("a portion is within its pool");

@@ -32,10 +32,11 @@ pub struct Entry {
     #[serde(rename = "t")]
     #[serde(serialize_with = "Time::to_millis", deserialize_with = "Time::from_millis")]
     pub at: Time,
-    /// A claim's attempt. In entries about coupons, it tells apart the entries of one source.
+    /// A claim's attempt, or the number of the top-up that a send or a refund is for. In entries
+    /// about coupons, it tells apart the entries of one source.
     #[serde(rename = "n")]
     pub attempt: u32,
-    /// A claim's position; zero for other kinds.
+    /// A claim's position; 1 in the refund of a top-up that did not land; otherwise zero.
     #[serde(rename = "p")]
     pub position: u32,
     /// The money is in the caller's own system, and no balance moves here.
@@ -72,10 +73,27 @@ impl Entry {
         EntryKey { source: self.source, user: self.user, kind: self.kind, attempt: self.attempt }
     }
 
+    /// Whether this entry pays for a top-up.
+    pub fn is_top_up(&self) -> bool {
+        self.kind == EntryKind::Send && self.attempt > 0
+    }
+
+    /// The refund of a top-up that did not land, from the entry that paid for it.
+    pub fn given_back(self, at: Time) -> Self {
+        Self { kind: EntryKind::Refund, amount: -self.amount, position: 1, at, ..self }
+    }
+
+    /// Whether this is such a refund. The ledger decides it, and no page has it.
+    pub fn is_given_back(&self) -> bool {
+        self.kind == EntryKind::Refund && self.position > 0
+    }
+
     /// What this entry adds to its user's wallet.
     pub fn effect(&self) -> Wallet {
         let total = |kind| match self.kind == kind {
-            true => Total { count: 1, amount: self.amount.unsigned_abs() },
+            true => {
+                Total { count: u64::from(!self.is_top_up()), amount: self.amount.unsigned_abs() }
+            }
             false => Total::default(),
         };
         Wallet {
@@ -101,6 +119,12 @@ impl Entry {
     pub fn view(&self) -> EntryView {
         let id = match self.kind {
             EntryKind::Claim => self.share_id().to_string(),
+            EntryKind::Send if self.attempt > 0 => {
+                format!("{}-top-up-{}", self.source, self.attempt)
+            }
+            EntryKind::Refund if self.attempt > 0 => {
+                format!("{}-top-up-{}-refund", self.source, self.attempt)
+            }
             EntryKind::Refund => format!("{}-refund", self.source),
             EntryKind::CouponExpiry => match self.coupon_id() {
                 Some(coupon) => format!("{coupon}-expiry"),
@@ -135,6 +159,11 @@ impl Entry {
             _ => None,
         }
     }
+}
+
+/// The [position](Event::origin) of the refund of the top-up with this number, or of the send for 0.
+pub fn refund_position(number: u32) -> u64 {
+    u64::from(number) << 32
 }
 
 /// Identifies a coupon within its envelope. It is the `attempt` of the entry for its expiry.
@@ -182,13 +211,16 @@ impl Event {
 
     /// The log that decided this event, and its position there. `None` if the ledger decided it.
     ///
-    /// Claims and a sale's events count from 1. An envelope's one refund has position 0.
+    /// Claims and a sale's events count from 1. The refund of a send has position 0, and those of
+    /// top-ups come after every position that a claim can have.
     pub fn origin(&self) -> Option<(LogId, u64)> {
         match self {
             Self::Sale(event) => Some((event.sale.log(0), event.sequence)),
             Self::Entry(entry) => match entry.kind {
                 EntryKind::Claim => Some((entry.share_id().log, entry.position.into())),
-                EntryKind::Refund => Some((entry.source.log(0), 0)),
+                EntryKind::Refund if !entry.is_given_back() => {
+                    Some((entry.source.log(0), refund_position(entry.attempt)))
+                }
                 _ => None,
             },
         }

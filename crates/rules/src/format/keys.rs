@@ -70,9 +70,9 @@ impl Keyring {
     }
 
     /// Comes from the secret that signed the terms, so that a new secret turns no miss into a win.
-    pub(crate) fn lottery_key(&self, terms: &Page) -> Result<LotteryKey, BadPage> {
-        let id = terms.log.id().bits().to_le_bytes();
-        Ok(LotteryKey(blake3::keyed_hash(&self.signer(terms)?.lottery, &id).into()))
+    pub(crate) fn lottery_key(&self, envelope: Id, key_id: u32) -> Result<LotteryKey, BadPage> {
+        let id = envelope.bits().to_le_bytes();
+        Ok(LotteryKey(blake3::keyed_hash(&self.signer(key_id)?.lottery, &id).into()))
     }
 
     pub fn sign(&self, log: LogId, version: Version, previous: Mac, records: &[Record]) -> Page {
@@ -87,7 +87,7 @@ impl Keyring {
         if page.format != Page::FORMAT {
             return Err(BadPage::Format(page.format));
         }
-        (self.signer(page)?.mac(page) == page.mac).then_some(()).ok_or(BadPage::Signature)
+        (self.signer(page.key_id)?.mac(page) == page.mac).then_some(()).ok_or(BadPage::Signature)
     }
 
     /// The records of a page that one of our secrets signed.
@@ -96,8 +96,8 @@ impl Keyring {
         serde_json::from_slice(&page.body).map_err(|_| BadPage::Body)
     }
 
-    fn signer(&self, page: &Page) -> Result<&Key, BadPage> {
-        self.0.iter().find(|key| key.id == page.key_id).ok_or(BadPage::UnknownKey)
+    fn signer(&self, key_id: u32) -> Result<&Key, BadPage> {
+        self.0.iter().find(|key| key.id == key_id).ok_or(BadPage::UnknownKey)
     }
 }
 

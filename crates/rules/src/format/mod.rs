@@ -8,7 +8,9 @@ mod sale;
 
 pub use self::block::{Block, Packer, SLOTS, Slot, slot_of};
 pub(crate) use self::entry::coupon_number;
-pub use self::entry::{Entry, EntryKey, Event};
+pub use self::entry::{Entry, EntryKey, Event, refund_position};
 pub use self::keys::{Keyring, LotteryKey, Mac};
-pub use self::page::{BadPage, Claims, NewLog, Page, Record, Refund, Row, RowState, Version, Won};
-pub use self::sale::{Holds, Moved, Placed, SaleEvent, Steps};
+pub use self::page::{
+    BadPage, Claims, NewLog, Page, Record, Refund, Repaid, Row, RowState, Version, Won,
+};
+pub use self::sale::{Holds, Moved, Placed, Returned, SaleEvent, Steps};

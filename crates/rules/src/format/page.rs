@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use hongbao_types::{Amount, Ending, Id, LogId, Pool, SaleTerms, Terms, Text, Time, UserId};
+use hongbao_types::{
+    Amendment, Amount, Ending, Id, LogId, Pool, SaleAmendment, SaleTerms, Terms, Text, Time, UserId,
+};
 use serde::{Deserialize, Serialize};
 
-use super::{Holds, Mac, Steps};
+use super::{Holds, Mac, Returned, Steps};
 
 /// A page's place in its log. Page 0 holds the terms.
 pub type Version = u64;
@@ -66,6 +68,10 @@ pub enum Record {
     Give { to: u8, pool: Pool },
     /// Budget arrives from another part.
     Take { from: u8, pool: Pool },
+    /// Part 0 takes an amendment, and all of its top-up.
+    Amended { at: Time, amendment: Box<Amendment> },
+    /// Another part takes the terms that part 0 has come to.
+    Adopted { at: Time, terms: Arc<Terms> },
     /// A record of the envelope at this seat. All the records of a bundle are of this kind.
     Seated(u8, Box<Record>),
     /// A sale's terms.
@@ -74,6 +80,10 @@ pub enum Record {
     Holds(Holds),
     /// Orders changed state.
     Steps(Steps),
+    /// Part of an order went back on sale.
+    Returned(Box<Returned>),
+    /// A sale's terms changed. `key` is the digest of the idempotency key.
+    SaleAmended { key: u64, amendment: Box<SaleAmendment> },
 }
 
 /// Shares given out in one millisecond, at consecutive positions.
@@ -94,6 +104,7 @@ pub struct Claims {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Won(pub UserId, pub Amount, pub u32);
 
+/// What goes back to the send's own payment, and to each top-up that gets any.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Refund {
@@ -103,6 +114,26 @@ pub struct Refund {
     pub amount: Amount,
     pub payment_id: Option<Text>,
     pub reference: Option<Text>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub top_ups: Vec<Repaid>,
+}
+
+/// The refund of the top-up with this number.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Repaid {
+    pub number: u32,
+    pub amount: Amount,
+    pub payment_id: Option<Text>,
+    pub reference: Option<Text>,
+}
+
+impl Refund {
+    /// `None` if it is more than any envelope holds.
+    pub fn total(&self) -> Option<Amount> {
+        let add = |sum: Amount, it: &Repaid| Amount::new(sum.units() + it.amount.units());
+        self.top_ups.iter().try_fold(self.amount, add)
+    }
 }
 
 /// The part of a log's state that SQL guards and searches.
@@ -164,6 +195,7 @@ impl Row {
     }
 
     /// A bundle's row, from its envelopes' rows: open while any is open, and due when the first is.
+    /// Its amount stops at the largest, which top-ups can pass.
     pub fn sum(mut rows: impl Iterator<Item = Self>) -> Option<Self> {
         let nothing =
             Self { amount: Amount::ZERO, count: 0, state: RowState::Finished, due_at: None };
@@ -174,7 +206,7 @@ impl Row {
                 _ => RowState::Finished,
             };
             Some(Self {
-                amount: Amount::new(sum.amount.units() + row.amount.units())?,
+                amount: Amount::new(sum.amount.units() + row.amount.units()).unwrap_or(Amount::MAX),
                 count: sum.count.checked_add(row.count)?,
                 state,
                 due_at: sum.due_at.into_iter().chain(row.due_at).min(),
@@ -206,6 +238,7 @@ impl Record {
             | Self::Holds(Holds { at, .. })
             | Self::Steps(Steps { at, .. }) => Some(*at),
             Self::Refund(refund) => Some(refund.at),
+            Self::Returned(returned) => Some(returned.at),
             _ => None,
         };
         records.iter().filter_map(at).min()

@@ -48,6 +48,17 @@ pub struct Moved(
     #[serde(default, skip_serializing_if = "Option::is_none")] pub Option<Text>,
 );
 
+/// A return, with the digests of its idempotency key and of its body. The quantity and the reference
+/// in `order` are the return's own.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Returned {
+    pub at: Time,
+    pub sequence: u64,
+    pub key: u64,
+    pub fingerprint: u64,
+    pub order: Moved,
+}
+
 /// One step of one order. Its JSON is that of format 1; callers get [`SaleEventView`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SaleEvent {
@@ -85,6 +96,13 @@ impl Steps {
         let hold_ms = expires_at.map(|end| end.0 - at.0);
         let event = move |(sequence, order)| SaleEvent { sale, sequence, step, order, at, hold_ms };
         (sequence..).zip(orders).map(event)
+    }
+}
+
+impl Returned {
+    pub fn event(self, sale: Id) -> SaleEvent {
+        let Self { at, sequence, order, .. } = self;
+        SaleEvent { sale, sequence, step: Step::Returned, order, at, hold_ms: None }
     }
 }
 

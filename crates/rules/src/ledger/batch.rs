@@ -31,7 +31,7 @@ pub struct Decided {
     pub placement: Option<u64>,
 }
 
-/// A new record's id and the answer, or the answer alone after a refusal or a dry run.
+/// The id of what was made or funded, and the answer; or the answer alone if nothing was.
 pub(crate) type Outcome = Result<(Id, Document), Document>;
 
 /// A batch in progress. Each request sees the rows as the requests before it left them.
@@ -112,6 +112,7 @@ impl LedgerBatch<'_> {
                 self.transfer(EntryKind::Withdrawal, *user, transfer)
             }
             Action::Coupon(action) => self.coupon(action, request.key.is_none()),
+            Action::Amend(request) => self.amend(request),
             Action::Sale(sale) => self.open_sale(sale),
             Action::Send(send) => self.send(send, request.key.is_none()),
         };
@@ -128,7 +129,7 @@ impl LedgerBatch<'_> {
         answer: &Document,
         id: Option<Id>,
     ) -> Option<u64> {
-        let has_log = id.is_some_and(|id| id.kind() != Kind::Ledger);
+        let has_log = id.is_some() && matches!(request.action, Action::Send(_) | Action::Sale(_));
         let placement = has_log.then_some(self.postings.counters.batch);
         let is_remembered = !matches!(answer.status, 400 | 429 | 500..);
         if let Some(key) = request.key.clone().filter(|_| is_remembered) {

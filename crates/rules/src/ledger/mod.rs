@@ -9,6 +9,7 @@
 //! The caller locks and reads the rows that a [`ReadSet`] names, calls [`decide`] or [`settle`], and
 //! writes the [`Postings`]. Transactions that name different rows run side by side.
 
+mod amendment;
 pub(crate) mod batch;
 mod counters;
 mod crowding;
@@ -19,6 +20,9 @@ mod request;
 pub(crate) mod rows;
 mod settle;
 
+pub use self::amendment::{
+    Accepted, AmendRequest, AmendmentRow, LastAmendment, finish_amendments, top_up_entry,
+};
 pub use self::batch::{Decided, Policy, decide};
 pub use self::counters::{Counters, Writer};
 pub use self::crowding::Crowding;

@@ -1,13 +1,17 @@
 //! What the ledger can be asked.
 
 use hongbao_types::{
-    Checkout, Id, IdempotencyKey, NewEnvelope, NewSale, Template, Text, Transfer, UserId, to_json,
+    Checkout, Id, IdempotencyKey, NewEnvelope, NewSale, RedemptionState, Template, Text, Transfer,
+    UserId, to_json,
 };
 use serde::Serialize;
 
+use super::AmendRequest;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct LedgerRequest {
-    /// `None` for a dry run, which is decided like any other request and writes nothing.
+    /// `None` for a dry run, which is decided like any other request and writes nothing; and for a
+    /// hold's confirm or cancel, which is safe to repeat without a key.
     pub key: Option<IdempotencyKey>,
     pub action: Action,
 }
@@ -18,6 +22,7 @@ pub enum Action {
     Deposit(UserId, Transfer),
     Withdraw(UserId, Transfer),
     Send(Box<NewEnvelope>),
+    Amend(Box<AmendRequest>),
     Sale(NewSale),
     Coupon(CouponAction),
 }
@@ -29,6 +34,9 @@ pub enum CouponAction {
     Redeem(Checkout),
     /// Of part or all of a redemption.
     Refund(Id, Transfer),
+    Confirm(Id),
+    /// Unless the redemption is in another state than this.
+    Cancel(Id, Option<RedemptionState>),
 }
 
 impl Action {
@@ -37,12 +45,16 @@ impl Action {
         let send = match self {
             Self::Send(send) => send,
             Self::Coupon(action) => return action.stored_bytes(),
+            Self::Amend(_) | Self::Sale(_) => return 16 << 10,
             _ => return 2 << 10,
         };
         let recipients = send.recipients.as_ref().map_or(0, Vec::len);
         let parts = send.parts.unwrap_or(if send.count > 100_000 { Id::PARTS_MAX } else { 1 });
         let copies = 2 + usize::from(parts);
-        copies * (1_024 + 64 * send.prizes.as_ref().map_or(0, Vec::len) + 256 * recipients)
+        let lists = 64 * send.prizes.as_ref().map_or(0, Vec::len)
+            + 128 * send.rounds.as_ref().map_or(0, Vec::len)
+            + 16 * send.metadata.as_ref().map_or(0, |metadata| metadata.bytes());
+        copies * (1_024 + lists + 256 * recipients)
     }
 
     /// Equal for requests that differ only in layout, field order or `null`s. It is stored, so a
@@ -52,18 +64,27 @@ impl Action {
     }
 
     pub(crate) fn payment_id(&self) -> Option<&Text> {
-        if let Self::Send(send) = self { send.payment_id.as_ref() } else { None }
+        match self {
+            Self::Send(send) => send.payment_id.as_ref(),
+            Self::Amend(request) => request.changes.payment_id.as_ref(),
+            _ => None,
+        }
     }
 
     /// The user whose wallet or coupons this changes, if the request names one.
     pub fn user(&self) -> Option<&UserId> {
-        if let Self::Deposit(user, _) = self { Some(user) } else { self.spender() }
+        match self {
+            Self::Deposit(user, _) => Some(user),
+            Self::Amend(request) => Some(&request.terms.sender),
+            _ => self.spender(),
+        }
     }
 
     /// The user whose money this spends.
     pub fn spender(&self) -> Option<&UserId> {
         match self {
             Self::Send(send) => Some(&send.sender),
+            Self::Amend(request) => request.changes.add_total.and(Some(&request.terms.sender)),
             Self::Withdraw(user, _) => Some(user),
             Self::Coupon(CouponAction::Redeem(checkout)) => Some(&checkout.user),
             _ => None,
@@ -79,7 +100,7 @@ impl CouponAction {
                 2_048 + 512 * merchants.as_ref().map_or(0, Vec::len)
             }
             Self::Redeem(Checkout { coupons: Some(named), .. }) => 2_048 + 256 * named.len(),
-            Self::Redeem(_) | Self::Refund(..) => 8_192,
+            _ => 8_192,
         }
     }
 }

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use ahash::AHashMap;
 use hongbao_types::{Amount, Caps, Document, Id, IdempotencyKey, LogId, Text, UserId, Wallet};
 
-use super::{Action, Counters, LedgerRequest, Posted, PostedRow, Writer};
+use super::{
+    Action, AmendmentRow, Counters, LastAmendment, LedgerRequest, Posted, PostedRow, Writer,
+};
 use crate::{
     coupon::{CouponPostings, CouponReadSet, CouponRows},
     envelope::caps::DailySends,
@@ -18,7 +20,7 @@ pub struct StoredRequest {
     pub key: IdempotencyKey,
     pub fingerprint: [u8; 16],
     pub answer: Document,
-    /// The id of what it created; `None` if it was refused.
+    /// The id of what it created or amended; `None` if it was refused.
     pub id: Option<Id>,
     pub payment_id: Option<Text>,
     /// The batch whose new logs must reach their SET before this answer may be given.
@@ -46,6 +48,8 @@ pub struct ReadSet {
     pub logs: Vec<LogId>,
     /// The users whose [`DailySends`] are needed. The lock of their wallet covers those.
     pub senders: Vec<UserId>,
+    /// The envelopes whose latest amendment is needed. A commit fails if another has taken its number.
+    pub amended: BTreeSet<Id>,
     pub coupons: CouponReadSet,
 }
 
@@ -65,6 +69,7 @@ pub struct Rows {
     /// The envelope that each payment funds, and its [placement](StoredRequest::placement).
     pub payments: AHashMap<Text, (Id, Option<u64>)>,
     pub posted: Posted,
+    pub amendments: AHashMap<Id, LastAmendment>,
     pub coupons: CouponRows,
     pub daily: AHashMap<UserId, DailySends>,
 }
@@ -85,6 +90,9 @@ pub struct Postings {
     /// The requests whose answers wait for the placement of an earlier commit.
     pub replayed: Vec<LedgerRequest>,
     pub posted: Vec<PostedRow>,
+    pub amendments: Vec<AmendmentRow>,
+    /// With their final answers.
+    pub finished_amendments: Vec<(AmendmentRow, Document)>,
     pub coupons: CouponPostings,
     pub daily: BTreeMap<UserId, DailySends>,
 }
@@ -119,12 +127,14 @@ impl ReadSet {
                 Action::Coupon(action) => wanted.add_coupon_action(action),
                 Action::Send(send) => {
                     wanted.coupons.templates.extend(send.coupon_template);
-                    wanted.payments.extend(send.payment_id.clone());
-                    wanted.senders.extend(caps.is_daily().then_some(send.sender));
-                    match send.payment_id {
-                        None => wanted.add_debit(send.sender, send.total),
-                        Some(_) if caps.is_daily() => wanted.add_debit(send.sender, Amount::ZERO),
-                        Some(_) => {}
+                    wanted.add_funding(send.sender, send.total, &send.payment_id, caps);
+                }
+                Action::Amend(request) => {
+                    let changes = &request.changes;
+                    wanted.amended.insert(request.envelope);
+                    let amount = changes.add_total.unwrap_or_default();
+                    if amount > Amount::ZERO || changes.payment_id.is_some() {
+                        wanted.add_funding(request.terms.sender, amount, &changes.payment_id, caps);
                     }
                 }
             }
@@ -143,7 +153,7 @@ impl ReadSet {
         }
         // No balance is more than all the money there is.
         if rows.counters.deposited > Amount::MAX.signed() {
-            self.merchants.iter().for_each(|merchant| next.add_balance(*merchant));
+            (&self.merchants | &next.merchants).into_iter().for_each(|it| next.add_balance(it));
         }
         next.wallets.retain(|user, _| !rows.wallets.contains_key(user));
         next.inboxes.retain(|user| !rows.waiting.contains_key(user));
@@ -154,6 +164,22 @@ impl ReadSet {
     pub(crate) fn add_balance(&mut self, user: UserId) {
         self.wallets.entry(user).or_default();
         self.inboxes.insert(user);
+    }
+
+    fn add_funding(
+        &mut self,
+        sender: UserId,
+        amount: Amount,
+        payment_id: &Option<Text>,
+        caps: Caps,
+    ) {
+        self.payments.extend(payment_id.clone());
+        self.senders.extend(caps.is_daily().then_some(sender));
+        match payment_id {
+            None => self.add_debit(sender, amount),
+            Some(_) if caps.is_daily() => self.add_debit(sender, Amount::ZERO),
+            Some(_) => {}
+        }
     }
 
     fn add_debit(&mut self, user: UserId, amount: Amount) {
@@ -169,7 +195,9 @@ impl Postings {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.events.is_empty() && self.requests.is_empty()
+        let changes_rows =
+            !self.coupons.redemptions.is_empty() || !self.finished_amendments.is_empty();
+        self.events.is_empty() && self.requests.is_empty() && !changes_rows
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {

@@ -5,7 +5,7 @@ use hongbao_types::{Amount, EntryKind, LogId};
 use super::rows::{Postings, Rows};
 use crate::{
     coupon,
-    format::{Entry, Event, Record, Won},
+    format::{Entry, Event, Record, Refund, Repaid, Won},
 };
 
 /// The events that one page's records stand for.
@@ -22,22 +22,28 @@ pub fn events_of(log: LogId, records: impl IntoIterator<Item = Record>) -> Vec<E
                     Event::Entry(Entry { attempt, position, external, coupon, ..entry })
                 }));
             }
-            Record::Refund(refund) if refund.amount > Amount::ZERO => {
-                let amount = refund.amount.signed();
-                events.push(Event::Entry(Entry {
-                    external: refund.payment_id.is_some(),
-                    reference: refund.reference,
-                    payment_id: refund.payment_id,
-                    ..Entry::new(EntryKind::Refund, log.id(), refund.sender, amount, refund.at)
-                }));
-            }
+            Record::Refund(refund) => events.extend(refund_entries(log, *refund).map(Event::Entry)),
             Record::Seated(seat, record) => events.extend(events_of(log.at_seat(seat), [*record])),
             Record::Holds(holds) => events.extend(holds.events(log.id()).map(Event::Sale)),
             Record::Steps(steps) => events.extend(steps.events(log.id()).map(Event::Sale)),
+            Record::Returned(returned) => events.push(Event::Sale(returned.event(log.id()))),
             _ => {}
         }
     }
     events
+}
+
+/// One entry for each payment that gets anything back, the latest first.
+fn refund_entries(log: LogId, refund: Refund) -> impl Iterator<Item = Entry> {
+    let Refund { at, sender, amount, payment_id, reference, top_ups } = refund;
+    let all = top_ups.into_iter().chain([Repaid { number: 0, amount, payment_id, reference }]);
+    all.filter(|it| it.amount > Amount::ZERO).map(move |it| Entry {
+        attempt: it.number,
+        external: it.payment_id.is_some(),
+        reference: it.reference,
+        payment_id: it.payment_id,
+        ..Entry::new(EntryKind::Refund, log.id(), sender, it.amount.signed(), at)
+    })
 }
 
 /// Posts the events that `rows` does not show as posted.

@@ -1,5 +1,7 @@
 //! The rules of a sale: what each command is answered, and what it writes.
 
+mod amend;
+mod changes;
 mod groups;
 pub(crate) mod ledger;
 mod orders;
@@ -11,13 +13,17 @@ mod views;
 use std::sync::Arc;
 
 use hongbao_types::{
-    Amount, Code, Document, Ending, Id, OrderState, Purchase, Refusal, Reply, SaleTerms, Step, Time,
+    Amount, Code, Document, Ending, Id, OrderState, Purchase, Refusal, Reply, SaleState, SaleTerms,
+    Step, Time,
 };
 
-use self::orders::{Buyer, Orders};
+use self::{
+    amend::Amended,
+    orders::{Buyer, Orders},
+};
 use crate::{
     engine::{
-        Command, OrderChange, SaleCommand,
+        Command, SaleCommand,
         cache::Need,
         machine::{Machine, MachineContext, Verdict},
         pace::ReleaseClock,
@@ -25,7 +31,7 @@ use crate::{
     format::{BadPage, Record, Row, RowState},
 };
 
-/// Bounds the holds that one command lapses, and with them a page.
+/// Bounds the holds that one command lapses or releases, and with them a page.
 const LAPSES_MAX: usize = 8_192;
 /// Bounds the memory that users could take by ordering and cancelling again and again.
 const ORDERS_BEYOND_STOCK_MAX: u32 = 10_000_000;
@@ -34,16 +40,19 @@ const RETRY_SECS_MAX: u32 = 5;
 
 pub struct Sale {
     id: Id,
+    first_terms: Arc<SaleTerms>,
     terms: Arc<SaleTerms>,
+    amendments: Vec<Amended>,
     orders: Orders,
     state: State,
     committed: State,
 }
 
-/// Everything but the orders: small enough that rolling back is a copy.
+/// Everything but the orders and the terms: small enough that rolling back is a copy.
 #[derive(Clone, Copy, Default)]
 struct State {
     events: u64,
+    amendments: usize,
     latest: Time,
     ending: Option<Ending>,
     is_frozen: bool,
@@ -52,8 +61,10 @@ struct State {
 
 impl Sale {
     pub fn new(id: Id, terms: Arc<SaleTerms>) -> Self {
-        let (orders, state) = (Orders::new(terms.stock), State::default());
-        Self { id, terms, orders, state, committed: state }
+        let state =
+            State { pace: ReleaseClock::default().since(terms.starts_at, 0), ..State::default() };
+        let (first_terms, orders) = (terms.clone(), Orders::new(terms.stock));
+        Self { id, first_terms, terms, amendments: Vec::new(), orders, state, committed: state }
     }
 
     fn available(&self) -> u32 {
@@ -76,14 +87,15 @@ impl Sale {
         let checked = (self.check_terms(purchase.quantity, cx.now))
             .and_then(|()| self.free_stock(buyer, purchase.quantity, cx))
             .and_then(|()| cx.memory.ask(Need::Grow));
-        Verdict::IfRecent(checked.map_or_else(Reply::from, |()| {
-            let number = self.write_hold(buyer, purchase, key, cx);
-            Reply::Hold { hold: self.hold(number), replayed: false }
-        }))
+        if let Err(refusal) = checked {
+            return Verdict::unless_amended(cx.has_fresh_terms, refusal.into());
+        }
+        let number = self.write_hold(buyer, purchase, key, cx);
+        Verdict::IfRecent(Reply::Hold { hold: self.hold(number), replayed: false })
     }
 
     fn repeat(&self, number: u32, purchase: &Purchase) -> Reply {
-        let first = (self.orders.get(number).quantity, self.orders.text(number).1);
+        let first = (self.orders.ordered(number), self.orders.text(number).1);
         if first != (purchase.quantity, purchase.reference()) {
             return Code::IdempotencyConflict.into();
         }
@@ -117,17 +129,30 @@ impl Sale {
     ) -> Result<(), Refusal> {
         let now = cx.now;
         self.lapse_while(cx, |sale| sale.check_stock(buyer, quantity, now).is_err());
-        self.check_stock(buyer, quantity, now).map_err(|refusal| {
-            match self.overdue(cx.lapse_time()) {
-                Some(_) => Code::Busy.because("holds are lapsing; this attempt had no effect"),
-                None => refusal,
-            }
-        })
+        self.check_stock(buyer, quantity, now).map_err(|refusal| self.unless_lapsing(refusal, cx))
+    }
+
+    /// A refusal for lack of stock is not final while more holds are overdue than a page can lapse.
+    fn unless_lapsing(&self, refusal: Refusal, cx: &MachineContext) -> Refusal {
+        match self.overdue(cx.lapse_time()) {
+            Some(_) => Code::Busy.because("holds are lapsing; this attempt had no effect"),
+            None => refusal,
+        }
+    }
+
+    /// How much more this user may order. An amendment may have set the limit below what they have.
+    fn room_of(&self, buyer: Option<Buyer>) -> u32 {
+        self.terms.per_user_limit.saturating_sub(self.orders.taken(buyer))
+    }
+
+    /// The latest time to which an order's hold can be extended.
+    fn last_deadline(&self, number: u32) -> Option<Time> {
+        Some(self.orders.get(number).created_at.plus_secs(self.terms.hold_secs_max?))
     }
 
     fn check_stock(&self, buyer: Option<Buyer>, quantity: u32, now: Time) -> Result<(), Refusal> {
         let terms = &self.terms;
-        if quantity > terms.per_user_limit - self.orders.taken(buyer) {
+        if quantity > self.room_of(buyer) {
             return Err(Code::LimitReached.because("per_user_limit: this user has ordered enough"));
         }
         if quantity > terms.stock - self.orders.sold() {
@@ -138,8 +163,8 @@ impl Sale {
             let wait_secs = now.secs_until(lapses_at).clamp(1, RETRY_SECS_MAX);
             return Err(Refusal::from(Code::AllHeld).retry_after(wait_secs));
         }
-        let needed = u128::from(terms.stock - self.available() + quantity);
-        let released = |rate| self.state.pace.released(rate, terms.starts_at, now);
+        let needed = u64::from(terms.stock - self.available() + quantity);
+        let released = |rate| self.state.pace.released(rate, now);
         if terms.release_per_sec.is_some_and(|rate| needed > released(rate)) {
             return Err(Code::AllHeld.because("release_per_sec: more come out each second"));
         }
@@ -177,35 +202,6 @@ impl Sale {
         Ok(self.orders.get(number).state)
     }
 
-    fn change_order(
-        &mut self,
-        number: u32,
-        change: OrderChange,
-        cx: &mut MachineContext,
-    ) -> Result<(), Refusal> {
-        use OrderState::{Cancelled, Confirmed, Expired, Held};
-        let (step, expires_at) = match (change, self.find(number, cx)?) {
-            (OrderChange::Cancel, Held | Confirmed) => (Step::Cancelled, None),
-            (OrderChange::Cancel, Cancelled | Expired) | (_, Confirmed) => return Ok(()),
-            (_, Cancelled) => return Err(Code::Cancelled.because("the order was cancelled")),
-            (_, Expired) => return Err(Code::Expired.because("the order's hold has lapsed")),
-            (OrderChange::Confirm, Held) => (Step::Confirmed, None),
-            (OrderChange::Extend { hold_secs }, Held) => {
-                // Counted from the request's arrival, so that deciding it again changes nothing.
-                let end = cx.asked_at.plus_secs(hold_secs.unwrap_or(self.terms.hold_secs));
-                if end <= self.orders.get(number).expires_at {
-                    return Ok(());
-                }
-                (Step::Extended, Some(end))
-            }
-        };
-        if self.state.is_frozen {
-            return Err(Code::Frozen.into());
-        }
-        self.write_step(number, step, expires_at, cx);
-        Ok(())
-    }
-
     fn close(&mut self, ending: Ending, cx: &mut MachineContext) -> Result<(), Refusal> {
         if self.is_live() {
             cx.draft.write(self, Record::Close(ending));
@@ -213,33 +209,52 @@ impl Sale {
         if self.state.ending.is_some() { Ok(()) } else { Err(Code::Frozen.into()) }
     }
 
-    fn answer(
-        &mut self,
-        command: &SaleCommand,
-        cx: &mut MachineContext,
-    ) -> Result<Document, Refusal> {
-        match *command {
-            SaleCommand::Status => Ok(self.status(cx)),
+    fn answer(&mut self, command: &SaleCommand, cx: &mut MachineContext) -> Result<Reply, Refusal> {
+        let document = match *command {
+            SaleCommand::ReleaseHolds(ref users) => return Ok(self.release_holds(users, cx)),
+            SaleCommand::Amend(ref request) => self.amend(request, cx)?,
+            SaleCommand::Return { order, key, ref request } => {
+                self.take_back(order, key, request, cx)?
+            }
+            SaleCommand::Status => {
+                let is_available = self.public_state(cx.now) == SaleState::Open
+                    && self.free_stock(None, 1, cx).is_ok();
+                self.status(is_available, cx)
+            }
             SaleCommand::Show => {
                 self.lapse_while(cx, |_| true);
-                Ok(Document::ok(&self.view(cx)))
+                Document::ok(&self.view(cx))
             }
             SaleCommand::Cancel => {
                 self.close(Ending::Cancelled, cx)?;
-                self.answer(&SaleCommand::Show, cx)
+                return self.answer(&SaleCommand::Show, cx);
             }
             SaleCommand::Orders(ref filter, paging) => {
                 self.lapse_while(cx, |_| true);
-                Ok(Document::ok(&self.list(filter, paging)?))
+                Document::ok(&self.list(filter, paging)?)
             }
             SaleCommand::Order(number) => {
                 self.find(number, cx)?;
-                Ok(Document::ok(&self.order(number)))
+                Document::ok(&self.order(number))
             }
             SaleCommand::ChangeOrder(number, change) => {
                 self.change_order(number, change, cx)?;
-                Ok(Document::ok(&self.order(number)))
+                Document::ok(&self.order(number))
             }
+        };
+        Ok(document.into())
+    }
+
+    /// Whether another daemon may have just done what would change this command's answer, which its
+    /// caller then acts on.
+    fn needs_latest(&self, command: &SaleCommand) -> bool {
+        match *command {
+            SaleCommand::Show
+            | SaleCommand::Status
+            | SaleCommand::Cancel
+            | SaleCommand::Orders(..) => false,
+            SaleCommand::Order(number) => !self.orders.has(number),
+            _ => true,
         }
     }
 }
@@ -255,13 +270,12 @@ impl Machine for Sale {
         }
         Verdict::IfRecent(match *command {
             Command::Purchase(ref purchase) => return self.purchase(purchase, cx),
-            // Another daemon may have just placed or changed this order.
-            Command::Sale(
-                ref command @ (SaleCommand::Order(number) | SaleCommand::ChangeOrder(number, _)),
-            ) if !self.orders.has(number) || matches!(command, SaleCommand::ChangeOrder(..)) => {
-                return Verdict::IfLatest(self.answer(command, cx).into());
+            Command::Sale(ref command) => {
+                let verdict =
+                    if self.needs_latest(command) { Verdict::IfLatest } else { Verdict::IfRecent };
+                return verdict(self.answer(command, cx).unwrap_or_else(Reply::from));
             }
-            Command::Sale(ref command) => self.answer(command, cx).into(),
+            Command::Amendments(paging) => self.list_amendments(paging).into(),
             Command::Sweep => {
                 self.lapse_while(cx, |_| true);
                 Reply::Done
@@ -288,6 +302,7 @@ impl Machine for Sale {
     fn roll_back(&mut self) {
         self.state = self.committed;
         self.orders.roll_back();
+        self.roll_back_amendments();
     }
 
     fn row(&self) -> Row {
@@ -300,6 +315,8 @@ impl Machine for Sale {
     }
 
     fn bytes(&self) -> usize {
-        size_of::<Self>() + size_of::<SaleTerms>() + self.orders.bytes()
+        let metadata = self.terms.metadata.as_ref().map_or(0, |it| it.bytes() + 128 * it.len());
+        let terms = (Amended::BYTES + metadata) * (self.amendments.len() + 1);
+        size_of::<Self>() + terms + self.orders.bytes()
     }
 }

@@ -2,12 +2,13 @@
 
 use std::iter;
 
+use ahash::AHashMap;
 use hongbao_types::{OrderState, Time};
 
 use super::groups::Groups;
 use crate::{
     engine::table::{Index, Table},
-    format::Placed,
+    format::{Moved, Placed, Returned},
 };
 
 /// Returned stock is ordered again, so even a small sale may have many orders.
@@ -18,6 +19,7 @@ pub struct CachedOrder {
     pub key: u64,
     pub created_at: Time,
     pub expires_at: Time,
+    /// What was ordered, less what has been returned.
     pub quantity: u32,
     pub state: OrderState,
     /// The row's text is the user and then the reference.
@@ -36,11 +38,20 @@ pub struct CachedOrder {
 #[derive(Clone, Copy)]
 pub struct Buyer(u32);
 
+#[derive(Clone, Copy)]
+pub struct CachedReturn {
+    pub fingerprint: u64,
+    /// All that the order had returned after this.
+    pub returned: u32,
+}
+
 enum Undo {
     /// An order was added. `last` was the user's last order before it, or zero.
     Push { last: u32 },
     /// The state and the deadline that this order had before.
     Set { number: u32, state: OrderState, expires_at: Time },
+    /// This order had a return.
+    Return { number: u32, key: u64, quantity: u32 },
 }
 
 pub struct Orders {
@@ -52,6 +63,9 @@ pub struct Orders {
     by_state: Groups<OrderState>,
     /// Held orders, by when they lapse.
     by_deadline: Groups<Time>,
+    /// All that each order has returned, and each return by its order and key. Few orders have any.
+    returned: AHashMap<u32, u32>,
+    returns: AHashMap<(u32, u64), CachedReturn>,
     held: u32,
     sold: u32,
     undo: Vec<Undo>,
@@ -67,6 +81,8 @@ impl Orders {
             by_key: Index::new(expected),
             by_state: Groups::new(),
             by_deadline: Groups::new(),
+            returned: AHashMap::new(),
+            returns: AHashMap::new(),
             held: 0,
             sold: 0,
             undo: Vec::new(),
@@ -96,6 +112,15 @@ impl Orders {
 
     pub fn get(&self, number: u32) -> &CachedOrder {
         &self.table[number]
+    }
+
+    /// The quantity that an order was placed with.
+    pub fn ordered(&self, number: u32) -> u32 {
+        self.table[number].quantity + self.returned.get(&number).unwrap_or(&0)
+    }
+
+    pub fn return_with_key(&self, number: u32, key: u64) -> Option<CachedReturn> {
+        self.returns.get(&(number, key)).copied()
     }
 
     /// An order's user and its reference, which may be empty.
@@ -174,6 +199,19 @@ impl Orders {
         self.change(number, state, expires_at);
     }
 
+    /// `None` unless the order is confirmed, has that much left, and has not had this return.
+    pub fn take_back(&mut self, returned: &Returned) -> Option<()> {
+        let Returned { key, fingerprint, order: Moved(number, _, quantity, _), .. } = *returned;
+        let order = self.has(number).then(|| self.table[number])?;
+        let is_new = quantity > 0 && self.return_with_key(number, key).is_none();
+        let kept = order.quantity.checked_sub(quantity);
+        self.keep(number, kept.filter(|_| is_new && order.state == OrderState::Confirmed)?);
+        let returned = self.returned[&number];
+        self.returns.insert((number, key), CachedReturn { fingerprint, returned });
+        self.undo.push(Undo::Return { number, key, quantity: order.quantity });
+        Some(())
+    }
+
     pub fn commit(&mut self) {
         self.undo = Vec::new();
         self.committed_len = self.len();
@@ -184,12 +222,19 @@ impl Orders {
             match undo {
                 Undo::Push { last } => self.pop(last),
                 Undo::Set { number, state, expires_at } => self.change(number, state, expires_at),
+                Undo::Return { number, key, quantity } => {
+                    self.returns.remove(&(number, key));
+                    self.keep(number, quantity);
+                }
             }
         }
     }
 
     pub fn bytes(&self) -> usize {
-        self.table.bytes() + self.by_state.bytes() + self.by_deadline.bytes()
+        self.table.bytes()
+            + self.by_state.bytes()
+            + self.by_deadline.bytes()
+            + 80 * self.returns.len()
     }
 
     fn pop(&mut self, last: u32) {
@@ -210,6 +255,14 @@ impl Orders {
         self.remove_from_totals(number);
         let order = &mut self.table[number];
         (order.state, order.expires_at) = (state, expires_at);
+        self.add_to_totals(number);
+    }
+
+    /// Sets how much of an order its buyer keeps. The rest counts as returned.
+    fn keep(&mut self, number: u32, quantity: u32) {
+        self.remove_from_totals(number);
+        self.returned.insert(number, self.ordered(number) - quantity);
+        self.table[number].quantity = quantity;
         self.add_to_totals(number);
     }
 

@@ -89,7 +89,7 @@ impl Sale {
                 let expected = (self.orders.len() + 1, self.terms.hold_secs);
                 ((holds.first, holds.hold_secs) == expected).then_some(())?;
                 if holds.orders.is_empty() {
-                    self.state.pace.apply_marker(self.terms.starts_at, holds.at);
+                    self.state.pace.apply_marker(holds.at);
                 }
                 for placed in &holds.orders {
                     self.apply_hold(self.orders.buyer(&placed.0), placed, holds.at)?;
@@ -99,6 +99,13 @@ impl Sale {
                 for Moved(number, ..) in &run.orders {
                     self.apply_step(*number, run.step, run.expires_at, run.at)?;
                 }
+            }
+            Record::Returned(returned) if !is_frozen && returned.sequence == next_event => {
+                self.orders.take_back(returned)?;
+                self.count_event(returned.at);
+            }
+            Record::SaleAmended { key, amendment } if self.state.ending.is_none() => {
+                self.apply_amendment(*key, amendment)?;
             }
             Record::Close(ending @ (Ending::Expired | Ending::Cancelled)) if is_live => {
                 self.state.ending = Some(*ending);
@@ -114,7 +121,7 @@ impl Sale {
 
     fn apply_hold(&mut self, buyer: Option<Buyer>, placed: &Placed, at: Time) -> Option<u32> {
         let Placed(_, quantity, key, _) = *placed;
-        let room = self.available().min(self.terms.per_user_limit - self.orders.taken(buyer));
+        let room = self.available().min(self.room_of(buyer));
         let is_repeat = buyer.is_some_and(|buyer| self.orders.with_key(buyer, key).is_some());
         if is_repeat || !(1..=room).contains(&quantity) {
             return None;
@@ -125,8 +132,11 @@ impl Sale {
 
     fn apply_step(&mut self, number: u32, step: Step, end: Option<Time>, at: Time) -> Option<()> {
         let order = self.orders.has(number).then(|| *self.orders.get(number))?;
+        let is_longer = |end| {
+            end > order.expires_at && self.last_deadline(number).is_none_or(|last| end <= last)
+        };
         let expires_at = match (order.state, step, end) {
-            (OrderState::Held, Step::Extended, Some(end)) if end > order.expires_at => end,
+            (OrderState::Held, Step::Extended, Some(end)) if is_longer(end) => end,
             (OrderState::Held, Step::Expired, None) if order.expires_at <= at => order.expires_at,
             (OrderState::Held, Step::Confirmed | Step::Cancelled, None)
             | (OrderState::Confirmed, Step::Cancelled, None) => order.expires_at,

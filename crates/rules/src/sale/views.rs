@@ -1,8 +1,8 @@
 //! A sale and its orders, as callers see them.
 
 use hongbao_types::{
-    Document, Ending, Hold, List, OrderFilter, OrderId, OrderView, Paging, Refusal, SaleState,
-    SaleStatus, SaleView, Text, Time, UserId, filtered_cursor, foreign_cursor,
+    Document, Hold, List, OrderFilter, OrderId, OrderView, Paging, Refusal, SaleState, SaleStatus,
+    SaleView, Text, Time, UserId, filtered_cursor, foreign_cursor,
 };
 
 use super::Sale;
@@ -13,18 +13,19 @@ const SCAN_ORDERS_MAX: usize = 100_000;
 
 impl Sale {
     pub(super) fn view(&self, cx: &MachineContext) -> SaleView {
-        SaleView {
-            state: self.public_state(cx.now),
-            available: self.available(),
-            held: self.orders.held(),
-            sold: self.orders.sold(),
-            ..SaleView::new(self.id, cx.keys.token(self.id), &self.terms, cx.now)
-        }
+        let view = SaleView::new(self.id, cx.keys.token(self.id), &self.terms, cx.now);
+        view.with_orders(
+            self.orders.held(),
+            self.orders.sold(),
+            self.state.is_frozen,
+            self.state.ending,
+        )
     }
 
-    pub(super) fn status(&self, cx: &MachineContext) -> Document {
+    pub(super) fn status(&self, available: bool, cx: &MachineContext) -> Document {
         let status = SaleStatus {
             state: self.public_state(cx.now),
+            available,
             starts_at: self.terms.starts_at,
             now: cx.now,
             token: self.terms.shown(cx.keys.token(self.id), cx.now),
@@ -32,14 +33,10 @@ impl Sale {
         Document { max_age_secs: status.max_age_secs(), ..Document::ok(&status) }
     }
 
-    fn public_state(&self, now: Time) -> SaleState {
-        match self.state.ending {
-            _ if self.state.is_frozen => SaleState::Frozen,
-            Some(Ending::Cancelled) => SaleState::Cancelled,
-            _ if self.orders.sold() == self.terms.stock => SaleState::Finished,
-            Some(_) => SaleState::Expired,
-            None => self.terms.state_at(now),
-        }
+    pub(super) fn public_state(&self, now: Time) -> SaleState {
+        let state =
+            self.terms.state_with(self.orders.sold(), self.state.is_frozen, self.state.ending);
+        state.unwrap_or(self.terms.state_at(now))
     }
 
     /// An order as it was when placed. Every repeat of its purchase gets this same answer.
@@ -47,9 +44,9 @@ impl Sale {
         let order = self.orders.get(number);
         Hold {
             id: OrderId { sale: self.id, number },
-            quantity: order.quantity,
+            quantity: self.orders.ordered(number),
             created_at: order.created_at,
-            expires_at: order.created_at.plus_secs(self.terms.hold_secs),
+            expires_at: self.first_deadline(number),
         }
     }
 
@@ -62,7 +59,8 @@ impl Sale {
     pub(super) fn order(&self, number: u32) -> OrderView {
         let ((user, reference), order) = (self.user_and_reference(number), self.orders.get(number));
         let placed = self.hold(number).view(user, reference);
-        OrderView { state: order.state, expires_at: order.expires_at, ..placed }
+        let returned = placed.quantity - order.quantity;
+        OrderView { returned, state: order.state, expires_at: order.expires_at, ..placed }
     }
 
     /// Oldest first.

@@ -6,6 +6,7 @@
 
 #![expect(async_fn_in_trait, reason = "the daemon's futures are `Send`, and the simulator's not")]
 
+pub mod amend;
 pub mod campaign;
 pub mod checkout;
 pub mod expiry;

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use hongbao_types::{Id, LogId, SetId, ShareId, Time};
+use hongbao_types::{Document, Id, LogId, SetId, ShareId, Time};
 
 use super::Failure;
 use crate::{
     engine::{Fetch, Outage, Stored},
     format::NewLog,
-    ledger::{Decided, Fold, InboxKey, Postings, ReadSet, Renumbering, Rows, Waiting},
+    ledger::{
+        AmendmentRow, Decided, Fold, InboxKey, Postings, ReadSet, Renumbering, Rows, Waiting,
+    },
 };
 
 /// What a ledger transaction writes, and its answers if it decided ledger requests.
@@ -21,7 +23,8 @@ pub trait LedgerStorage {
     /// Reads the `wanted` rows under lock, calls `decide`, and commits its postings.
     ///
     /// It is `Rejected` as a duplicate if another transaction has meanwhile stored one of its keys,
-    /// payments or new wallets.
+    /// payments, new wallets or amendments' numbers. It is also `Rejected` if another has finished one
+    /// of its amendments.
     async fn transact(
         &self,
         wanted: &ReadSet,
@@ -33,8 +36,28 @@ pub trait LedgerStorage {
     async fn await_writers(&self) -> Result<(), Failure>;
     /// What to tell a caller whose request had no effect.
     fn outage(&self) -> Outage;
-    /// Up to `limit` coupons that have expired and have not been swept.
-    async fn due_coupons(&self, now: Time, limit: usize) -> Result<Vec<ShareId>, Failure>;
+    /// Some of the coupons that have expired and have not been swept, and of the overdue holds.
+    async fn due_coupons(
+        &self,
+        now: Time,
+        coupons_max: usize,
+        holds_max: usize,
+    ) -> Result<(Vec<ShareId>, Vec<Id>), Failure>;
+
+    /// The first few of an envelope's unfinished amendments, in order, with numbers up to `last`.
+    async fn pending_amendments(
+        &self,
+        envelope: Id,
+        last: u32,
+    ) -> Result<Vec<AmendmentRow>, Failure>;
+    /// `None` until the amendment is finished.
+    async fn amendment_answer(
+        &self,
+        envelope: Id,
+        number: u32,
+    ) -> Result<Option<Document>, Failure>;
+    /// The time, envelope and number of some unfinished amendments that were accepted before `time`.
+    async fn amendments_before(&self, time: Time) -> Result<Vec<(Time, Id, u32)>, Failure>;
 
     /// Those of these placements that the ledger still holds.
     async fn placements(&self, ids: &[u64]) -> Result<Vec<(u64, Vec<NewLog>)>, Failure>;

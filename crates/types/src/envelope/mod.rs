@@ -1,6 +1,8 @@
 //! Envelopes and their shares, as callers see them.
 
+pub mod amendment;
 pub mod claim;
+pub mod round;
 pub mod terms;
 
 use std::{cmp::Reverse, fmt, str::FromStr};
@@ -118,6 +120,8 @@ pub struct EnvelopeView {
     /// Whether a claim needs the passphrase.
     pub locked: bool,
     pub state: EnvelopeState,
+    /// The round that is running, from 1. Null between rounds, and without any.
+    pub round: Option<u32>,
     pub claimed_count: u64,
     pub claimed_amount: Amount,
     pub refunded: Amount,
@@ -127,13 +131,17 @@ pub struct EnvelopeView {
 impl EnvelopeView {
     /// An envelope that nobody has claimed from.
     pub fn new(id: Id, token: Token, terms: &Terms, now: Time) -> Self {
-        let has_started = terms.starts_at <= now.max(terms.created_at);
+        let now = now.max(terms.created_at);
+        let (has_started, mut shown) =
+            (terms.starts_at <= now, Terms { lock: None, ..terms.clone() });
+        shown.prizes.iter_mut().flatten().for_each(|tier| tier.remaining = Some(tier.count));
         Self {
             id,
             token,
-            terms: Terms { lock: None, ..terms.clone() },
+            terms: shown,
             locked: terms.lock.is_some(),
             state: if has_started { EnvelopeState::Open } else { EnvelopeState::Scheduled },
+            round: terms.running_round(now),
             claimed_count: 0,
             claimed_amount: Amount::ZERO,
             refunded: Amount::ZERO,
@@ -158,12 +166,26 @@ impl EnvelopeView {
             _ if parts.iter().any(|part| part.is_frozen) => EnvelopeState::Frozen,
             _ => view.state,
         };
+        if !matches!(view.state, EnvelopeState::Open | EnvelopeState::Frozen) {
+            view.round = None;
+        }
+        for (index, tier) in view.terms.prizes.iter_mut().flatten().enumerate() {
+            let left: i64 = parts.iter().map(|part| part.unclaimed_in_tier(index)).sum();
+            tier.remaining = Some(left.try_into().unwrap_or(0));
+        }
         if view.state == EnvelopeState::Finished && view.terms.split != Split::Equal {
             let largest = parts.iter().filter_map(|part| part.largest.as_ref());
             view.luckiest =
                 largest.min_by_key(|share| (Reverse(share.amount), share.claimed_at)).cloned();
         }
         view
+    }
+}
+
+impl ShareId {
+    /// Whether some log could have a share with this id.
+    pub fn is_possible(self) -> bool {
+        self.position > 0 && self.log.part() < self.log.id().parts() && self.log.0 >> 63 == 0
     }
 }
 

@@ -1,8 +1,8 @@
-//! An envelope as it is asked for, and as it is fixed once sent.
+//! An envelope as it is asked for, and its terms once it is sent.
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Amount, Id, Refusal, Text, Time, UserId};
+use crate::{Amount, Id, Metadata, Refusal, ReleaseRate, Round, Text, Time, UserId, is_default};
 
 /// How a total is cut into shares.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +27,23 @@ pub enum Split {
 pub struct Prize {
     pub amount: Amount,
     pub count: u64,
+}
+
+/// A [`Prize`] in an envelope's terms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Tier {
+    pub amount: Amount,
+    pub count: u64,
+    /// How many nobody has won. Only an envelope's answer has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remaining: Option<u64>,
+}
+
+impl From<Prize> for Tier {
+    fn from(Prize { amount, count }: Prize) -> Self {
+        Self { amount, count, remaining: None }
+    }
 }
 
 /// The body of a send.
@@ -54,8 +71,11 @@ pub struct NewEnvelope {
     pub attempts: Option<u32>,
     pub max_wins: Option<u32>,
     pub win_rate: Option<f64>,
-    pub release_per_sec: Option<u64>,
+    pub release_per_sec: Option<ReleaseRate>,
     pub coupon_template: Option<Id>,
+    pub rounds: Option<Vec<Round>>,
+    pub max_wins_per_round: Option<u32>,
+    pub metadata: Option<Metadata>,
 }
 
 /// An envelope's terms, checked and with every default filled in.
@@ -69,7 +89,7 @@ pub struct Terms {
     pub split: Split,
     pub min_share: Amount,
     pub max_share: Option<Amount>,
-    pub prizes: Option<Vec<Prize>>,
+    pub prizes: Option<Vec<Tier>>,
     pub greeting: Option<Text<0, 256>>,
     pub created_at: Time,
     pub starts_at: Time,
@@ -86,8 +106,19 @@ pub struct Terms {
     pub attempts: u32,
     pub max_wins: u32,
     pub win_rate: Option<f64>,
-    pub release_per_sec: Option<u64>,
+    pub release_per_sec: Option<ReleaseRate>,
+    /// When an amendment last set `release_per_sec`.
+    pub release_from: Option<Time>,
     pub coupon_template: Option<Id>,
+    pub rounds: Option<Vec<Round>>,
+    pub max_wins_per_round: Option<u32>,
+    pub metadata: Option<Metadata>,
+    /// How many amendments these terms include; absent if none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub amendments: u32,
+    /// How many of those were top-ups; absent if none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub top_ups: u32,
 }
 
 impl NewEnvelope {
@@ -119,12 +150,16 @@ impl NewEnvelope {
             win_rate: None,
             release_per_sec: None,
             coupon_template: None,
+            rounds: None,
+            max_wins_per_round: None,
+            metadata: None,
         }
     }
 
     /// The terms that this send would have at `now`, or the first reason that it is impossible.
     pub fn terms(&self, now: Time) -> Result<Terms, Refusal> {
-        let (starts_at, ttl_secs) = now.schedule(self.starts_at, self.ttl_secs)?;
+        let (starts_at, expires_at) = self.schedule(now)?;
+        let max_wins = self.max_wins.unwrap_or(1);
         let implied = if self.prizes.is_some() { Split::Prizes } else { Split::Lucky };
         let terms = Terms {
             sender: self.sender,
@@ -133,12 +168,12 @@ impl NewEnvelope {
             split: self.split.unwrap_or(implied),
             min_share: self.min_share.unwrap_or(Amount::ONE),
             max_share: self.max_share,
-            prizes: self.prizes.clone(),
+            prizes: self.prizes.as_ref().map(|all| all.iter().copied().map(Tier::from).collect()),
             greeting: self.greeting.clone(),
             created_at: now,
             starts_at,
-            ttl_secs,
-            expires_at: starts_at.plus_secs(ttl_secs),
+            ttl_secs: starts_at.secs_until(expires_at),
+            expires_at,
             recipients: self.recipients.clone(),
             group: self.group.clone(),
             lock: self.passphrase.as_ref().map(|phrase| lock(now, phrase.as_bytes())),
@@ -146,15 +181,28 @@ impl NewEnvelope {
             reference: self.reference.clone(),
             parts: self.parts.unwrap_or_else(|| self.parts_by_default()),
             attempts: self.attempts.unwrap_or(1),
-            max_wins: self.max_wins.unwrap_or(1),
-            // With more digits than these, JSON may read back as a neighbouring number.
-            win_rate: self.win_rate.map(|rate| (rate * 1e15).round() / 1e15),
+            max_wins,
+            win_rate: self.win_rate.map(round_win_rate),
             release_per_sec: self.release_per_sec,
+            release_from: None,
             coupon_template: self.coupon_template,
+            rounds: self.rounds.clone(),
+            max_wins_per_round: self.max_wins_per_round.or(self.rounds.as_ref().map(|_| max_wins)),
+            metadata: self.metadata.clone(),
+            amendments: 0,
+            top_ups: 0,
         };
         terms.check_shares()?;
-        terms.check_prizes()?;
+        match (terms.split, self.prizes.as_deref()) {
+            (Split::Prizes, prizes) => {
+                check_tiers("", prizes.unwrap_or_default(), &terms, terms.total, terms.count)?
+            }
+            (_, prizes) => {
+                Refusal::unless(prizes.is_none(), "prizes: only for the `prizes` split")?
+            }
+        }
         terms.check_limits()?;
+        terms.check_rates()?;
         Ok(terms)
     }
 
@@ -164,6 +212,7 @@ impl NewEnvelope {
             || self.win_rate.is_some()
             || self.release_per_sec.is_some()
             || self.coupon_template.is_some()
+            || self.rounds.is_some()
             || self.count > Self::PART_SHARES_MAX;
         if !is_campaign || self.recipients.is_some() {
             return 1;
@@ -174,7 +223,7 @@ impl NewEnvelope {
 }
 
 impl Terms {
-    pub fn prizes(&self) -> &[Prize] {
+    pub fn prizes(&self) -> &[Tier] {
         self.prizes.as_deref().unwrap_or_default()
     }
 
@@ -204,28 +253,6 @@ impl Terms {
         )
     }
 
-    fn check_prizes(&self) -> Result<(), Refusal> {
-        if self.split != Split::Prizes {
-            return Refusal::unless(self.prizes.is_none(), "prizes: only for the `prizes` split");
-        }
-        let prizes = self.prizes();
-        let bounds = self.min_share..=self.max_share.unwrap_or(Amount::MAX);
-        Refusal::unless(
-            (1..=NewEnvelope::TIERS_MAX).contains(&prizes.len()),
-            "prizes: give 1 to 100 tiers",
-        )?;
-        Refusal::unless(
-            prizes.iter().all(|prize| prize.count > 0 && bounds.contains(&prize.amount)),
-            "prizes: each tier needs a count of 1 or more, and an amount within the shares' bounds",
-        )?;
-        Refusal::unless(
-            prizes.iter().map(|prize| u128::from(prize.count)).sum::<u128>() == self.count.into(),
-            "prizes: the tiers' counts must add up to `count`",
-        )?;
-        let worth: u128 = prizes.iter().map(|prize| prize.amount.times(prize.count)).sum();
-        Refusal::unless(worth == self.total.times(1), "prizes: the tiers must add up to `total`")
-    }
-
     fn check_limits(&self) -> Result<(), Refusal> {
         let parts = u64::from(self.parts);
         Refusal::unless((1..=Id::PARTS_MAX).contains(&self.parts), "parts: must be 1 to 64")?;
@@ -243,10 +270,46 @@ impl Terms {
         Refusal::unless(attempts, "attempts: must be 1 to 10,000")?;
         let max_wins = (1..=self.attempts).contains(&self.max_wins);
         Refusal::unless(max_wins, "max_wins: must be from 1 to `attempts`")?;
+        let Some(per_round) = self.max_wins_per_round else { return Ok(()) };
+        Refusal::unless(self.rounds.is_some(), "max_wins_per_round: only with `rounds`")?;
+        let is_within = (1..=self.max_wins).contains(&per_round);
+        Refusal::unless(is_within, "max_wins_per_round: must be from 1 to `max_wins`")
+    }
+
+    pub(super) fn check_rates(&self) -> Result<(), Refusal> {
         let win_rate = self.win_rate.is_none_or(|rate| (0.0..=1.0).contains(&rate));
         Refusal::unless(win_rate, "win_rate: must be from 0 to 1")?;
-        Refusal::unless(self.release_per_sec != Some(0), "release_per_sec: must be at least 1")
+        ReleaseRate::check(self.release_per_sec)
     }
+}
+
+/// Checks the prizes of a send, or of a top-up, whose fields' names begin with `prefix`.
+pub(super) fn check_tiers(
+    prefix: &str,
+    prizes: &[Prize],
+    terms: &Terms,
+    total: Amount,
+    count: u64,
+) -> Result<(), Refusal> {
+    let bounds = terms.min_share..=terms.max_share.unwrap_or(Amount::MAX);
+    let sum = |of: fn(&Prize) -> u128| prizes.iter().map(of).sum::<u128>();
+    let fault = if !(1..=NewEnvelope::TIERS_MAX).contains(&prizes.len()) {
+        "give 1 to 100 tiers".into()
+    } else if !prizes.iter().all(|prize| prize.count > 0 && bounds.contains(&prize.amount)) {
+        "each tier needs a count of 1 or more, and an amount within the shares' bounds".into()
+    } else if sum(|prize| prize.count.into()) != count.into() {
+        format!("the tiers' counts must add up to `{prefix}count`")
+    } else if sum(|prize| prize.amount.times(prize.count)) != total.times(1) {
+        format!("the tiers must add up to `{prefix}total`")
+    } else {
+        return Ok(());
+    };
+    Err(Refusal::invalid(format!("{prefix}prizes: {fault}")))
+}
+
+/// With more digits than these, JSON may read back as a neighbouring number.
+pub(super) fn round_win_rate(rate: f64) -> f64 {
+    (rate * 1e15).round() / 1e15
 }
 
 fn lock(salt: Time, passphrase: &[u8]) -> String {

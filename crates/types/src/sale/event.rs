@@ -19,6 +19,8 @@ pub enum Step {
     Cancelled,
     #[serde(rename = "order_expired")]
     Expired,
+    #[serde(rename = "order_returned")]
+    Returned,
 }
 
 impl Step {
@@ -26,7 +28,7 @@ impl Step {
     pub fn state(self) -> OrderState {
         match self {
             Self::Held | Self::Extended => OrderState::Held,
-            Self::Confirmed => OrderState::Confirmed,
+            Self::Confirmed | Self::Returned => OrderState::Confirmed,
             Self::Cancelled => OrderState::Cancelled,
             Self::Expired => OrderState::Expired,
         }
@@ -43,6 +45,7 @@ pub struct SaleEventView {
     pub sequence: u64,
     pub order: OrderId,
     pub user: UserId,
+    /// The units that this step is about: those of a return, or else all that the order still has.
     pub quantity: u32,
     /// The order's state after this step.
     pub state: OrderState,

@@ -20,6 +20,7 @@ pub struct OrderId {
 ///   ├──────────────────────▲
 ///   └─► expired
 /// ```
+// The order of the variants is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
@@ -57,10 +58,22 @@ pub struct OrderView {
     pub sale: Id,
     pub user: UserId,
     pub quantity: u32,
+    /// How many of `quantity` the buyer has returned.
+    pub returned: u32,
     pub state: OrderState,
     pub created_at: Time,
     /// When the hold lapses, or would have.
     pub expires_at: Time,
+    pub reference: Option<Text>,
+}
+
+/// The body of a return.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct NewReturn {
+    pub quantity: u32,
     pub reference: Option<Text>,
 }
 
@@ -108,19 +121,17 @@ impl Purchase {
         str::from_utf8(&self.text[self.key_len.into()..]).expect("it was checked when made")
     }
 
-    /// The hash that is stored in place of the key. It is short, because it only has to tell apart
-    /// one user's keys in one sale.
+    /// The hash that is stored in place of the key.
     pub fn key_digest(&self) -> u64 {
-        let hash = blake3::hash(self.key());
-        u64::from_le_bytes(*hash.as_bytes().first_chunk().expect("a hash has 32 bytes"))
+        crate::short_digest(self.key())
     }
 }
 
 impl Hold {
     pub fn view(&self, user: UserId, reference: Option<Text>) -> OrderView {
         let Self { id, quantity, created_at, expires_at } = *self;
-        let state = OrderState::Held;
-        OrderView { id, sale: id.sale, user, quantity, state, created_at, expires_at, reference }
+        let (sale, returned, state) = (id.sale, 0, OrderState::Held);
+        OrderView { id, sale, user, quantity, returned, state, created_at, expires_at, reference }
     }
 }
 

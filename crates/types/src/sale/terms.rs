@@ -1,8 +1,8 @@
-//! A sale as it is asked for, as it is fixed once made, and as callers see it.
+//! A sale as it is asked for, its terms once it is made, and as callers see it.
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EnvelopeState, Id, Refusal, Text, Time, Token};
+use crate::{Ending, EnvelopeState, Id, Metadata, Refusal, ReleaseRate, Text, Time, Token};
 
 const HOLD_SECS_DEFAULT: u32 = 900;
 
@@ -20,8 +20,11 @@ pub struct NewSale {
     pub starts_at: Option<Time>,
     pub ttl_secs: Option<u32>,
     pub hold_secs: Option<u32>,
-    pub release_per_sec: Option<u64>,
+    pub release_per_sec: Option<ReleaseRate>,
     pub reference: Option<Text>,
+    /// Bounds a hold's whole life, however often it is extended.
+    pub hold_secs_max: Option<u32>,
+    pub metadata: Option<Metadata>,
 }
 
 /// A sale's terms, checked and with every default filled in.
@@ -36,8 +39,11 @@ pub struct SaleTerms {
     pub ttl_secs: u32,
     pub expires_at: Time,
     pub hold_secs: u32,
-    pub release_per_sec: Option<u64>,
+    pub release_per_sec: Option<ReleaseRate>,
     pub reference: Option<Text>,
+    /// Bounds a hold's whole life, however often it is extended.
+    pub hold_secs_max: Option<u32>,
+    pub metadata: Option<Metadata>,
 }
 
 /// `available`, `held` and `sold` add up to the stock.
@@ -61,6 +67,8 @@ pub struct SaleView {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct SaleStatus {
     pub state: SaleState,
+    /// Whether an order for one could succeed now.
+    pub available: bool,
     pub starts_at: Time,
     pub now: Time,
     /// Absent until the sale starts.
@@ -77,21 +85,22 @@ impl NewSale {
             (1..=Self::STOCK_MAX).contains(&self.stock),
             "stock: must be 1 to 100 million",
         )?;
-        Refusal::unless(self.per_user_limit != Some(0), "per_user_limit: must be at least 1")?;
-        Refusal::unless(self.release_per_sec != Some(0), "release_per_sec: must be at least 1")?;
-        SaleTerms::check_hold_secs(self.hold_secs)?;
         let (starts_at, ttl_secs) = now.schedule(self.starts_at, self.ttl_secs)?;
-        Ok(SaleTerms {
+        let hold_secs_default = HOLD_SECS_DEFAULT.min(self.hold_secs_max.unwrap_or(u32::MAX));
+        let terms = SaleTerms {
             stock: self.stock,
             per_user_limit: self.per_user_limit.unwrap_or(1),
             created_at: now,
             starts_at,
             ttl_secs,
             expires_at: starts_at.plus_secs(ttl_secs),
-            hold_secs: self.hold_secs.unwrap_or(HOLD_SECS_DEFAULT),
+            hold_secs: self.hold_secs.unwrap_or(hold_secs_default),
             release_per_sec: self.release_per_sec,
             reference: self.reference.clone(),
-        })
+            hold_secs_max: self.hold_secs_max,
+            metadata: self.metadata.clone(),
+        };
+        terms.check().map(|()| terms)
     }
 }
 
@@ -103,9 +112,35 @@ impl SaleTerms {
         Refusal::unless(is_in_range, "hold_secs: must be from 1 second to 30 days")
     }
 
+    /// The checks that a new sale and an amended one share.
+    pub(super) fn check(&self) -> Result<(), Refusal> {
+        Refusal::unless(self.per_user_limit > 0, "per_user_limit: must be at least 1")?;
+        ReleaseRate::check(self.release_per_sec)?;
+        let most = self.hold_secs_max.unwrap_or(Self::HOLD_SECS_MAX);
+        let is_in_range = (1..=Self::HOLD_SECS_MAX).contains(&most);
+        Refusal::unless(is_in_range, "hold_secs_max: must be from 1 second to 30 days")?;
+        Self::check_hold_secs(Some(self.hold_secs))?;
+        Refusal::unless(self.hold_secs <= most, "hold_secs: more than the sale's `hold_secs_max`")
+    }
+
     /// Every answer takes the sale's token from here, so that none can show it before the start.
     pub fn shown(&self, token: Token, now: Time) -> Option<Token> {
         (now >= self.starts_at).then_some(token)
+    }
+
+    /// The state that these give. `None` if they leave it to the clock.
+    pub fn state_with(
+        &self,
+        sold: u32,
+        is_frozen: bool,
+        ending: Option<Ending>,
+    ) -> Option<SaleState> {
+        match ending {
+            _ if is_frozen => Some(SaleState::Frozen),
+            Some(Ending::Cancelled) => Some(SaleState::Cancelled),
+            _ if sold == self.stock => Some(SaleState::Finished),
+            _ => ending.map(|_| SaleState::Expired),
+        }
     }
 
     /// The state that the clock alone gives.
@@ -123,6 +158,18 @@ impl SaleView {
     pub fn new(id: Id, token: Token, terms: &SaleTerms, now: Time) -> Self {
         let (token, state) = (terms.shown(token, now), terms.state_at(now));
         Self { id, token, terms: terms.clone(), state, available: terms.stock, held: 0, sold: 0 }
+    }
+
+    /// The same sale, with what has happened in it.
+    pub fn with_orders(
+        self,
+        held: u32,
+        sold: u32,
+        is_frozen: bool,
+        ending: Option<Ending>,
+    ) -> Self {
+        let state = self.terms.state_with(sold, is_frozen, ending).unwrap_or(self.state);
+        Self { state, available: self.terms.stock - held - sold, held, sold, ..self }
     }
 }
 

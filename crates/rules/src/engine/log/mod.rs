@@ -10,11 +10,11 @@
 mod queue;
 mod recovery;
 
-use std::mem;
+use std::{mem, time::Duration};
 
 use rand::rngs::StdRng;
 
-use hongbao_types::{Code, LogId, Reply, Time};
+use hongbao_types::{Code, Controls, LogId, Reply, Time};
 
 use self::queue::Queue;
 pub use self::queue::{Priority, Waiting};
@@ -34,6 +34,10 @@ pub const PAGE_REQUESTS_MAX: usize = 4_096;
 const HOT_EVENTS: usize = 256;
 /// How old a state may be and still be reported, since another daemon may have changed it.
 const FRESH_MS: u64 = 900;
+/// The same for a refusal that an amendment could lift.
+const TERMS_FRESH_MS: u64 = 80;
+/// This long after an amendment has committed, no daemon refuses by the old terms.
+pub const TERMS_SPREAD: Duration = Duration::from_millis(TERMS_FRESH_MS + 2);
 /// How long a quarantined log waits before it is loaded again, in case it was repaired or the
 /// database server has caught up.
 const RECHECK_MS: u64 = 5_000;
@@ -44,6 +48,7 @@ const FIRST_LOAD_PAGES: u32 = 12;
 pub struct LogContext<'a> {
     pub now: Now,
     pub keys: &'a Keyring,
+    pub controls: &'a Controls,
     pub rng: &'a mut StdRng,
     pub out: &'a mut Output,
     pub memory: MemoryGate,
@@ -191,7 +196,12 @@ impl Log {
     fn answer_early(&self, request: &Waiting, now: Time) -> Option<Reply> {
         let is_loaded = !matches!(self.phase, Phase::Stale | Phase::Loading { .. });
         let machine = self.replay.machine.as_ref().filter(|_| is_loaded)?;
-        machine.answer_early(request.seat, &request.command, now.max(machine.created_at()))
+        let now = now.max(machine.created_at());
+        machine.answer_early(request.seat, &request.command, now, self.has_fresh_terms(request))
+    }
+
+    fn has_fresh_terms(&self, request: &Waiting) -> bool {
+        request.arrived_ms <= self.checked_ms + TERMS_FRESH_MS
     }
 
     fn can_decide(&self) -> bool {
@@ -215,6 +225,7 @@ impl Log {
 
     /// `false` if the request had to go back to the head of the queue.
     fn decide(&mut self, request: Waiting, cx: &mut LogContext) -> bool {
+        let has_fresh_terms = self.has_fresh_terms(&request);
         let machine = self.replay.machine.as_mut().expect("a log is loaded before it decides");
         if request.seat >= machine.seats() {
             request.give_up(&Code::NotFound.into(), cx.out);
@@ -226,7 +237,9 @@ impl Log {
             seat: request.seat,
             now: cx.now.at.max(machine.created_at()),
             asked_at: request.asked_at.max(machine.created_at()),
+            has_fresh_terms,
             keys: cx.keys,
+            controls: cx.controls,
             rng: cx.rng,
             draft: &mut self.draft,
             memory: &mut cx.memory,
@@ -262,7 +275,7 @@ impl Log {
             Verdict::IfLatest(reply) if request.arrived_ms <= self.checked_ms => {
                 cx.out.replies.push((request.ticket, reply));
             }
-            Verdict::NeedsBudget => {
+            Verdict::NeedsOtherParts => {
                 if !mem::replace(&mut self.is_refilling, true) {
                     cx.out.jobs.push(Job::Refill(self.id));
                 }

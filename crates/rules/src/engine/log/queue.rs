@@ -35,9 +35,9 @@ pub struct Queue {
 pub enum Priority {
     /// Claims, peeks, new orders and lists, which are shed when the wait grows.
     Crowd,
-    /// Reads of a sale or of one order. They have their own limit, which a crowd cannot use up.
+    /// Reads of a sale, one order or amendments. They have their own limit, which a crowd cannot use up.
     Lookup,
-    /// Confirms, extends and cancels, which are shed last.
+    /// Changes to an order or a sale, which are shed last.
     OrderChange,
     /// Commands from the daemon's own tasks, which bound them. They are never shed.
     Internal,
@@ -66,8 +66,9 @@ impl Priority {
             | Command::Peek(_)
             | Command::Purchase(_)
             | Command::Sale(SaleCommand::Orders(..)) => Self::Crowd,
-            Command::Sale(SaleCommand::ChangeOrder(..) | SaleCommand::Cancel) => Self::OrderChange,
-            Command::Sale(_) => Self::Lookup,
+            Command::Sale(SaleCommand::Show | SaleCommand::Status | SaleCommand::Order(_))
+            | Command::Amendments(_) => Self::Lookup,
+            Command::Sale(_) => Self::OrderChange,
             _ => Self::Internal,
         }
     }
@@ -87,11 +88,14 @@ impl Queue {
     }
 
     /// A campaign's budget transfers skip the queue, since the claims in it may be waiting for that
-    /// budget. So does a change to an order, whose hold is running out.
+    /// budget. So does a change to an order, whose hold is running out, and an amendment with the
+    /// reads that it takes, which an operator needs most when the queue is long.
     pub fn is_urgent(&self, command: &Command) -> bool {
         match command {
             Command::Claim(_) | Command::Peek(_) => false,
-            Command::Sale(SaleCommand::ChangeOrder(..)) => true,
+            Command::Sale(SaleCommand::ChangeOrder(..) | SaleCommand::Amend(_))
+            | Command::Amend(_)
+            | Command::Status => true,
             _ => self.kind == Kind::Campaign,
         }
     }

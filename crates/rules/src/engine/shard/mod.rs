@@ -8,7 +8,7 @@ use std::{
 };
 
 use ahash::{AHashMap, AHashSet};
-use hongbao_types::{Code, HotSpot, Id, LogId, Reply, SetId};
+use hongbao_types::{Code, Controls, HotSpot, Id, LogId, Reply, SetId};
 use rand::rngs::StdRng;
 
 use super::{
@@ -83,6 +83,8 @@ pub struct Shard {
     period_ms: u64,
     /// The logs that have had enough requests in this period.
     hot: Vec<LogId>,
+    /// What operators have set. The owner keeps it up to date.
+    pub controls: Arc<Controls>,
     rng: StdRng,
     out: Output,
 }
@@ -113,6 +115,7 @@ impl Shard {
             period: 0,
             period_ms: 0,
             hot: Vec::new(),
+            controls: Arc::default(),
             rng,
             out: Output::default(),
         }
@@ -264,8 +267,9 @@ impl Shard {
 
     fn next_batch(&mut self, set: SetId, kind: JobKind, now: Now, keys: &Keyring) -> Option<Job> {
         let queue = self.sets[usize::from(set)].of(kind);
-        let memory = MemoryGate::default();
-        let cx = &mut LogContext { now, keys, rng: &mut self.rng, out: &mut self.out, memory };
+        let (memory, controls) = (MemoryGate::default(), &*self.controls);
+        let cx =
+            &mut LogContext { now, keys, controls, rng: &mut self.rng, out: &mut self.out, memory };
         let (mut fetches, mut changes) = (Vec::new(), Vec::new());
         let (mut logs_max, mut events) = (usize::MAX, 0);
         while fetches.len() + changes.len() < logs_max
@@ -384,8 +388,9 @@ impl Shard {
         let is_full = self.pressure >= Pressure::Full;
         let is_denied =
             is_full && cached.is_large && self.holder.is_some_and(|holder| holder != id.id());
-        let memory = MemoryGate { is_denied, need: Need::None };
-        let mut cx = LogContext { now, keys, rng: &mut self.rng, out: &mut self.out, memory };
+        let (memory, controls) = (MemoryGate { is_denied, need: Need::None }, &*self.controls);
+        let mut cx =
+            LogContext { now, keys, controls, rng: &mut self.rng, out: &mut self.out, memory };
         let result = f(cached, queues, &mut cx);
         let need = cx.memory.need;
         // Logs in use are evicted only for the log that has the turn, so some log must take it.

@@ -1,0 +1,27 @@
+//! Reads how far each envelope's amendments have come.
+
+use hongbao_types::Id;
+
+use super::ledger::CHUNK_ROWS;
+use crate::{Database, Failure, results::from_row, sql::sql};
+
+/// The highest numbers among an envelope's amendments. They are finished in order.
+#[derive(Clone, Copy, Default)]
+pub struct Progress {
+    pub finished: u32,
+    pub accepted: u32,
+}
+from_row! { Progress { finished, accepted } }
+
+/// The amended envelopes after this one, in order. Empty after the last.
+pub async fn progress(
+    ledger: &Database,
+    after: Option<Id>,
+) -> Result<Vec<(Id, Progress)>, Failure> {
+    let sql = sql! {
+        "SELECT envelope, MAX(IF(due_at IS NULL, number, 0)), MAX(number) FROM amendments FORCE INDEX (PRIMARY) \
+         WHERE envelope > {after} GROUP BY envelope ORDER BY envelope LIMIT {CHUNK_ROWS}",
+        after = after.map_or(0, Id::bits), CHUNK_ROWS
+    };
+    ledger.run_idempotent(sql).await?.rows("amendment")
+}

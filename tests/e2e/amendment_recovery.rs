@@ -1,0 +1,1 @@
+//! Amendments that a crash interrupts.

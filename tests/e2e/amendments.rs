@@ -1,0 +1,1 @@
+//! Amending an envelope or a campaign.

@@ -1,0 +1,1 @@
+//! Coupons at a checkout that waits for the rest of its payment.

@@ -1,0 +1,1 @@
+//! Amending a sale, returns, and blocking its buyers.
