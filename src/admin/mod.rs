@@ -9,9 +9,7 @@ use std::{
 };
 
 use anyhow::Result;
-use hongbao_protocol::call::Call;
-use hongbao_rules::{engine::LogRequest, workflows::Logs};
-use hongbao_types::{Code, Document, Operation, Refusal, Reply, Scope};
+use hongbao_types::{Code, Document, Operation, Refusal, Scope};
 use http::{Method, request::Parts};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -25,9 +23,7 @@ use tokio_rustls::TlsAcceptor;
 
 pub use self::console::Demo;
 use crate::{
-    bus::Work,
-    calls::{self, Handles, Plan},
-    net::target_for_peer,
+    calls::Handles,
     telemetry::{
         Metrics,
         trace::{Line, OperatorChange, RequestId, Tracer},
@@ -165,25 +161,12 @@ impl Admin {
             }
             _ if head.method == Method::POST && !is_operators => Err(elsewhere()),
             _ => {
-                let Plan { mut work, shape, .. } = calls::plan(&call, &caller.name);
-                let (route, work) = work.pop().ok_or_else(elsewhere)??;
+                let (route, _) = call.read()?;
                 *change = OperatorChange::of(route.metric, &caller.name, path);
                 if is_amendment && !caller.has(Scope::Send) {
                     return Err(Code::Forbidden.because("an amendment also needs the send scope"));
                 }
-                let bus = &self.daemon.bus;
-                let home = work.home().filter(|_| is_amendment);
-                let peer = home.and_then(|id| bus.homes.load().remote(id));
-                let reply = match (work, peer) {
-                    (_, Some(peer)) => {
-                        let target = &target_for_peer(call.target, route.metric, &caller.name);
-                        bus.ask_peer(peer, &Call { target, ..call }).await
-                    }
-                    (Work::Task { run, .. }, _) => Reply::from(run(self.daemon.clone()).await?),
-                    (Work::Log(LogRequest { log, command }), _) => bus.ask(log, command).await?,
-                    (Work::Ledger(_), _) => return Err(elsewhere()),
-                };
-                Ok(shape.answer([reply].into_iter()))
+                self.daemon.at_home(&call, &caller.name).await
             }
         }
     }

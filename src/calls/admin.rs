@@ -1,14 +1,17 @@
 //! The operator's calls. Those that change something do not queue with the reads, because they are
 //! needed most under overload.
 
-use hongbao_mysql::{admin, webhook};
+use std::sync::atomic::Ordering::Relaxed;
+
+use hongbao_mysql::{admin, search, webhook};
 use hongbao_protocol::admin::Request;
 use hongbao_rules::{
     engine::{Command, LogRequest, SaleCommand},
+    ledger::Mark,
     workflows::Logs,
 };
 use hongbao_types::{
-    BlockView, Class, Code, HotSpot, HotSpots, Id, List, NewBlocks, Refusal, Reply, Settings,
+    BlockView, Class, Code, HotSpot, HotSpots, Id, Kind, List, NewBlocks, Refusal, Reply, Settings,
     UserId, WebhookStatus,
 };
 use serde_json::value::{RawValue, to_raw_value};
@@ -54,13 +57,14 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
             Plan::task(async move |daemon| pause(&daemon, class, false).await)
         }
         Request::SetCaps { caps } => Plan::task(async move |daemon| {
-            daemon.change(admin::set_caps(&daemon.ledger, *caps)).await?;
+            caps.check()?;
+            daemon.change(admin::set_caps(&daemon.ledger, &caps)).await?;
             tracing::info!(?caps, "an operator set the caps");
-            Ok(daemon.bus.controls.load().settings)
+            Ok(daemon.bus.controls.load().settings.clone())
         }),
         Request::Settings {} => Plan::task(async |daemon| {
             daemon.read(daemon.controls.refresh()).await?;
-            Ok(daemon.bus.controls.load().settings)
+            Ok(daemon.bus.controls.load().settings.clone())
         }),
         Request::HotSpots {} => Plan::task(async |daemon| {
             let spots = daemon.bus.cores.iter().flat_map(|core| Vec::clone(&core.hot.load()));
@@ -87,6 +91,16 @@ async fn freeze(daemon: &Handles, id: Id, is_frozen: bool) -> Result<Box<RawValu
     // Part 0 goes first and alone, so that its refusal means that nothing has changed.
     daemon.bus.ask(id.log(0), Command::Freeze(is_frozen)).await?;
     tracing::info!(%id, is_frozen, "an operator froze or thawed");
+    // Freezing must work without the ledger, so a failure here only leaves the list of frozen ones short.
+    if id.kind() == Kind::Envelope && daemon.bus.is_ledger_up.load(Relaxed) {
+        let marked = match is_frozen {
+            true => search::mark(&daemon.ledger, Mark::FROZEN, id).await,
+            false => search::unmark(&daemon.ledger, &[Mark::FROZEN], &[id]).await,
+        };
+        _ = marked.inspect_err(
+            |failure| tracing::warn!(%id, %failure, "cannot list it as frozen or thawed"),
+        );
+    }
     let rest = async {
         let others: Vec<_> = id.logs().skip(1).map(freeze).collect();
         daemon.bus.ask_all(others).await.into_iter().collect::<Result<Vec<_>, _>>()?;
@@ -113,7 +127,7 @@ async fn block(daemon: &Handles, user: UserId, is_blocked: bool) -> Result<Block
 async fn pause(daemon: &Handles, class: Class, is_paused: bool) -> Result<Settings, Refusal> {
     daemon.change(admin::pause(&daemon.ledger, class, is_paused)).await?;
     tracing::info!(class = class.name(), is_paused, "an operator set a switch");
-    Ok(daemon.bus.controls.load().settings)
+    Ok(daemon.bus.controls.load().settings.clone())
 }
 
 async fn move_webhook(daemon: &Handles, cursor: u64) -> Result<WebhookStatus, Refusal> {

@@ -4,14 +4,14 @@ use std::{sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream};
 use hongbao_client::Outgoing;
-use hongbao_mysql::{admin, load};
+use hongbao_mysql::{admin, search};
 use hongbao_protocol::admin::{Holders, routes};
 use hongbao_rules::{
     engine::{Command, SaleCommand},
     workflows::Logs,
 };
 use hongbao_types::{
-    BlockView, Blocked, Code, Controls, Id, NewBlocks, Problem, Refusal, Released, Reply, UserId,
+    BlockView, Blocked, Code, Controls, Id, NewBlocks, Refusal, Released, Reply, UserId,
 };
 
 use super::Handles;
@@ -39,7 +39,7 @@ pub async fn set(
     Ok(admin::blocks_of(&daemon.ledger, users).await.map_err(|_| Code::Unknown)?)
 }
 
-pub async fn block_many(daemon: &Handles, blocks: NewBlocks) -> Result<Blocked, Refusal> {
+pub async fn block_many(daemon: &Arc<Handles>, blocks: NewBlocks) -> Result<Blocked, Refusal> {
     let NewBlocks { mut users, release_holds } = blocks;
     users.sort_unstable();
     users.dedup();
@@ -50,13 +50,16 @@ pub async fn block_many(daemon: &Handles, blocks: NewBlocks) -> Result<Blocked, 
     }
 
     tokio::time::sleep(BLOCK_SPREAD).await;
-    let (mut sales, users) = (Vec::new(), Arc::<[UserId]>::from(users));
+    let (mut sales, holders) = (Vec::new(), &Holders { users });
     for set in daemon.sets.all().iter() {
         sales.extend(
-            load::sales_with_holds(&set.database, set.number).await.map_err(|_| Code::Unknown)?,
+            search::sales_with_holds(&set.database, set.number).await.map_err(|_| Code::Unknown)?,
         );
     }
-    let releases = stream::iter(sales).map(|sale| release_at_home(daemon, sale, users.clone()));
+    let releases = stream::iter(sales).map(async |sale| {
+        let call = Outgoing::to(&routes::ReleaseHolds).path_value(sale).body(holders);
+        (sale, daemon.call(call).await.map_err(|refusal| refusal.code))
+    });
     // The users are blocked by now, so it is too late for `busy`.
     let mut result = Ok(());
     for (sale, released) in releases.buffered(SALES_AT_ONCE).collect::<Vec<_>>().await {
@@ -67,29 +70,6 @@ pub async fn block_many(daemon: &Handles, blocks: NewBlocks) -> Result<Blocked, 
         }
     }
     result.map(|()| blocked)
-}
-
-async fn release_at_home(
-    daemon: &Handles,
-    sale: Id,
-    users: Arc<[UserId]>,
-) -> (Id, Result<Released, Code>) {
-    let call = || {
-        Outgoing::to(&routes::ReleaseHolds)
-            .path_value(sale)
-            .body(&Holders { users: users.to_vec() })
-    };
-    let Some(peer) = daemon.bus.homes.load().remote(sale) else {
-        return (sale, release_holds(daemon, sale, users).await.map_err(|refusal| refusal.code));
-    };
-    let released = match daemon.bus.ask_peer(peer, &call().as_call()).await {
-        Reply::Document(answer) => serde_json::from_slice(&answer.body).map_err(|_| {
-            serde_json::from_slice(&answer.body)
-                .map_or(Code::Unknown, |problem: Problem| problem.code)
-        }),
-        _ => Err(Code::Unknown),
-    };
-    (sale, released)
 }
 
 pub async fn release_holds(

@@ -1,13 +1,14 @@
 //! The calls for coupons.
 
-use hongbao_mysql::{coupon, holders};
+use hongbao_mysql::{Failure, coupon, holders, search};
 use hongbao_protocol::coupon::Request;
 use hongbao_rules::{
-    ledger::{Action, CouponAction, CouponReadSet},
+    ledger::{Action, CouponAction, CouponReadSet, Mark, Marked},
     workflows::checkout,
 };
 use hongbao_types::{
-    Code, Coupon, CouponView, List, Refusal, ShareId, TemplateView, filtered_cursor,
+    Code, Coupon, CouponView, Id, List, Paging, Redemption, Refusal, ShareId, TemplateView, Text,
+    filtered_cursor,
 };
 
 use super::{Handles, Plan};
@@ -41,6 +42,11 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
             let mut rows = daemon.read(coupon::read(&daemon.ledger, &wanted)).await?;
             Ok(rows.redemptions.remove(&id).ok_or(Code::NotFound)?)
         }),
+        Request::FindRedemptions { reference, list } => {
+            let (paging, reference) = list.filtered_paging(reference)?;
+            let reference = reference.ok_or(Refusal::invalid("reference: missing"))?;
+            Plan::task(async move |daemon| daemon.read(find(&daemon, reference, paging)).await)
+        }
         Request::Coupon { id } => {
             Plan::task_at(Some(id.log.id()), async move |daemon| show(&daemon, id).await)
         }
@@ -57,6 +63,24 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
             })
         }
     })
+}
+
+async fn find(
+    daemon: &Handles,
+    reference: Text,
+    Paging { limit, cursor }: Paging<Id>,
+) -> Result<List<Redemption>, Failure> {
+    let (mark, before) =
+        (Mark::reference(Marked::Redemption, &reference), cursor.map_or(u64::MAX, Id::bits));
+    let ids = search::marked(&daemon.ledger, &[mark], before, limit + 1).await?;
+    let mut found = Vec::new();
+    if !ids.is_empty() {
+        let wanted =
+            CouponReadSet { redemptions: ids.iter().copied().collect(), ..Default::default() };
+        let mut rows = coupon::read(&daemon.ledger, &wanted).await?;
+        found.extend(ids.iter().filter_map(|id| rows.redemptions.remove(id)));
+    }
+    Ok(List::cut(found, limit, |it| filtered_cursor(it.id, &reference)))
 }
 
 /// A coupon that was just won is posted first, as it is for a checkout that names it.

@@ -1,9 +1,9 @@
 //! The calls for envelopes and campaigns.
 
-use hongbao_mysql::{wallet, webhook};
+use hongbao_mysql::{payout, wallet};
 use hongbao_protocol::{
     answer::Shape,
-    envelope::{Request, routes},
+    envelope::{Claims, Request, routes},
 };
 use hongbao_rules::{
     engine::{Command, LogRequest},
@@ -11,11 +11,11 @@ use hongbao_rules::{
     workflows::{Logs, amend, campaign},
 };
 use hongbao_types::{
-    Amount, Code, Ending, EnvelopeView, Id, Kind, List, NewEnvelope, Paging, Payout, Refusal,
-    ShareId, ShareView, Text, UserId, foreign_cursor,
+    Amount, Claim, Code, Ending, EnvelopeView, Id, Kind, List, NewEnvelope, Paging, Payout,
+    Refusal, ShareId, ShareView, Text, UserId, foreign_cursor,
 };
 
-use super::{Handles, Plan, Routed};
+use super::{Handles, Plan, Routed, search};
 use crate::bus::Work;
 
 pub fn plan(request: Request, key_name: &str) -> Result<Plan, Refusal> {
@@ -28,11 +28,12 @@ pub fn plan(request: Request, key_name: &str) -> Result<Plan, Refusal> {
             let shape = Shape::Peek(claim.user);
             Plan::log(LogRequest::peek(id, claim), shape)
         }
-        Request::ClaimMany { claims } => {
-            let users = claims.iter().map(|claim| Some(claim.as_ref().ok()?.1.user)).collect();
-            let work = |(id, claim)| Work::Log(LogRequest::claim(id, claim));
-            let work = claims.into_iter().map(|claim| claim.map(work)).collect();
-            Plan::new(work, Shape::Batch(users))
+        Request::ClaimMany { claims } => batch(claims, LogRequest::claim, Shape::Batch),
+        Request::PeekMany { peeks } => batch(peeks, LogRequest::peek, Shape::PeekBatch),
+        Request::FindEnvelopes { filter, list } => {
+            let (paging, filter) = list.filtered_paging(filter)?;
+            filter.check()?;
+            Plan::task(async move |daemon| search::find(&daemon, filter, paging).await)
         }
         Request::Send { envelope, key } => Plan::ledger(key, Action::Send(envelope)),
         Request::Envelope { id } => {
@@ -60,6 +61,17 @@ pub fn plan(request: Request, key_name: &str) -> Result<Plan, Refusal> {
             Plan::task_at(Some(id), async move |daemon| shares_of(&daemon, id, user).await)
         }
     })
+}
+
+fn batch(
+    claims: Claims,
+    request: fn(Id, Claim) -> LogRequest,
+    shape: fn(Vec<Option<UserId>>) -> Shape,
+) -> Plan {
+    let users = claims.iter().map(|claim| Some(claim.as_ref().ok()?.1.user)).collect();
+    let work =
+        claims.into_iter().map(|claim| claim.map(|(id, claim)| Work::Log(request(id, claim))));
+    Plan::new(work.collect(), shape(users))
 }
 
 /// Callers refund a payment after `invalid_request`, so a send or a top-up that cannot be read must
@@ -117,21 +129,21 @@ async fn shares(
     Ok(List::cut(items, limit, |share| share.id.to_string()))
 }
 
-/// A user's shares, each with its payout: pending, posted, or delivered to the webhook.
+/// A user's shares, each with its payout.
 async fn shares_of(daemon: &Handles, id: Id, user: UserId) -> Result<List<ShareView>, Refusal> {
     let mut items = daemon.bus.ask(id.log_of(&user), Command::SharesOf(user)).await?.into_shares();
     if !items.is_empty() {
         let posted =
             daemon.read(wallet::claim_events(&daemon.ledger, id, &user, items.len())).await?;
-        let webhook = daemon.read(webhook::state(&daemon.ledger)).await?;
+        let entries =
+            items.iter().filter_map(|it| Some((it.id.to_string(), *posted.get(&it.attempt)?)));
+        let entries: Vec<_> = entries.collect();
+        let mut progress =
+            daemon.read(payout::progress(&daemon.ledger, &entries)).await?.into_iter();
         for share in &mut items {
-            let payout = match posted.get(&share.attempt) {
-                None => Payout::Pending,
-                Some(&event) if event > webhook.delivered => Payout::Posted,
-                Some(_) => Payout::Delivered,
-            };
-            share.payout = Some(payout);
-            share.last_error = webhook.last_error.clone().filter(|_| payout == Payout::Posted);
+            let progress = posted.get(&share.attempt).and_then(|_| progress.next());
+            let (payout, last_error) = progress.unwrap_or((Payout::Pending, None));
+            (share.payout, share.last_error) = (Some(payout), last_error);
         }
     }
     Ok(List { items, next: None })

@@ -2,12 +2,18 @@
 
 use std::{sync::Arc, time::Duration};
 
-use hongbao_mysql::{Database, Failure};
-use hongbao_types::{Code, Currency, Refusal};
+use hongbao_client::Outgoing;
+use hongbao_mysql::{Database, Failure, summary::Runs};
+use hongbao_protocol::call::Call;
+use hongbao_rules::{engine::LogRequest, workflows::Logs};
+use hongbao_types::{Code, Currency, Document, Problem, Refusal, Reply};
+use serde::de::DeserializeOwned;
 use tokio::{sync::Semaphore, time::timeout};
 
+use super::{Plan, plan};
 use crate::{
-    bus::Bus,
+    bus::{Bus, Work},
+    net::target_for_peer,
     tasks::{Ledger, controls::ControlsReader, peers::Introduction, sets::Sets, warn_sparingly},
 };
 
@@ -23,6 +29,7 @@ pub struct Handles {
     pub sets: Arc<Sets>,
     pub controls: Arc<ControlsReader>,
     pub currency: Currency,
+    pub runs: Runs,
     /// The most shares or orders that the configured memory can hold.
     pub shares_max: u64,
     pub introduction: Introduction,
@@ -31,6 +38,39 @@ pub struct Handles {
 }
 
 impl Handles {
+    /// Makes a call of the API, on the daemon that is its home. No scope or limit is checked.
+    pub async fn at_home(
+        self: &Arc<Self>,
+        call: &Call<'_>,
+        key_name: &str,
+    ) -> Result<Document, Refusal> {
+        let Plan { mut work, shape, .. } = plan(call, key_name);
+        let (route, work) = work.pop().ok_or(Code::InvalidRequest)??;
+        let peer = work.home().and_then(|id| self.bus.homes.load().remote(id));
+        let reply = match (work, peer) {
+            (_, Some(peer)) => {
+                let target = &target_for_peer(call.target, route.metric, key_name);
+                self.bus.ask_peer(peer, &Call { target, ..call.clone() }).await
+            }
+            (Work::Task { run, .. }, _) => Reply::from(run(self.clone()).await?),
+            (Work::Log(LogRequest { log, command }), _) => self.bus.ask(log, command).await?,
+            (Work::Ledger(request), _) => self.bus.ask_ledger(*request).await,
+        };
+        Ok(shape.answer([reply].into_iter()))
+    }
+
+    /// The same, for a task that reads the answer.
+    pub async fn call<T: DeserializeOwned>(self: &Arc<Self>, call: Outgoing) -> Result<T, Refusal> {
+        let answer = self.at_home(&call.as_call(), "").await?;
+        let unreadable = |_| Refusal::from(Code::Unknown);
+        if answer.status >= 400 {
+            let Problem { code, detail, .. } =
+                serde_json::from_slice(&answer.body).map_err(unreadable)?;
+            return Err(code.because(detail));
+        }
+        serde_json::from_slice(&answer.body).map_err(unreadable)
+    }
+
     /// Runs a query once few enough others are running. A failure is answered `busy`.
     pub async fn read<T>(
         &self,

@@ -9,7 +9,10 @@ mod blocks;
 mod coupon;
 mod envelope;
 mod handles;
+mod history;
+mod payout;
 mod sale;
+mod search;
 mod wallet;
 
 use std::sync::Arc;

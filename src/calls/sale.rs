@@ -8,7 +8,7 @@ use hongbao_rules::{
 };
 use hongbao_types::{Id, OrderId, Refusal, Text, short_digest};
 
-use super::Plan;
+use super::{Plan, history, search};
 
 pub fn plan(request: Request, key_name: &str) -> Result<Plan, Refusal> {
     let change = |order: OrderId, how| ask(order.sale, SaleCommand::ChangeOrder(order.number, how));
@@ -18,6 +18,15 @@ pub fn plan(request: Request, key_name: &str) -> Result<Plan, Refusal> {
             Plan::log(LogRequest::purchase(id, purchase), shape)
         }
         Request::CreateSale { sale, key } => Plan::ledger(Some(key), Action::Sale(*sale)),
+        Request::FindSales { filter, list } => {
+            let (paging, filter) = list.filtered_paging(filter)?;
+            filter.check()?;
+            Plan::task(async move |daemon| search::find(&daemon, filter, paging).await)
+        }
+        Request::OrdersOf { user, list } => {
+            let paging = list.paging()?;
+            Plan::task(async move |daemon| history::orders(&daemon, user, paging).await)
+        }
         Request::Sale { id } => ask(id, SaleCommand::Show),
         Request::SaleStatus { id } => ask(id, SaleCommand::Status),
         Request::CancelSale { id } => ask(id, SaleCommand::Cancel),

@@ -1,16 +1,27 @@
 //! The calls for wallets, the feed and the statement.
 
-use futures_util::future::join_all;
-use hongbao_mysql::{Failure, feed, ledger, schema::Meta, statement, wallet};
-use hongbao_protocol::wallet::Request;
-use hongbao_rules::{format::Event, ledger::Action};
-use hongbao_types::{EventView, List, Paging, Refusal, Statement, Time, filtered_cursor};
+use std::{num::NonZeroU64, str::FromStr};
 
-use super::{Handles, Plan};
+use futures_util::future::join_all;
+use hongbao_mysql::{Failure, feed, ledger, schema::Meta, search, statement, wallet};
+use hongbao_protocol::wallet::Request;
+use hongbao_rules::{
+    format::{Block, Event},
+    ledger::Action,
+};
+use hongbao_types::{
+    EntryFilter, EntryView, EventView, List, MoneyKind, Paging, PayoutState, Refusal, Span,
+    Statement, Time, filtered_cursor,
+};
+
+use super::{Handles, Plan, history, payout};
 
 /// Closing a period rejects any commit that was decided within it and is still on its way. So it
 /// waits this long, which covers an ordinary commit and the error in any daemon's clock.
 const CLOSE_AFTER_MS: i64 = 1_000;
+
+/// Bounds the blocks that one call searches. Its list may then be short, and goes on from its cursor.
+const READS_MAX: usize = 16;
 
 pub fn plan(request: Request) -> Result<Plan, Refusal> {
     Ok(match request {
@@ -23,22 +34,43 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
         Request::Wallet { user } => {
             Plan::task(async move |daemon| daemon.read(wallet::wallet(&daemon.ledger, &user)).await)
         }
-        Request::Entries { user, kind, list } => {
-            let (paging, kind) = list.filtered_paging(kind)?;
+        Request::Entries { user, kind, from, to, list } => {
+            let filter = EntryFilter { kind, money: None, span: Span { from, to }.checked()? };
+            let (paging, filter) = list.filtered_paging(filter)?;
+            Plan::task(async move |daemon| history::entries(&daemon, user, filter, paging).await)
+        }
+        Request::Summary { user, from, to } => {
+            let span = Span { from, to }.checked()?;
             Plan::task(async move |daemon| {
-                let found =
-                    daemon.read(wallet::entries(&daemon.ledger, &user, kind, paging)).await?;
-                let List { items, next } =
-                    List::cut(found, paging.limit, |(event, _)| filtered_cursor(event, &kind));
-                Ok(List { items: items.iter().map(|(_, entry)| entry.view()).collect(), next })
+                daemon.read(daemon.runs.summary(&daemon.ledger, &user, span)).await
             })
+        }
+        Request::PendingShares { user } => {
+            Plan::task(async move |daemon| history::pending_shares(&daemon, user).await)
+        }
+        Request::AllEntries { from, to, money, list } => {
+            let filter = EntryFilter { kind: None, money, span: Span { from, to }.checked()? };
+            let (paging, filter) = list.filtered_paging(filter)?;
+            Plan::task(async move |daemon| daemon.read(all_entries(&daemon, filter, paging)).await)
+        }
+        Request::ReportPayouts { reports } => {
+            reports.check()?;
+            Plan::task(async move |daemon| payout::report(&daemon, reports.items).await)
+        }
+        Request::FailedPayouts { state, list } => {
+            Refusal::unless(
+                state != Some(PayoutState::Paid),
+                "state: only `failed` ones are listed",
+            )?;
+            let paging = list.paging()?;
+            Plan::task(async move |daemon| payout::failed(&daemon, paging).await)
         }
         Request::Events { list } => {
             let paging = list.paging()?;
             Plan::task(async move |daemon| feed(&daemon, paging).await)
         }
-        Request::Statement { from, to } => {
-            Plan::task(async move |daemon| sum_period(&daemon, from, to).await)
+        Request::Statement { from, to, money } => {
+            Plan::task(async move |daemon| sum_period(&daemon, from, to, money).await)
         }
         Request::Currency {} => Plan::task(async |daemon| Ok(daemon.currency.clone())),
     })
@@ -54,15 +86,67 @@ async fn feed(daemon: &Handles, paging: Paging<u64>) -> Result<List<EventView>, 
     let (after, mut items) = (paging.cursor.unwrap_or(0), Vec::new());
     if events_after(daemon, after).await? > 0 {
         let events = daemon.read(feed::after(&daemon.ledger, after, paging.limit)).await?;
-        items.extend(events.iter().map(Event::view));
+        items = daemon.read(feed::views(&daemon.ledger, &events)).await?;
     }
     Ok(List { next: Some((after + items.len() as u64).to_string()), items })
+}
+
+/// The numbers in the feed that a list of entries has yet to read: from the first, up to the second.
+struct Unread(u64, u64);
+
+impl FromStr for Unread {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let (next, end) = text.split_once('-').ok_or(())?;
+        Ok(Self(next.parse::<NonZeroU64>().map_err(drop)?.get(), end.parse().map_err(drop)?))
+    }
+}
+
+/// The list ends with what had been posted when it began.
+async fn all_entries(
+    daemon: &Handles,
+    filter: EntryFilter,
+    paging: Paging<Unread>,
+) -> Result<List<EntryView>, Failure> {
+    let (ledger, mut items) = (&daemon.ledger, Vec::new());
+    let mut unread = match paging.cursor {
+        Some(Unread(next, end)) => next..end,
+        None => statement::events_of(ledger, filter.span, filter.money).await?,
+    };
+    for _ in 0..READS_MAX {
+        if unread.is_empty() || items.len() == paging.limit {
+            break;
+        }
+        let count = (unread.end - unread.start).min(Block::EVENTS_MAX as u64) as usize;
+        let events = feed::after(ledger, unread.start - 1, count).await?;
+        let envelopes = search::envelopes(ledger, events.iter().map(Event::source)).await?;
+        unread.end = if events.is_empty() { unread.start } else { unread.end };
+        for event in events {
+            if items.len() == paging.limit {
+                break;
+            }
+            let entry = event
+                .entry()
+                .filter(|it| filter.span.contains(it.at))
+                .map(|it| it.view(&envelopes));
+            items.extend(entry.filter(|it| filter.money.is_none_or(|money| money == it.money)));
+            unread.start += 1;
+        }
+        // Another read would be mostly wasted.
+        if items.len() > paging.limit / 2 {
+            break;
+        }
+    }
+    let next = format!("{}-{}", unread.start, unread.end);
+    Ok(List { items, next: (!unread.is_empty()).then(|| filtered_cursor(next, &filter)) })
 }
 
 async fn sum_period(
     daemon: &Handles,
     from: Option<Time>,
     to: Option<Time>,
+    money: Option<MoneyKind>,
 ) -> Result<Statement, Refusal> {
     let now = daemon.bus.clock.now().at;
     let (from, to) = (from.unwrap_or_default(), to.unwrap_or(now));
@@ -70,7 +154,7 @@ async fn sum_period(
     // The sums are read last, so that they include all that was found to be settled.
     let is_over = to.0 + CLOSE_AFTER_MS <= now.0;
     let complete = is_over && daemon.read(close_period(daemon, to)).await == Ok(true);
-    let [start, end] = daemon.read(statement::before(&daemon.ledger, [from, to])).await?;
+    let [start, end] = daemon.read(statement::before(&daemon.ledger, [from, to], money)).await?;
     Ok(Statement::between((from, start), (to, end), complete))
 }
 

@@ -74,6 +74,7 @@ impl Realm {
             sets: Arc::new(Sets::new(bus.clone(), database.clone())),
             controls: Arc::new(controls),
             currency: identity.currency,
+            runs: Default::default(),
             shares_max: ((config.cache_mib as u64) << 20) / CLAIM_BYTES,
             introduction: peers.introduction.clone(),
             reads: Semaphore::new(READS_MAX),

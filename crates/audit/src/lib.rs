@@ -171,6 +171,7 @@ impl<'a> Audit<'a> {
         self.begin("orders");
         self.check_requests(&mut coupons, checksums).await?;
         self.begin("events");
+        statement.read_sponsored(&self).await?;
         self.check_feed(&logs, &mut statement, &coupons, &mut top_ups, checksums).await?;
         statement.explain(&self);
         top_ups.explain(&self);

@@ -331,6 +331,9 @@ impl Logs<'_> {
                     format!("{what} has no entry, and none is on its way"),
                 );
             }
+            Event::Finished(event) => {
+                audit.found(event.envelope, "its finish is not in the feed, nor on its way");
+            }
             Event::Sale(event) => {
                 audit.found(
                     event.sale,

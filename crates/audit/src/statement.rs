@@ -3,28 +3,34 @@
 //! Each row adds its numbers, times a hash of its key, to the checksum of its chunk. That is linear,
 //! so each entry can subtract its own part, in any order. A chunk of correct rows ends at zero.
 
-use ahash::RandomState;
+use ahash::{AHashSet, RandomState};
 use hongbao_mysql::{
     Failure,
     audit::ledger::{self, CHUNK_ROWS},
     statement::{self, Bucket},
 };
 use hongbao_rules::format::Entry;
-use hongbao_types::{Flow, Time};
+use hongbao_types::{Flow, Id, Time};
 
 use crate::{Audit, chunks::Chunks, report::Subject};
 
 pub struct Statement {
     hasher: RandomState,
     weights: [u64; 3],
+    /// The envelopes of coupons.
+    sponsored: AHashSet<Id>,
     /// For each chunk: the last event that it includes, and what is left of its checksum.
     chunks: Chunks<Bucket, (u64, u64)>,
 }
 
 impl Statement {
     pub async fn read(audit: &Audit<'_>) -> Result<Self, Failure> {
-        let mut all =
-            Self { hasher: audit.hasher.clone(), weights: rand::random(), chunks: Chunks::new() };
+        let mut all = Self {
+            hasher: audit.hasher.clone(),
+            weights: rand::random(),
+            sponsored: AHashSet::new(),
+            chunks: Chunks::new(),
+        };
         loop {
             let (rows, as_of) =
                 audit.read(|| ledger::flows(audit.sources.ledger, all.chunks.end())).await?;
@@ -38,6 +44,17 @@ impl Statement {
         }
     }
 
+    /// Call after the cut, so that it has the envelopes of all the events.
+    pub async fn read_sponsored(&mut self, audit: &Audit<'_>) -> Result<(), Failure> {
+        let mut after = None;
+        loop {
+            let envelopes = audit.read(|| ledger::sponsored(audit.sources.ledger, after)).await?;
+            let Some(&last) = envelopes.last() else { return Ok(()) };
+            after = Some(last);
+            self.sponsored.extend(envelopes);
+        }
+    }
+
     fn weigh(&self, bucket: &Bucket, Flow { funded, claimed, refunded }: Flow) -> u64 {
         let numbers = [funded, claimed, refunded].into_iter().zip(self.weights);
         let weighted = numbers.map(|(n, weight)| (n as u64).wrapping_mul(weight | 1));
@@ -46,7 +63,8 @@ impl Statement {
 
     pub fn remove(&mut self, event: u64, entry: &Entry) {
         let Some(flow) = entry.flow() else { return };
-        for bucket in statement::buckets(entry.at) {
+        let money = entry.money(|envelope| self.sponsored.contains(&envelope));
+        for bucket in statement::buckets(entry.at, money as u8) {
             let weight = self.weigh(&bucket, flow);
             let (as_of, sum) = self.chunks.at_mut(&bucket);
             if event <= *as_of {
@@ -57,10 +75,10 @@ impl Statement {
 
     pub fn explain(&self, audit: &Audit) {
         for (after, _) in self.chunks.iter().filter(|(_, (_, sum))| *sum != 0) {
-            let (size_ms, start) = after.copied().unwrap_or((1, Time(0)));
+            let (size_ms, start, _) = after.copied().unwrap_or((1, Time(0), 0));
             let problem = format!(
                 "the statement's sums are not those of the entries, within {CHUNK_ROWS} rows of \
-                 `flows` from size_ms {size_ms} and starts_at {}",
+                 `flow_rows` from size_ms {size_ms} and starts_at {}",
                 start.0
             );
             audit.found(Subject::default(), problem);

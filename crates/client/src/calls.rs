@@ -7,10 +7,12 @@ use hongbao_protocol::{
     coupon, envelope,
     frame::{self, kind},
     route::Route,
+    wallet,
 };
 use hongbao_types::{
-    Checkout, Claim, CouponView, Document, Hold, Id, List, ListOptions, NewEnvelope, OrderId,
-    OrderView, Purchase, Quote, Redemption, Reply, Share, Terms, Text, Token, UserId,
+    Checkout, Claim, CouponView, Document, EntryKind, EntryView, FailedPayout, Hold, Id, List,
+    ListOptions, NewEnvelope, OrderId, OrderView, Purchase, Quote, Redemption, Reply, Share,
+    Statement, Terms, Text, Time, Token, UserId,
 };
 use http::Method;
 use serde::{Serialize, de::DeserializeOwned};
@@ -95,6 +97,11 @@ impl Client {
         }
     }
 
+    /// Makes the peeks at once, and returns the result of each, in order.
+    pub async fn peek_many(&self, claims: &[(Id, Claim)]) -> Vec<Result<Peek, Error>> {
+        join_all(claims.iter().map(|(envelope, claim)| self.peek(*envelope, claim))).await
+    }
+
     async fn open(&self, kind: u16, envelope: Id, claim: &Claim) -> Result<Reply, Error> {
         self.request(|out, id| {
             frame::put_claim(out, id, kind, envelope, claim);
@@ -140,6 +147,30 @@ impl Client {
     /// Gives a hold's coupons back. A redemption in another state is answered as it is.
     pub async fn cancel_redemption(&self, id: Id) -> Result<Redemption, Error> {
         Ok(Outgoing::to(&coupon::routes::CancelRedemption).path_value(id).send(self).await?.value)
+    }
+
+    /// Lists a user's entries, newest first.
+    pub async fn entries(
+        &self,
+        user: &UserId,
+        kind: Option<EntryKind>,
+        list: &ListOptions,
+    ) -> Result<List<EntryView>, Error> {
+        self.entries_between(user, kind, None, None, list).await
+    }
+
+    /// Sums all the money held in envelopes. By default `from` is the beginning, and `to` is now.
+    pub async fn statement(
+        &self,
+        from: Option<Time>,
+        to: Option<Time>,
+    ) -> Result<Statement, Error> {
+        self.statement_of(from, to, None).await
+    }
+
+    /// Lists the entries whose payout failed, until they are paid.
+    pub async fn failed_payouts(&self, list: &ListOptions) -> Result<List<FailedPayout>, Error> {
+        Ok(Outgoing::to(&wallet::routes::FailedPayouts).query(list).send(self).await?.value)
     }
 
     /// Whether the send would succeed now, and with what terms. Nothing is sent.

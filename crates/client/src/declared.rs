@@ -41,6 +41,8 @@ macro_rules! argument {
     ($call:ident, $name:ident: TimeParam) => { argument!($call, $name: Param) };
     ($call:ident, $name:ident: ListOptions) => { $call.query($name) };
     ($call:ident, $name:ident: OrderFilter) => { $call.query($name) };
+    ($call:ident, $name:ident: EnvelopeFilter) => { $call.query($name) };
+    ($call:ident, $name:ident: SaleFilter) => { $call.query($name) };
     ($call:ident, $name:ident: Key) => { $call.key($name) };
     ($call:ident, $name:ident: KeyOrDryRun) => { $call.key($name) };
     ($call:ident, $name:ident: OrderId) => { $call.path_value($name.sale).path_value($name) };

@@ -3,13 +3,13 @@
 
 use ahash::AHashMap;
 use hongbao_types::{
-    Amount, BlockView, Caps, Class, Controls, Paging, Paused, Settings, Time, UserId,
+    Amount, BlockView, Caps, Class, Controls, Paging, Paused, Settings, Time, UserId, UtcOffset,
 };
 
 use crate::{
     Database, Failure,
     results::{Row, from_row},
-    sql::{list, or_true, sql},
+    sql::{Json, list, or_true, sql},
 };
 
 from_row! { BlockView { user, blocked_at } }
@@ -18,14 +18,20 @@ from_row! { Paused { lists, sends, claims } }
 from_row! {
     Caps: |row| {
         let mut cap = || Some(row.get::<Option<u64>>()?.and_then(Amount::new));
-        Some(Self { envelope_total: cap()?, daily_total: cap()?, daily_count: row.get()? })
+        let (envelope_total, daily_total, daily_count) = (cap()?, cap()?, row.get()?);
+        let utc_offset = row.get::<Option<i64>>()?.map(|minutes| UtcOffset { minutes: minutes as i16 });
+        Some(Self { envelope_total, daily_total, daily_count, utc_offset, exempt_senders: row.json() })
     };
 }
 
 /// The current controls, or `None` if `known` is still current.
 pub async fn read(ledger: &Database, known: &Controls) -> Result<Option<Controls>, Failure> {
-    let sql = "SELECT version, pause_lists, pause_sends, pause_claims, \
-        envelope_total, daily_total, daily_count FROM controls WHERE id = 1";
+    let sql = sql! {
+        "SELECT version, pause_lists, pause_sends, pause_claims, \
+        envelope_total, daily_total, daily_count, utc_offset_minutes, \
+        IF(version = {known}, NULL, exempt_senders) FROM controls WHERE id = 1",
+        known = known.version
+    };
     let (version, settings) = ledger.run_idempotent(sql).await?.one("row of `controls`")?;
     if known.version == version {
         return Ok(None);
@@ -54,11 +60,13 @@ pub async fn pause(ledger: &Database, class: Class, is_paused: bool) -> Result<(
     ledger.run(sql).await.map(drop)
 }
 
-pub async fn set_caps(ledger: &Database, caps: Caps) -> Result<(), Failure> {
+pub async fn set_caps(ledger: &Database, caps: &Caps) -> Result<(), Failure> {
     let sql = sql! {
         "UPDATE controls SET version = version + 1, envelope_total = {envelope}, \
-         daily_total = {total}, daily_count = {count} WHERE id = 1",
-        envelope = caps.envelope_total, total = caps.daily_total, count = caps.daily_count
+         daily_total = {total}, daily_count = {count}, utc_offset_minutes = {offset}, \
+         exempt_senders = {exempt} WHERE id = 1",
+        envelope = caps.envelope_total, total = caps.daily_total, count = caps.daily_count,
+        offset = caps.utc_offset.map(|it| i64::from(it.minutes)), exempt = caps.exempt_senders.as_ref().map(Json)
     };
     ledger.run(sql).await.map(drop)
 }

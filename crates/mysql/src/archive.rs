@@ -206,6 +206,11 @@ impl<'a> Archiver<'a> {
         if self.set.run_idempotent(sql!("SELECT 1 FROM {cold} LIMIT 1", cold)).await?.has_rows()? {
             return Ok(());
         }
+        // Release 0.1.0 may have made the table, and then stopped. It lacks an index then.
+        let has_index = sql!("SHOW INDEX FROM {cold} WHERE Key_name = 'by_state'", cold);
+        if table == "envelopes" && !self.set.run_idempotent(has_index).await?.has_rows()? {
+            self.set.run_slow(sql!("ALTER TABLE {cold} ADD KEY by_state (state)", cold)).await?;
+        }
         let change = sql!("EXCHANGE PARTITION d{day} WITH TABLE {cold}", day, cold);
         self.alter(table, Some(&cold), change).await
     }

@@ -2,10 +2,12 @@
 
 use ahash::AHashMap;
 use hongbao_rules::format::{Block, Event};
+use hongbao_types::EventView;
 
 use crate::{
     Database, Failure, ledger,
     results::from_row,
+    search,
     sql::{Joined, list, sql},
 };
 
@@ -77,6 +79,12 @@ pub async fn after(ledger: &Database, after: u64, limit: usize) -> Result<Vec<Ev
         ledger::flush(ledger).await?;
     }
     Ok(events)
+}
+
+/// The events as callers see them.
+pub async fn views(ledger: &Database, events: &[Event]) -> Result<Vec<EventView>, Failure> {
+    let envelopes = search::envelopes(ledger, events.iter().map(Event::source)).await?;
+    Ok(events.iter().map(|event| event.view(&envelopes)).collect())
 }
 
 /// The number of the newest event.

@@ -3,7 +3,7 @@
 use hongbao_rules::{
     format::{Block, Event, slot_of},
     ledger::{Fold, InboxKey, InboxRow, Waiting},
-    workflows::InboxStorage,
+    workflows::{InboxStorage, fold::fold_rows},
 };
 use hongbao_types::UserId;
 
@@ -51,6 +51,18 @@ pub(super) fn parse_credits(results: &mut Results) -> Result<Vec<(UserId, Option
         let credit = |(_, event): &(u32, Event)| Some(event.entry()?.effect().balance);
         Some((user, block.unpack_for(&user).map(|events| events.iter().filter_map(credit).sum())))
     })
+}
+
+/// Folds what waits for one user now.
+pub(super) async fn fold_user(ledger: &Database, user: &UserId) -> Result<(), Failure> {
+    let waiting: Vec<_> =
+        ledger.run_idempotent(select_of(user, "TRUE")).await?.rows("row of `inbox`")?;
+    for rows in waiting.chunks(8) {
+        if fold_rows(ledger, rows).await?.bad_rows > 0 {
+            return Err(Failure::malformed("row of `inbox`"));
+        }
+    }
+    Ok(())
 }
 
 /// How many entries are in the inbox.
@@ -118,18 +130,24 @@ impl InboxStorage for Database {
             slot, event, it.source, &it.user, it.kind as u8, it.attempt, it.position,
             it.amount, it.external, it.at, &it.reference, &it.payment_id, it.coupon,
         )));
-        sql!(
-            sql,
-            "INSERT INTO entry_rows (slot,{ENTRY_COLUMNS}) VALUES {rows}",
-            ENTRY_COLUMNS,
-            rows
-        );
+        if !fold.entries.is_empty() {
+            sql! {sql, "INSERT INTO entry_rows (slot,{ENTRY_COLUMNS}) VALUES {rows}", ENTRY_COLUMNS, rows}
+        }
+        if !fold.notes.is_empty() {
+            let rows = fold.notes.iter().map(|(slot, event, it)| {
+                (slot, &it.user, it.kind as u8, event, it.source, it.at, it.number, "0,0,0")
+            });
+            sql! {sql,
+                "INSERT INTO entry_rows (slot,user,kind,event,source,at,position,attempt,amount,`external`) VALUES {rows}",
+                rows = list(rows)
+            }
+        }
         // Wallets come last, because debits wait for their locks.
         wallet::add(&mut sql, &fold.wallets);
         sql!(
             sql,
             "UPDATE folded SET entries = entries + {count} WHERE id = 1; COMMIT",
-            count = fold.entries.len()
+            count = fold.rows()
         );
         self.run(sql).await.map(drop)
     }

@@ -18,13 +18,16 @@ pub mod load;
 mod migrations;
 pub mod outbox;
 pub mod partitions;
+pub mod payout;
 pub mod placement;
 mod results;
 pub mod schema;
+pub mod search;
 mod space;
 mod sql;
 pub mod statement;
 pub mod storage;
+pub mod summary;
 pub mod wallet;
 pub mod webhook;
 

@@ -5,7 +5,7 @@ use hongbao_rules::{
     engine::{Fetch, Stored},
     format::{Page, Row, RowState},
 };
-use hongbao_types::{Amount, Id, Kind, LogId, SetId, Time};
+use hongbao_types::{Amount, LogId, Time};
 
 use crate::{
     Database, Failure,
@@ -121,23 +121,4 @@ pub async fn due(
         now, after = or_true(after), limit
     };
     set.run_idempotent(sql).await?.rows("row")
-}
-
-/// The sales in this SET that may have held orders: those with any page that are due or frozen.
-pub async fn sales_with_holds(set: &Database, number: SetId) -> Result<Vec<Id>, Failure> {
-    let sql = "SELECT MIN(id), MAX(id) FROM envelopes";
-    let (Some::<Id>(first), Some::<Id>(last)) = set.run_idempotent(sql).await?.one("id")? else {
-        return Ok(Vec::new());
-    };
-    // The sales of one day have neighbouring ids, so no envelope's row is read.
-    let ranges = (first.day()..=last.day()).map(|day| {
-        let id = |serial| Id::new(Time(day * Time::DAY_MS), number, Kind::Sale, serial);
-        sql!("id BETWEEN {first} AND {last}", first = id(0), last = id(u64::MAX))
-    });
-    let sql = sql! {
-        "SELECT id FROM envelopes FORCE INDEX (PRIMARY) \
-         WHERE ({ranges}) AND version > 0 AND (due_at IS NOT NULL OR state = {frozen})",
-        ranges = Joined(" OR ", ranges), frozen = RowState::Frozen as u8
-    };
-    set.run_idempotent(sql).await?.rows("id")
 }

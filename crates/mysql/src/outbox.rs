@@ -1,14 +1,14 @@
 //! A SET's side of settlement: the pages that are not yet known to be posted to the ledger.
 
 use hongbao_rules::format::{Page, Version};
-use hongbao_types::{LogId, Time};
+use hongbao_types::{LogId, Time, UserId};
 
 use crate::{
     Database, Failure,
     database::Session,
     load::PAGE_COLUMNS,
     schema::{self, SETTLEMENT_LOCK_ROW},
-    sql::{Sql, Value, list, sql},
+    sql::{Json, Sql, Value, list, sql},
 };
 
 const ROUND_ROWS: usize = 8_192;
@@ -117,6 +117,21 @@ impl Round<'_> {
         sql!(sql, "DELETE FROM outbox WHERE id IN ({rows});COMMIT", rows = list(&self.rows));
         self.session.finish(sql).await.map(drop)
     }
+}
+
+/// Some of the newest unsettled pages that may name this user. The outbox has a few seconds of
+/// commits unless settlement is stuck, and the limits bound the search even then.
+pub async fn pages_naming(set: &Database, user: &UserId) -> Result<Vec<Page>, Failure> {
+    let sql = sql! {
+        "SELECT p.id, p.part, p.version, format, key_id, previous, mac, body \
+         FROM (SELECT pages FROM outbox ORDER BY id DESC LIMIT 1024) o \
+         JOIN JSON_TABLE(o.pages, '$[*]' COLUMNS (id BIGINT UNSIGNED PATH '$[0]', \
+           part TINYINT UNSIGNED PATH '$[1]', version BIGINT UNSIGNED PATH '$[2]')) j \
+         STRAIGHT_JOIN pages p FORCE INDEX (PRIMARY) \
+         ON p.id = j.id AND p.part = j.part AND p.version = j.version WHERE INSTR(body, {user}) LIMIT 100",
+        user = Json(user)
+    };
+    set.run_idempotent(sql).await?.rows("page")
 }
 
 /// How many events wait to be settled, and the time of the oldest.

@@ -1,69 +1,120 @@
 //! The statement: sums of the money that moved, by time, and the closing of a period.
 //!
 //! Each movement is added to one bucket of each size. So the total before any millisecond is a sum
-//! of fewer than a thousand buckets of each size.
+//! of fewer than a thousand buckets of each size. The buckets also say where in the feed the entries
+//! of their time are.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
-use hongbao_rules::format::Entry;
-use hongbao_types::{Flow, Id, Time};
+use hongbao_rules::ledger::Postings;
+use hongbao_types::{Flow, Id, MoneyKind, Span, Time};
 
 use crate::{
     Database, Failure,
     results::from_row,
     schema::{CLOSED_UNTIL_ROW, NOW},
-    sql::{Joined, Sql, Value, list, sql},
+    sql::{Joined, Sql, Value, list, or_true, sql},
 };
 
 const SIZES_MS: [i64; 4] = [1_000_000_000, 1_000_000, 1_000, 1];
 
-/// A span of time: its size in milliseconds, and its start.
-pub type Bucket = (i64, Time);
+/// A row's key: the size of its span in milliseconds, the span's start, and the kind of money.
+pub type Bucket = (i64, Time, u8);
 
 from_row! { Flow { funded, claimed, refunded } }
 
-pub fn buckets(at: Time) -> [Bucket; 4] {
-    SIZES_MS.map(|size| (size, Time(at.0 - at.0.rem_euclid(size))))
+pub fn buckets(at: Time, money: u8) -> [Bucket; 4] {
+    SIZES_MS.map(|size| (size, Time(at.0 - at.0.rem_euclid(size)), money))
 }
 
 /// Adds the entries to the sums, as part of the ledger's commit. Every commit adds to the largest
-/// buckets, so those are locked last.
-pub(super) fn add_flows<'a>(sql: &mut Sql, entries: impl Iterator<Item = &'a Entry>) {
-    let mut instants = BTreeMap::<Time, Flow>::new();
-    for (at, flow) in entries.filter_map(|entry| Some((entry.at, entry.flow()?))) {
-        instants.entry(at).or_default().add(flow);
+/// buckets, so those are locked last. All of its events have numbers above `since`.
+pub(super) fn add_flows(sql: &mut Sql, postings: &Postings, since: u64) {
+    let mut instants = BTreeMap::<(Time, u8), Flow>::new();
+    for entry in postings.entries() {
+        let flow = entry.flow().unwrap_or_default();
+        instants.entry((entry.at, postings.money_of(entry) as u8)).or_default().add(flow);
     }
     let mut sums = BTreeMap::<Bucket, Flow>::new();
-    for (at, flow) in instants {
-        buckets(at).into_iter().for_each(|bucket| sums.entry(bucket).or_default().add(flow));
+    for ((at, money), flow) in instants {
+        // An entry that adds to no sum only has to be found, and that is done by the second.
+        let needed =
+            buckets(at, money).into_iter().filter(|it| it.0 > 1 || flow != Flow::default());
+        needed.for_each(|bucket| sums.entry(bucket).or_default().add(flow));
     }
     if !sums.is_empty() {
+        let batch = postings.counters.batch;
+        let rows = sums.iter().map(|((size, start, money), it)| {
+            (size, start, money, it.funded, it.claimed, it.refunded, since, batch)
+        });
         sql! {sql,
-            "INSERT INTO flows (size_ms,starts_at,funded,claimed,refunded) VALUES {rows} \
-             ON DUPLICATE KEY UPDATE funded = funded + VALUES(funded), \
-             claimed = claimed + VALUES(claimed), refunded = refunded + VALUES(refunded)",
-            rows = list(sums.iter().map(|((size, start), it)| (size, start, it.funded, it.claimed, it.refunded)))
+            "INSERT INTO flow_rows (size_ms,starts_at,money,funded,claimed,refunded,since,last_batch) \
+             VALUES {rows} ON DUPLICATE KEY UPDATE funded = funded + VALUES(funded), \
+             claimed = claimed + VALUES(claimed), refunded = refunded + VALUES(refunded), \
+             last_batch = VALUES(last_batch)",
+            rows = list(rows)
         }
     }
 }
 
 /// The money that moved before each of two times, from one snapshot.
-pub async fn before(ledger: &Database, times: [Time; 2]) -> Result<[Flow; 2], Failure> {
+pub async fn before(
+    ledger: &Database,
+    times: [Time; 2],
+    money: Option<MoneyKind>,
+) -> Result<[Flow; 2], Failure> {
     let sums = times.into_iter().enumerate().map(|(n, time)| {
-        let mut covered = Time(0);
-        let ranges = buckets(time.max(covered)).map(|(size, to)| {
-            let from = std::mem::replace(&mut covered, to);
-            sql!("size_ms = {size} AND starts_at >= {from} AND starts_at < {to}", size, from, to)
-        });
         sql! {
             "SELECT COALESCE(SUM(funded), 0), COALESCE(SUM(claimed), 0), COALESCE(SUM(refunded), 0), \
-             {n} n FROM flows WHERE {ranges}",
-            n, ranges = Joined(" OR ", &ranges)
+             {n} n FROM flow_rows FORCE INDEX (PRIMARY) WHERE {covering}",
+            n, covering = covering(0, time.0.max(0), money)
         }
     });
     let sql = sql!("{sums} ORDER BY n", sums = Joined(" UNION ALL ", sums));
     let flows = ledger.run_idempotent(sql).await?.rows("sum")?;
     flows.try_into().map_err(|_| Failure::malformed("sum"))
+}
+
+/// Numbers in the feed that include those of all the span's entries, and few others.
+pub async fn events_of(
+    ledger: &Database,
+    span: Span,
+    money: Option<MoneyKind>,
+) -> Result<Range<u64>, Failure> {
+    let (from, to) = span.ends();
+    let sql = sql! {
+        "SELECT COALESCE(MIN(since) + 1, 0), COALESCE(MAX(last) + 1, 0) FROM flow_rows FORCE INDEX (PRIMARY) \
+         STRAIGHT_JOIN commits ON batch = last_batch WHERE {covering}",
+        covering = covering(from.0 - from.0 % 1_000, to.0 + 999 - (to.0 + 999) % 1_000, money)
+    };
+    let (first, end) = ledger.run_idempotent(sql).await?.one("row of `flow_rows`")?;
+    Ok(first..end)
+}
+
+/// The condition that finds the fewest buckets that make up the time from `from` to `to`.
+fn covering(mut from: i64, mut to: i64, money: Option<MoneyKind>) -> Sql {
+    let mut ranges = Vec::new();
+    for size in SIZES_MS.into_iter().rev() {
+        let mut add = |from: i64, to: i64| {
+            ranges.push(sql!(
+                "size_ms = {size} AND starts_at >= {from} AND starts_at < {to}",
+                size,
+                from,
+                to
+            ));
+        };
+        let larger = size * 1_000;
+        let (inner_from, inner_to) = (from + (-from).rem_euclid(larger), to - to % larger);
+        if size == SIZES_MS[0] || inner_from >= inner_to {
+            add(from, to);
+            break;
+        }
+        add(from, inner_from);
+        add(inner_to, to);
+        (from, to) = (inner_from, inner_to);
+    }
+    let money = or_true(money.map(|money| sql!("money = {money}", money = money as u8)));
+    sql!("({ranges}) AND {money}", ranges = Joined(" OR ", &ranges), money)
 }
 
 /// For the guard of a SET's commit, which comes after its outbox row: counts 1 if `decided_at` is in

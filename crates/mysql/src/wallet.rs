@@ -1,14 +1,14 @@
 //! Wallets and entries. A user's are their rows, and what waits for them in the inbox.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, ops::Range};
 
 use ahash::AHashMap;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use hongbao_rules::{
-    format::{Entry, Slot, slot_of},
-    ledger::Waiting,
+    format::{Entry, Event, Slot, slot_of},
+    ledger::{Note, NoteKind, Waiting},
 };
-use hongbao_types::{EntryKind, Id, Paging, Total, UserId, Wallet};
+use hongbao_types::{EntryFilter, EntryKind, Id, OrderId, Paging, Total, UserId, Wallet};
 
 use crate::{
     Database, Failure, inbox,
@@ -32,6 +32,7 @@ pub(super) const WALLET_COLUMNS: &str =
     "balance,sent_count,sent_amount,received_count,received_amount";
 from_row! { Wallet { balance, sent, received } }
 from_row! { Total { count, amount } }
+from_row! { OrderId { sale, number } }
 
 /// What to add to a wallet.
 type Change = (Slot, UserId, Wallet);
@@ -96,20 +97,24 @@ pub(super) fn is_of(user: &UserId) -> Sql {
     sql!("slot = {slot} AND user = {user}", slot = slot_of(user.as_bytes()), user)
 }
 
-/// Runs `select`, and reads the user's entries in the inbox rows that meet `condition`. Both see the
+/// Runs `select`, and reads the user's events in the inbox rows that meet `condition`. Both see the
 /// same instant, since a fold moves entries from one to the other.
-async fn read_with_inbox(
+pub(super) async fn read_with_inbox(
     ledger: &Database,
     user: &UserId,
     condition: &'static str,
     select: Sql,
-) -> Result<(Vec<(u64, Entry)>, Results), Failure> {
+) -> Result<(Vec<(u64, Event)>, Results), Failure> {
     let waiting = inbox::select_of(user, condition);
     let sql = sql!("{BEGIN_SNAPSHOT};{waiting};{select};COMMIT", BEGIN_SNAPSHOT, waiting, select);
     let mut results = ledger.run_idempotent(sql).await?;
     let found: Vec<Vec<_>> =
-        results.parse("row of `inbox`", |row| row.get::<Waiting>()?.entries(Some(user)))?;
+        results.parse("row of `inbox`", |row| row.get::<Waiting>()?.events(Some(user)))?;
     Ok((found.into_iter().flatten().collect(), results))
+}
+
+fn entries_among(events: Vec<(u64, Event)>) -> Vec<(u64, Entry)> {
+    events.into_iter().filter_map(|(number, event)| Some((number, event.into_entry()?))).collect()
 }
 
 pub async fn wallet(ledger: &Database, user: &UserId) -> Result<Wallet, Failure> {
@@ -120,28 +125,35 @@ pub async fn wallet(ledger: &Database, user: &UserId) -> Result<Wallet, Failure>
     );
     let (waiting, mut results) = read_with_inbox(ledger, user, "i.is_applied = 0", sql).await?;
     let mut wallet: Wallet = results.first()?.unwrap_or_default();
-    waiting.iter().for_each(|(_, entry)| wallet.add(entry.effect()));
+    entries_among(waiting).iter().for_each(|(_, entry)| wallet.add(entry.effect()));
     Ok(wallet)
 }
 
-/// Up to `limit + 1` entries, newest first, each with its number in the feed.
+/// Up to `limit + 1` entries, newest first, each with its number in the feed. Only the numbers among
+/// `events` are searched.
 ///
 /// The rows are sorted by user and kind. So without a `kind`, the query merges the newest numbers
 /// of each kind, and reads whole rows only for those that remain.
 pub async fn entries(
     ledger: &Database,
     user: &UserId,
-    kind: Option<EntryKind>,
+    EntryFilter { kind, span, .. }: EntryFilter,
+    events: Range<u64>,
     paging: Paging<u64>,
 ) -> Result<Vec<(u64, Entry)>, Failure> {
     let (before, limit, of_user) =
         (paging.cursor.unwrap_or(u64::MAX), paging.limit + 1, is_of(user));
+    let (from, to) = span.ends();
+    let within = sql! {
+        "event >= {first} AND event < {end} AND at >= {from} AND at < {to}",
+        first = events.start, end = events.end.min(before), from, to
+    };
     let is_wanted = |each: EntryKind| kind.is_none_or(|kind| kind == each);
     let keys = EntryKind::ALL.iter().filter(|each| is_wanted(**each)).map(|kind| {
         sql! {
             "(SELECT kind k, event n FROM entry_rows FORCE INDEX (PRIMARY) \
-             WHERE {of_user} AND kind = {kind} AND event < {before} ORDER BY event DESC LIMIT {limit})",
-            of_user, kind = *kind as u8, before, limit
+             WHERE {of_user} AND kind = {kind} AND {within} ORDER BY event DESC LIMIT {limit})",
+            of_user, kind = *kind as u8, within, limit
         }
     });
     let merge =
@@ -151,9 +163,39 @@ pub async fn entries(
          ON {of_user} AND kind = k AND event = n",
         ENTRY_COLUMNS, keys = Joined(" UNION ALL ", keys), merge, of_user
     };
-    let (mut found, mut results) = read_with_inbox(ledger, user, "TRUE", sql).await?;
-    found.retain(|(event, entry)| *event < before && is_wanted(entry.kind));
+    let (waiting, mut results) = read_with_inbox(ledger, user, "TRUE", sql).await?;
+    let mut found = entries_among(waiting);
+    found.retain(|(event, entry)| {
+        *event < before && is_wanted(entry.kind) && span.contains(entry.at)
+    });
     found.append(&mut results.rows("entry")?);
+    found.sort_unstable_by_key(|(event, _)| Reverse(*event));
+    found.truncate(limit);
+    Ok(found)
+}
+
+/// Up to `limit + 1` of a user's orders in all sales, newest first, each with its number in the feed.
+pub async fn orders(
+    ledger: &Database,
+    user: &UserId,
+    paging: Paging<u64>,
+) -> Result<Vec<(u64, OrderId)>, Failure> {
+    let (before, limit) = (paging.cursor.unwrap_or(u64::MAX), paging.limit + 1);
+    let sql = sql! {
+        "SELECT event,source,position FROM entry_rows FORCE INDEX (PRIMARY) \
+         WHERE {of_user} AND kind = {kind} AND event < {before} ORDER BY event DESC LIMIT {limit}",
+        of_user = is_of(user), kind = NoteKind::Order as u8, before, limit
+    };
+    let (waiting, mut results) = read_with_inbox(ledger, user, "i.is_applied = 0", sql).await?;
+    let mut found: Vec<(u64, OrderId)> = results.rows("note")?;
+    for (event, note) in
+        waiting.iter().filter_map(|(number, event)| Some((*number, Note::of(event)?)))
+    {
+        let is_wanted = event < before && note.kind == NoteKind::Order;
+        found.extend(
+            is_wanted.then_some((event, OrderId { sale: note.source, number: note.number })),
+        );
+    }
     found.sort_unstable_by_key(|(event, _)| Reverse(*event));
     found.truncate(limit);
     Ok(found)
@@ -177,7 +219,8 @@ pub async fn claim_events(
          AND event > {since} AND source = {envelope} ORDER BY event LIMIT {count}",
         ENTRY_COLUMNS, of_user = is_of(user), kind = EntryKind::Claim as u8, since, envelope, count
     };
-    let (mut found, mut results) = read_with_inbox(ledger, user, "i.is_applied = 0", sql).await?;
+    let (waiting, mut results) = read_with_inbox(ledger, user, "i.is_applied = 0", sql).await?;
+    let mut found = entries_among(waiting);
     found.append(&mut results.rows("entry")?);
     found.retain(|(_, entry)| (entry.kind, entry.source) == (EntryKind::Claim, envelope));
     Ok(found.into_iter().map(|(event, entry)| (entry.attempt, event)).collect())

@@ -97,12 +97,16 @@ pub async fn record(
     state_after(ledger, update).await
 }
 
+/// Records the events that it moves over as skipped, and forgets that of those that it replays.
 /// Also ends any wait. If the cursor is already there, the next batch stays the same.
 pub async fn move_cursor(ledger: &Database, cursor: u64) -> Result<State, Failure> {
     let update = sql! {
-        "UPDATE webhook SET moves = moves + (delivered <> {cursor}), \
+        "BEGIN; SELECT delivered INTO @old FROM webhook WHERE id = 1 FOR UPDATE; \
+         DELETE FROM skips WHERE since >= {cursor}; UPDATE skips SET last = {cursor} WHERE last > {cursor}; \
+         INSERT INTO skips (since,last) SELECT @old, {cursor} FROM webhook WHERE id = 1 AND delivered < {cursor}; \
+         UPDATE webhook SET moves = moves + (delivered <> {cursor}), \
            retry_events = IF(delivered = {cursor}, retry_events, 0), \
-           delivered = {cursor}, next_at = 0, failures = 0, last_error = NULL WHERE id = 1",
+           delivered = {cursor}, next_at = 0, failures = 0, last_error = NULL WHERE id = 1; COMMIT",
         cursor
     };
     state_after(ledger, update).await

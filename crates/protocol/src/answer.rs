@@ -14,6 +14,7 @@ pub enum Shape {
     Purchase(UserId, Option<Text>),
     /// `None` stands for a claim that could not be read.
     Batch(Vec<Option<UserId>>),
+    PeekBatch(Vec<Option<UserId>>),
     /// A send that could not be read. This refusal stands unless its payment is already used.
     InvalidSend(Refusal),
 }
@@ -48,13 +49,35 @@ pub enum ClaimResult {
     },
 }
 
+#[derive(Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct PeekResults {
+    pub results: Vec<PeekResult>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(untagged)]
+pub enum PeekResult {
+    Peeked(Peeked),
+    Refused { code: Code, detail: Cow<'static, str> },
+}
+
 impl Shape {
     pub fn answer(self, mut replies: impl Iterator<Item = Reply>) -> Document {
         if let Self::Batch(users) = self {
             let results = users.into_iter().zip(replies).map(claim_result).collect();
             return Document::ok(&ClaimResults { results });
         }
-        let peeked = |status, share| Document::ok(&Peeked { status, share });
+        if let Self::PeekBatch(users) = self {
+            let result = |(user, reply)| match peeked(user, reply) {
+                Ok(peeked) => PeekResult::Peeked(peeked),
+                Err(Refusal { code, detail, .. }) => PeekResult::Refused { code, detail },
+            };
+            return Document::ok(&PeekResults {
+                results: users.into_iter().zip(replies).map(result).collect(),
+            });
+        }
         match (self, replies.next().expect("a call has a reply for each request")) {
             (Self::InvalidSend(refusal), Reply::Document(checked)) if checked.status <= 403 => {
                 refusal.into()
@@ -67,16 +90,22 @@ impl Shape {
             (Self::Purchase(user, reference), Reply::Hold { hold, replayed }) => {
                 Document { replayed, ..Document::created(&hold.view(user, reference)) }
             }
-            (Self::Peek(user), Reply::Share { share, .. }) => {
-                peeked("claimed", Some(share.view(user)))
-            }
-            (Self::Peek(_), Reply::Available) => peeked("available", None),
-            (Self::Peek(_), Reply::Refused(Refusal { code, .. })) if is_verdict(code) => {
-                peeked(code.name(), None)
+            (Self::Peek(user), reply) => {
+                peeked(Some(user), reply).map_or_else(Document::from, |it| Document::ok(&it))
             }
             (_, reply) => refusal(reply).into(),
         }
     }
+}
+
+fn peeked(user: Option<UserId>, reply: Reply) -> Result<Peeked, Refusal> {
+    let (status, share) = match (user, reply) {
+        (Some(user), Reply::Share { share, .. }) => ("claimed", Some(share.view(user))),
+        (_, Reply::Available) => ("available", None),
+        (_, Reply::Refused(Refusal { code, .. })) if is_verdict(code) => (code.name(), None),
+        (_, reply) => return Err(refusal(reply)),
+    };
+    Ok(Peeked { status, share })
 }
 
 /// Whether a code is about the envelope and the user, and not about the request itself.

@@ -39,6 +39,12 @@ macro_rules! coupon_calls {
                 takes: (checkout: Body<Checkout>, key: KeyOrDryRun),
                 gives: created_or_dry_run<Redemption, Quote>, client: [redeem],
             }
+            /// Find redemptions by reference, newest first
+            FindRedemptions = GET "/v1/redemptions" {
+                scope: Read, shed: Some(Class::Lists), metric: List,
+                takes: (reference: Param<Text>, list: ListOptions),
+                gives: list<Redemption>, client: [find_redemptions],
+            }
             /// Show a redemption
             Redemption = GET "/v1/redemptions/{id}" {
                 scope: Read, shed: None, metric: Read,

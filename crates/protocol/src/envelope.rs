@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 #[cfg(feature = "openapi")]
-use crate::answer::{ClaimResults, Peeked};
+use crate::answer::{ClaimResults, PeekResults, Peeked};
 use hongbao_types::*;
 
 use crate::{
@@ -36,6 +36,18 @@ macro_rules! envelope_calls {
                 scope: Claim, shed: Some(Class::Claims), metric: Claim,
                 takes: (claims: Batch),
                 gives: one<ClaimResults>, client: [],
+            }
+            /// Make many peeks, each with a result or a refusal of its own
+            PeekMany = POST "/v1/peeks" {
+                scope: Claim, shed: Some(Class::Claims), metric: Peek,
+                takes: (peeks: PeekBatch),
+                gives: one<PeekResults>, client: [],
+            }
+            /// Find envelopes by payment, reference or state, newest first
+            FindEnvelopes = GET "/v1/envelopes" {
+                scope: Read, shed: Some(Class::Lists), metric: List,
+                takes: (filter: EnvelopeFilter, list: ListOptions),
+                gives: list<EnvelopeView>, client: [find_envelopes],
             }
             /// Send an envelope or a campaign
             Send = POST "/v1/envelopes" {
@@ -107,6 +119,14 @@ pub struct Batch {
     claims: Vec<Box<RawValue>>,
 }
 
+#[derive(Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct PeekBatch {
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<ClaimBody>))]
+    peeks: Vec<Box<RawValue>>,
+}
+
 /// The `payment_id` of a send or a top-up that is refused for a fault in some other part of it.
 pub fn payment_of_send(call: &Call) -> Option<Text> {
     #[derive(Deserialize)]
@@ -140,18 +160,47 @@ impl Argument for Claim {
     }
 }
 
-impl Argument for Batch {
-    type Value = Vec<Result<(Id, Claim), Refusal>>;
+impl Argument for EnvelopeFilter {
+    type Value = Self;
 
-    /// Each claim is read alone, so that a bad one does not fail the others.
-    fn read(_: &str, call: &mut Reader) -> Result<Self::Value, Refusal> {
-        let Self { claims } = json::body(call.body())?;
-        Refusal::unless(claims.len() <= BATCH_CLAIMS_MAX, "claims: at most 1,000 in one call")?;
-        let read = |claim: Box<RawValue>| {
-            let body: ClaimBody = json::body(claim.get().as_bytes())?;
-            let id = body.envelope.as_deref().ok_or(Refusal::invalid("envelope: missing"))?;
-            Ok((EnvelopeId::parse(id)?, body.claim()?))
-        };
-        Ok(claims.into_iter().map(read).collect())
+    fn read(_: &str, call: &mut Reader) -> Result<Self, Refusal> {
+        Ok(Self {
+            payment_id: Param::read("payment_id", call)?,
+            reference: Param::read("reference", call)?,
+            state: Param::read("state", call)?,
+            count_min: call.query_value("count_min", str::parse)?,
+        })
     }
+}
+
+/// The claims or peeks of a batch, each with its envelope.
+pub type Claims = Vec<Result<(Id, Claim), Refusal>>;
+
+impl Argument for Batch {
+    type Value = Claims;
+
+    fn read(name: &str, call: &mut Reader) -> Result<Claims, Refusal> {
+        read_batch(name, json::body::<Self>(call.body())?.claims)
+    }
+}
+
+impl Argument for PeekBatch {
+    type Value = Claims;
+
+    fn read(name: &str, call: &mut Reader) -> Result<Claims, Refusal> {
+        read_batch(name, json::body::<Self>(call.body())?.peeks)
+    }
+}
+
+/// Each claim is read alone, so that a bad one does not fail the others.
+fn read_batch(name: &str, claims: Vec<Box<RawValue>>) -> Result<Claims, Refusal> {
+    if claims.len() > BATCH_CLAIMS_MAX {
+        return Err(Refusal::invalid(format!("{name}: at most 1,000 in one call")));
+    }
+    let read = |claim: Box<RawValue>| {
+        let body: ClaimBody = json::body(claim.get().as_bytes())?;
+        let id = body.envelope.as_deref().ok_or(Refusal::invalid("envelope: missing"))?;
+        Ok((EnvelopeId::parse(id)?, body.claim()?))
+    };
+    Ok(claims.into_iter().map(read).collect())
 }

@@ -28,6 +28,18 @@ macro_rules! sale_calls {
                 takes: (sale: Body<NewSale>, key: Key),
                 gives: created<SaleView>, client: [create_sale],
             }
+            /// Find sales by reference or state, newest first
+            FindSales = GET "/v1/sales" {
+                scope: Read, shed: Some(Class::Lists), metric: List,
+                takes: (filter: SaleFilter, list: ListOptions),
+                gives: list<SaleView>, client: [find_sales],
+            }
+            /// List a user's orders in all sales, newest first
+            OrdersOf = GET "/v1/users/{user}/orders" {
+                scope: Read, shed: Some(Class::Lists), metric: List,
+                takes: (user: UserId, list: ListOptions),
+                gives: list<OrderView>, client: [orders_of],
+            }
             /// Show a sale
             Sale = GET "/v1/sales/{id}" {
                 scope: Read, shed: None, metric: Read,
@@ -147,6 +159,14 @@ impl Argument for OrderFilter {
 
     fn read(_: &str, call: &mut Reader) -> Result<Self, Refusal> {
         Ok(Self { user: Param::read("user", call)?, state: Param::read("state", call)? })
+    }
+}
+
+impl Argument for SaleFilter {
+    type Value = Self;
+
+    fn read(_: &str, call: &mut Reader) -> Result<Self, Refusal> {
+        Ok(Self { reference: Param::read("reference", call)?, state: Param::read("state", call)? })
     }
 }
 

@@ -1,4 +1,4 @@
-//! The calls for wallets, the feed and the statement.
+//! The calls for wallets, the feed, the statement and payouts.
 
 use hongbao_types::*;
 
@@ -30,8 +30,38 @@ macro_rules! wallet_calls {
             /// List a user's entries, newest first
             Entries = GET "/v1/users/{user}/entries" {
                 scope: Read, shed: Some(Class::Lists), metric: List,
-                takes: (user: UserId, kind: Param<EntryKind>, list: ListOptions),
-                gives: list<EntryView>, client: [entries],
+                takes: (user: UserId, kind: Param<EntryKind>, from: TimeParam, to: TimeParam, list: ListOptions),
+                gives: list<EntryView>, client: [entries_between],
+            }
+            /// Sum what a user sent and won in a span of time
+            Summary = GET "/v1/users/{user}/summary" {
+                scope: Read, shed: Some(Class::Lists), metric: List,
+                takes: (user: UserId, from: TimeParam, to: TimeParam),
+                gives: one<Summary>, client: [summary],
+            }
+            /// List the shares that a user has just won, and that are not posted yet
+            PendingShares = GET "/v1/users/{user}/pending-shares" {
+                scope: Read, shed: Some(Class::Lists), metric: List,
+                takes: (user: UserId),
+                gives: whole_list<ShareView>, client: [pending_shares],
+            }
+            /// List all the entries of a span of time, in the order posted
+            AllEntries = GET "/v1/entries" {
+                scope: Read, shed: Some(Class::Lists), metric: List,
+                takes: (from: TimeParam, to: TimeParam, money: Param<MoneyKind>, list: ListOptions),
+                gives: list<EntryView>, client: [all_entries],
+            }
+            /// Report which entries you have paid out, and which you could not
+            ReportPayouts = POST "/v1/payouts" {
+                scope: Funds, shed: None, metric: Payout,
+                takes: (reports: Body<PayoutReports>),
+                gives: one<PayoutResults>, client: [report_payouts],
+            }
+            /// List the entries whose payout failed, until they are paid
+            FailedPayouts = GET "/v1/payouts" {
+                scope: Read | Funds, shed: Some(Class::Lists), metric: List,
+                takes: (state: Param<PayoutState>, list: ListOptions),
+                gives: list<FailedPayout>, client: [],
             }
             /// Follow the feed, whose `next` is never null
             Events = GET "/v1/events" {
@@ -42,8 +72,8 @@ macro_rules! wallet_calls {
             /// Sum the money held in envelopes. By default `from` is the beginning, and `to` is now
             Statement = GET "/v1/statement" {
                 scope: Read, shed: Some(Class::Lists), metric: List,
-                takes: (from: TimeParam, to: TimeParam),
-                gives: one<Statement>, client: [statement],
+                takes: (from: TimeParam, to: TimeParam, money: Param<MoneyKind>),
+                gives: one<Statement>, client: [statement_of],
             }
             /// Show the currency
             Currency = GET "/v1/currency" {

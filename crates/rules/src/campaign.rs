@@ -6,7 +6,10 @@
 
 use hongbao_types::{Id, PartStatus, Time};
 
-use crate::engine::{Command, LogRequest};
+use crate::{
+    engine::{Command, LogRequest},
+    format::Finish,
+};
 
 /// The commands of the next step, to be sent together; none when nothing is left to do. `empty` is
 /// a part whose claims are waiting for budget.
@@ -23,7 +26,7 @@ pub fn next_step(id: Id, parts: &[PartStatus], empty: Option<u8>, now: Time) -> 
             return closes;
         }
         let claimed = parts.iter().map(|part| part.claimed_amount).sum();
-        return vec![ask(0, Command::Refund(terms.total - claimed))];
+        return vec![ask(0, Command::Refund(terms.total - claimed, Finish::of(parts)))];
     }
     // New terms go first, because a part cannot hold the budget of a top-up that it knows nothing of.
     let behind = numbered().filter(|(_, part)| part.is_behind(terms));

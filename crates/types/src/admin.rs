@@ -3,7 +3,7 @@
 use ahash::AHashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::{Amount, Code, Id, Refusal, Time, UserId};
+use crate::{Amount, Code, Id, Refusal, Time, UserId, UtcOffset};
 
 /// Calls that are paused together, in the order in which they are shed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,17 +22,23 @@ pub struct Paused {
     pub claims: bool,
 }
 
-/// Bounds on what can be sent. A day is a UTC day.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// Bounds on what can be sent.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct Caps {
     pub envelope_total: Option<Amount>,
     pub daily_total: Option<Amount>,
     pub daily_count: Option<u32>,
+    /// Where a day begins. By default it is a UTC day.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub utc_offset: Option<UtcOffset>,
+    /// The senders whom `envelope_total` does not bound.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exempt_senders: Option<Vec<UserId>>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Settings {
     pub paused: Paused,
@@ -143,6 +149,18 @@ impl Paused {
 }
 
 impl Caps {
+    pub const EXEMPT_MAX: usize = 1_000;
+
+    pub fn check(&self) -> Result<(), Refusal> {
+        let exempt = self.exempt_senders.as_ref().map_or(0, Vec::len);
+        Refusal::unless(exempt <= Self::EXEMPT_MAX, "exempt_senders: at most 1,000")
+    }
+
+    /// The cap on one envelope of this sender.
+    pub fn envelope_total_of(&self, sender: &UserId) -> Option<Amount> {
+        self.envelope_total.filter(|_| !self.exempt_senders.iter().flatten().any(|it| it == sender))
+    }
+
     pub fn is_daily(&self) -> bool {
         self.daily_total.is_some() || self.daily_count.is_some()
     }

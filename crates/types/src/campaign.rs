@@ -1,10 +1,10 @@
 //! A budget of shares, and the state of each of a campaign's parts.
 
-use std::sync::Arc;
+use std::{cmp::Reverse, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Amount, Ending, ShareView, Terms, Tier};
+use crate::{Amount, Ending, ShareView, Split, Terms, Tier};
 
 const TALLY_MODULUS: u64 = Amount::MAX.units() + 1;
 
@@ -95,6 +95,13 @@ pub struct PartStatus {
 }
 
 impl PartStatus {
+    /// The largest share of all the parts, the earliest on a tie. An `equal` split has none.
+    pub fn luckiest(parts: &[Self]) -> Option<&ShareView> {
+        let uneven = parts.iter().filter(|part| part.terms.split != Split::Equal);
+        let largest = uneven.filter_map(|part| part.largest.as_ref());
+        largest.min_by_key(|share| (Reverse(share.amount), share.claimed_at))
+    }
+
     /// Whether this part takes claims under older terms than these.
     pub fn is_behind(&self, terms: &Terms) -> bool {
         self.ending.is_none() && self.terms.amendments < terms.amendments

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{EntryView, SaleEventView, Time};
+use crate::{Amount, EntryView, Id, SaleEventView, ShareId, Text, Time, UserId};
 
 /// One item of the feed, as callers and the webhook's receiver see it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -11,6 +11,37 @@ use crate::{EntryView, SaleEventView, Time};
 pub enum EventView {
     Entry(EntryView),
     Sale(SaleEventView),
+    Finished(FinishedView),
+}
+
+/// An envelope's last share was won.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = FinishedEvent))]
+pub struct FinishedView {
+    pub id: String,
+    pub kind: FinishedKind,
+    pub envelope: Id,
+    pub sender: Option<UserId>,
+    pub envelope_reference: Option<Text>,
+    /// Null if the split is `equal`.
+    pub luckiest: Option<Luckiest>,
+    pub at: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum FinishedKind {
+    EnvelopeFinished,
+}
+
+/// The largest share of an envelope, the earliest on a tie.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Luckiest {
+    pub id: ShareId,
+    pub user: UserId,
+    pub amount: Amount,
 }
 
 /// Money into and out of envelopes. Sums over many envelopes may pass any one amount.

@@ -9,12 +9,14 @@ mod feed;
 mod id;
 mod list;
 mod operation;
+mod payout;
 mod refusal;
 mod release;
 mod reply;
 mod sale;
 #[cfg(feature = "openapi")]
 mod schema;
+mod search;
 mod text;
 mod time;
 mod token;
@@ -31,16 +33,21 @@ pub use self::coupon::{
     RedemptionRefund, RedemptionState, Sponsor, Template, TemplateView,
 };
 pub use self::envelope::{
-    Ending, EnvelopeState, EnvelopeView, Payout, Share, ShareId, ShareView,
+    Ending, EnvelopeState, EnvelopeView, Share, ShareId, ShareView,
     amendment::{Amendment, NewAmendment},
     claim::{Claim, Credentials},
     round::Round,
     terms::{NewEnvelope, Prize, Split, Terms, Tier},
 };
-pub use self::feed::{EventView, Flow, Statement, WebhookStatus};
+pub use self::feed::{
+    EventView, FinishedKind, FinishedView, Flow, Luckiest, Statement, WebhookStatus,
+};
 pub use self::id::{Id, Kind, LogId, SetId, spread};
 pub use self::list::{List, ListOptions, Paging, filtered_cursor, foreign_cursor};
 pub use self::operation::Operation;
+pub use self::payout::{
+    FailedPayout, Payout, PayoutReport, PayoutReports, PayoutResult, PayoutResults, PayoutState,
+};
 pub use self::refusal::{Code, Problem, Refusal};
 pub use self::release::ReleaseRate;
 pub use self::reply::{Document, Reply};
@@ -50,10 +57,13 @@ pub use self::sale::{
     order::{Hold, NewReturn, OrderFilter, OrderId, OrderState, OrderView, Purchase},
     terms::{NewSale, SaleState, SaleStatus, SaleTerms, SaleView},
 };
+pub use self::search::{EntryFilter, EnvelopeFilter, SaleFilter, Span};
 pub use self::text::{IdempotencyKey, Metadata, Text, UserId};
-pub use self::time::Time;
+pub use self::time::{Time, UtcOffset};
 pub use self::token::Token;
-pub use self::wallet::{EntryKind, EntryView, Receipt, Total, Transfer, Wallet};
+pub use self::wallet::{
+    EntryKind, EntryView, MoneyKind, Receipt, Summary, Total, Transfer, Wallet,
+};
 
 /// Implements serde for a type whose JSON is the string that `Display` writes and `FromStr` reads.
 macro_rules! serde_as_string {

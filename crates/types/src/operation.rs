@@ -31,6 +31,8 @@ operations! {
     AmendOrder = "amend_order",
     Deposit = "deposit",
     Withdraw = "withdraw",
+    /// Reports payouts.
+    Payout = "payout",
     /// Makes a template, or makes or changes a redemption.
     Coupon = "coupon",
     Read = "read",

@@ -8,7 +8,9 @@ use utoipa::{
     openapi::{RefOr, schema::Schema},
 };
 
-use crate::{Amount, Id, Metadata, OrderId, ReleaseRate, ShareId, Text, Time, Token, UserId};
+use crate::{
+    Amount, Id, Metadata, OrderId, ReleaseRate, ShareId, Text, Time, Token, UserId, UtcOffset,
+};
 
 fn from_json(schema: Value) -> RefOr<Schema> {
     serde_json::from_value(schema).expect("our schemas are well formed")
@@ -36,6 +38,7 @@ scalars! {
     ReleaseRate => {"type": "number", "minimum": 0.000_001, "description": "So many each second."}
     Metadata => {"type": "object", "additionalProperties": {"type": "string"},
         "description": "The caller's own strings. Names and values are at most 1,024 bytes in all."}
+    UtcOffset => {"type": "string", "description": "From -14:00 to +14:00, such as +08:00."}
     Time => {"type": "string", "format": "date-time"}
     UserId => {"type": "string", "minLength": 1, "maxLength": 64,
         "description": "1 to 64 bytes of UTF-8 without control characters, compared byte for byte."}

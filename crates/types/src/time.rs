@@ -20,7 +20,7 @@ const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 impl Time {
     /// The first and last instants that RFC 3339 can write in UTC.
     const FIRST: Self = Self(-62_167_219_200_000);
-    const LAST: Self = Self(253_402_300_799_999);
+    pub(crate) const LAST: Self = Self(253_402_300_799_999);
     pub const HORIZON_SECS: u32 = 90 * 86_400;
     pub const DAY_MS: i64 = 86_400_000;
 
@@ -100,3 +100,41 @@ impl FromStr for Time {
 }
 
 crate::serde_as_string!(Time);
+
+/// How far a local time is ahead of UTC. Its text is `+08:00`, or `Z`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct UtcOffset {
+    pub minutes: i16,
+}
+
+impl UtcOffset {
+    /// Whole local days since 1970.
+    pub fn day_of(self, time: Time) -> i64 {
+        Time(time.0 + i64::from(self.minutes) * 60_000).day()
+    }
+}
+
+impl fmt::Display for UtcOffset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (sign, minutes) =
+            (if self.minutes < 0 { '-' } else { '+' }, self.minutes.unsigned_abs());
+        write!(f, "{sign}{:02}:{:02}", minutes / 60, minutes % 60)
+    }
+}
+
+impl FromStr for UtcOffset {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let midnight = format!("1970-01-01T00:00:00{}", text.trim()).parse::<Time>().ok();
+        let is_offset = text.trim().starts_with(['+', '-', 'Z', 'z']);
+        let minutes =
+            midnight.filter(|at| is_offset && at.0 % 60_000 == 0).map(|at| -at.0 / 60_000);
+        let minutes = minutes.filter(|minutes| minutes.abs() <= 14 * 60);
+        minutes
+            .map(|minutes| Self { minutes: minutes as i16 })
+            .ok_or("expected an offset from -14:00 to +14:00, such as +08:00")
+    }
+}
+
+crate::serde_as_string!(UtcOffset);

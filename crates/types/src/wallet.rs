@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Amount, Id, Refusal, ShareId, Text, Time, UserId};
+use crate::{Amount, Id, Payout, Refusal, ShareId, Text, Time, UserId};
 
 /// The stored numbers never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -39,6 +39,19 @@ impl EntryKind {
     }
 }
 
+/// The three kinds of money that finance keeps apart. The stored numbers never change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum MoneyKind {
+    /// Cash in the built-in wallets.
+    Wallet = 0,
+    /// Cash in the caller's own system.
+    External = 1,
+    /// Coupons, and the envelopes that give them out, whoever paid.
+    Coupons = 2,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Entry))]
 pub struct EntryView {
@@ -53,6 +66,25 @@ pub struct EntryView {
     pub reference: Option<Text>,
     pub payment_id: Option<Text>,
     pub at: Time,
+    pub money: MoneyKind,
+    /// In a claim: who sent the envelope, and its reference.
+    pub sender: Option<UserId>,
+    pub envelope_reference: Option<Text>,
+    /// Only in a user's history, for an entry that the caller pays out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payout: Option<Payout>,
+}
+
+/// What a user sent and won in a span of time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Summary {
+    pub sent: Total,
+    /// Shares of cash.
+    pub received: Total,
+    pub coupons: Total,
+    /// The envelopes that finished with this user as the luckiest.
+    pub luckiest_count: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,7 +107,7 @@ impl Total {
     /// Lifetime totals stop here, so that their sums fit a `BIGINT`. They are not money.
     pub const AMOUNT_MAX: u64 = 1 << 61;
 
-    fn add(&mut self, other: Self) {
+    pub fn add(&mut self, other: Self) {
         self.count += other.count;
         self.amount = (self.amount + other.amount).min(Self::AMOUNT_MAX);
     }

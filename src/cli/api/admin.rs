@@ -71,12 +71,18 @@ pub struct CapChanges {
     /// The most in one envelope, such as 200.00
     #[arg(long, value_name = "AMOUNT")]
     envelope_total: Option<String>,
-    /// The most that a user sends in a UTC day
+    /// The most that a user sends in a day
     #[arg(long, value_name = "AMOUNT")]
     daily_total: Option<String>,
-    /// The most envelopes that a user sends in a UTC day
+    /// The most envelopes that a user sends in a day
     #[arg(long, value_name = "N")]
     daily_count: Option<String>,
+    /// Where a day begins, such as +08:00 [default: UTC]
+    #[arg(long, value_name = "OFFSET", allow_hyphen_values = true)]
+    utc_offset: Option<String>,
+    /// The senders whom --envelope-total does not bound, in place of the present ones; give none to clear
+    #[arg(long, value_name = "USER", num_args = 0..)]
+    exempt_senders: Option<Vec<UserId>>,
 }
 
 impl Admin {
@@ -128,6 +134,11 @@ impl CapChanges {
         change(&mut caps.daily_count, self.daily_count, |text| {
             text.parse().map_err(|_| anyhow::anyhow!("--daily-count: give a number, or none"))
         })?;
+        change(&mut caps.utc_offset, self.utc_offset, |text| {
+            text.parse().map_err(|cause| anyhow::anyhow!("--utc-offset: {cause}"))
+        })?;
+        caps.exempt_senders =
+            self.exempt_senders.or(caps.exempt_senders).filter(|it| !it.is_empty());
         show_settings(session, session.client.set_caps(&caps).await?)
     }
 }
@@ -157,9 +168,7 @@ async fn block_many(session: &Session, users: Vec<UserId>, release_holds: bool) 
 async fn blocks(session: &Session, paged: Paged) -> Result<()> {
     let list = session.client.blocks(&paged.into()).await?;
     let row = |block: &BlockView| [block.user.to_string(), output::name(&block.blocked_at)];
-    let next = list.next.as_deref().map(output::escape);
-    session
-        .print(&list, output::list(["User", "Since"], list.items.iter().map(row), next.as_deref()))
+    session.print_list(&list, ["User", "Since"], row)
 }
 
 async fn hot_spots(session: &Session) -> Result<()> {
@@ -177,7 +186,7 @@ async fn hot_spots(session: &Session) -> Result<()> {
 }
 
 fn show_settings(session: &Session, settings: Settings) -> Result<()> {
-    let Settings { paused, caps } = settings;
+    let Settings { paused, caps } = &settings;
     let state = |is_paused| if is_paused { "paused" } else { "running" };
     let amount = |cap: Option<Amount>| cap.map_or("none".into(), |cap| session.money.amount(cap));
     let fields = Fields::default()
@@ -186,6 +195,8 @@ fn show_settings(session: &Session, settings: Settings) -> Result<()> {
         .with("Claims", state(paused.claims))
         .with("Envelope total cap", amount(caps.envelope_total))
         .with("Daily total cap", amount(caps.daily_total))
-        .with("Daily count cap", caps.daily_count.map_or("none".into(), |cap| cap.to_string()));
+        .with("Daily count cap", caps.daily_count.map_or("none".into(), |cap| cap.to_string()))
+        .maybe("Day begins at UTC", caps.utc_offset)
+        .maybe("Exempt senders", caps.exempt_senders.as_ref().map(output::commas));
     session.print(&settings, fields)
 }

@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 use hongbao_client::Answer;
-use hongbao_types::{Amount, Id, List, NewAmendment, ReleaseRate, Text, Time};
-use serde::Serialize;
+use hongbao_types::{Amount, Id, NewAmendment, ReleaseRate, Text, Time};
 use serde_json::{Value, json};
 
 use super::{
@@ -71,24 +70,20 @@ impl Amend {
 impl Amendments {
     pub async fn run(self, session: &Session) -> Result<()> {
         let (client, paged) = (&session.client, self.paged.into());
+        let headings = [">#", "Time", "Key", "Changes"];
         match self.id.is_sale() {
-            true => print(session, client.sale_amendments(self.id, &paged).await?, |it| {
-                row(it.number, it.at, &it.key_name, json!(it.changes), &session.money)
-            }),
-            false => print(session, client.amendments(self.id, &paged).await?, |it| {
-                row(it.number, it.at, &it.key_name, json!(it.changes), &session.money)
-            }),
+            true => session.print_list(
+                &client.sale_amendments(self.id, &paged).await?,
+                headings,
+                |it| row(it.number, it.at, &it.key_name, json!(it.changes), &session.money),
+            ),
+            false => {
+                session.print_list(&client.amendments(self.id, &paged).await?, headings, |it| {
+                    row(it.number, it.at, &it.key_name, json!(it.changes), &session.money)
+                })
+            }
         }
     }
-}
-
-fn print<T: Serialize>(
-    session: &Session,
-    list: List<T>,
-    row: impl Fn(&T) -> [String; 4],
-) -> Result<()> {
-    let headings = [">#", "Time", "Key", "Changes"];
-    session.print(&list, output::list(headings, list.items.iter().map(row), list.next.as_deref()))
 }
 
 /// The changes go by their names in the API.

@@ -176,12 +176,10 @@ impl List {
     async fn run(self, session: &Session) -> Result<()> {
         let Session { client, money, .. } = session;
         let coupons = client.coupons_in(&self.user, self.state, &self.paged.into()).await?;
-        let rows = coupons.items.iter().map(|coupon| {
+        session.print_list(&coupons, ["Coupon", ">Left", ">Won", "Expires"], |coupon| {
             let [left, won] = [coupon.remaining, coupon.amount].map(|amount| money.amount(amount));
             [coupon.id.to_string(), left, won, coupon.expires_at.to_string()]
-        });
-        let headings = ["Coupon", ">Left", ">Won", "Expires"];
-        session.print(&coupons, output::list(headings, rows, coupons.next.as_deref()))
+        })
     }
 }
 

@@ -4,6 +4,9 @@ mod admin;
 mod amend;
 mod coupon;
 mod envelope;
+mod export;
+mod finance;
+mod find;
 mod money;
 mod output;
 mod sale;
@@ -13,7 +16,7 @@ mod wallet;
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow};
-use hongbao_types::{ListOptions, Metadata, Text};
+use hongbao_types::{ListOptions, Metadata, Text, Time};
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
 use self::session::Session;
@@ -31,6 +34,14 @@ pub enum Command {
     Order(Formatted<Nested<sale::Order>>),
     /// Make a coupon template, or list, hold, redeem or refund coupons
     Coupon(Formatted<Nested<coupon::Coupon>>),
+    /// Find envelopes, sales, redemptions, or a user's orders
+    Find(Formatted<Nested<find::Find>>),
+    /// Sum the money held in envelopes over a span of time
+    Statement(Formatted<finance::Statement>),
+    /// Report payouts, or list those that failed
+    Payout(Formatted<Nested<finance::Payout>>),
+    /// Write shares, orders or entries as CSV, with amounts in minor units
+    Export(Nested<export::Export>),
     /// Freeze, block, pause and cap, and see the hot spots
     Admin(Formatted<Nested<admin::Admin>>),
 }
@@ -68,6 +79,16 @@ pub struct Meta {
     metadata: Vec<String>,
 }
 
+#[derive(Clone, Copy, clap::Args)]
+pub struct Between {
+    /// The start, such as 2027-02-05T00:00:00+08:00 [default: the beginning]
+    #[arg(long, value_name = "TIME")]
+    from: Option<Time>,
+    /// The end, which is not included [default: now]
+    #[arg(long, value_name = "TIME")]
+    to: Option<Time>,
+}
+
 #[derive(clap::Args)]
 pub struct Paged {
     /// How many to list, up to 1000 [default: 100]
@@ -85,6 +106,14 @@ pub async fn run(command: Command, config: &Config) -> Result<()> {
         Command::Sale(args) => args.run(config, async |it, to| it.command.run(to).await).await,
         Command::Order(args) => args.run(config, async |it, to| it.command.run(to).await).await,
         Command::Coupon(args) => args.run(config, async |it, to| it.command.run(to).await).await,
+        Command::Find(args) => args.run(config, async |it, to| it.command.run(to).await).await,
+        Command::Statement(args) => args.run(config, finance::Statement::run).await,
+        Command::Payout(args) => args.run(config, async |it, to| it.command.run(to).await).await,
+        Command::Export(args) => {
+            Formatted { args, json: false }
+                .run(config, async |it, to| it.command.run(to).await)
+                .await
+        }
         Command::Admin(args) => args.run(config, async |it, to| it.command.run(to).await).await,
     }
 }

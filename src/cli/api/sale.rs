@@ -198,10 +198,7 @@ impl Order {
             Self::List { sale, user, state, paged } => {
                 let orders =
                     client.orders(sale, &OrderFilter { user, state }, &paged.into()).await?;
-                let headings = ["Order", "User", ">Quantity", "State", "Placed", "Reference"];
-                let rows = orders.items.iter().map(row);
-                return session
-                    .print(&orders, output::list(headings, rows, orders.next.as_deref()));
+                return session.print_list(&orders, HEADINGS, row);
             }
             Self::Show { order } => fresh(client.order(order).await?),
             Self::Confirm { order } => fresh(client.confirm_order(order).await?),
@@ -257,7 +254,10 @@ fn describe_order(order: &OrderView) -> Fields {
         .maybe("Reference", order.reference.as_deref())
 }
 
-fn row(order: &OrderView) -> [String; 6] {
+pub(super) const HEADINGS: [&str; 6] =
+    ["Order", "User", ">Quantity", "State", "Placed", "Reference"];
+
+pub(super) fn row(order: &OrderView) -> [String; 6] {
     [
         order.id.to_string(),
         order.user.to_string(),

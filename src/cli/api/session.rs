@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use hongbao_client::{Client, Error, Options};
-use hongbao_types::Code;
+use hongbao_types::{Code, List};
 use serde::Serialize;
 use serde_json::json;
 
@@ -38,6 +38,17 @@ impl Session {
     /// Prints the value for programs, or the text for people.
     pub fn print(&self, value: &impl Serialize, text: impl Into<String>) -> Result<()> {
         if self.json { output::print_json(value) } else { output::print(&text.into()) }
+    }
+
+    /// The same for part of a list, which people get as a table.
+    pub fn print_list<T: Serialize, const N: usize>(
+        &self,
+        list: &List<T>,
+        headings: [&str; N],
+        row: impl Fn(&T) -> [String; N],
+    ) -> Result<()> {
+        let next = list.next.as_deref().map(output::escape);
+        self.print(list, output::list(headings, list.items.iter().map(row), next.as_deref()))
     }
 }
 

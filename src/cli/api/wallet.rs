@@ -1,11 +1,11 @@
-//! `deposit`, `withdraw`, `balance` and `history`.
+//! `deposit`, `withdraw`, `balance`, `summary` and `history`.
 
 use anyhow::Result;
 use hongbao_client::Answer;
 use hongbao_types::{EntryKind, EntryView, Receipt, Total, Transfer, UserId};
 
 use super::{
-    Formatted, Keyed, Paged, Session, money,
+    Between, Formatted, Keyed, Paged, Session, money,
     output::{self, Fields},
     word,
 };
@@ -19,6 +19,8 @@ pub enum Command {
     Withdraw(Formatted<Move>),
     /// Show a user's balance and totals
     Balance(Formatted<Balance>),
+    /// Show what a user sent and won in a span of time
+    Summary(Formatted<Summary>),
     /// List a user's movements of money, newest first
     History(Formatted<History>),
 }
@@ -29,6 +31,7 @@ impl Command {
             Self::Deposit(args) => args.run(config, Move::deposit).await,
             Self::Withdraw(args) => args.run(config, Move::withdraw).await,
             Self::Balance(args) => args.run(config, Balance::run).await,
+            Self::Summary(args) => args.run(config, Summary::run).await,
             Self::History(args) => args.run(config, History::run).await,
         }
     }
@@ -51,9 +54,19 @@ pub struct Balance {
 }
 
 #[derive(clap::Args)]
+pub struct Summary {
+    /// Whose wallet
+    user: UserId,
+    #[command(flatten)]
+    span: Between,
+}
+
+#[derive(clap::Args)]
 pub struct History {
     /// Whose wallet
     user: UserId,
+    #[command(flatten)]
+    span: Between,
     /// Only this kind, such as deposit, withdrawal, send, claim or refund
     #[arg(long, value_parser = word::<EntryKind>)]
     kind: Option<EntryKind>,
@@ -92,20 +105,37 @@ impl Move {
 impl Balance {
     async fn run(self, session: &Session) -> Result<()> {
         let wallet = session.client.wallet(&self.user).await?;
-        let total =
-            |Total { count, amount }| format!("{} (count {count})", session.money.show(amount));
         let fields = Fields::default()
             .with("User", self.user)
             .with("Balance", session.money.show(wallet.balance))
-            .with("Sent", total(wallet.sent))
-            .with("Received", total(wallet.received));
+            .with("Sent", total(wallet.sent, session))
+            .with("Received", total(wallet.received, session));
         session.print(&wallet, fields)
     }
 }
 
+impl Summary {
+    async fn run(self, session: &Session) -> Result<()> {
+        let summary = session.client.summary(&self.user, self.span.from, self.span.to).await?;
+        let fields = Fields::default()
+            .with("User", self.user)
+            .with("Sent", total(summary.sent, session))
+            .with("Received", total(summary.received, session))
+            .with("Coupons", total(summary.coupons, session))
+            .with("Times luckiest", summary.luckiest_count);
+        session.print(&summary, fields)
+    }
+}
+
+fn total(Total { count, amount }: Total, session: &Session) -> String {
+    format!("{} (count {count})", session.money.show(amount))
+}
+
 impl History {
     async fn run(self, session: &Session) -> Result<()> {
-        let entries = session.client.entries(&self.user, self.kind, &self.paged.into()).await?;
+        let (Between { from, to }, paged) = (self.span, self.paged.into());
+        let entries =
+            session.client.entries_between(&self.user, self.kind, from, to, &paged).await?;
         let row = |entry: &EntryView| {
             let external = if entry.external { " (external)" } else { "" };
             [
@@ -116,8 +146,6 @@ impl History {
                 entry.reference.as_deref().unwrap_or_default().into(),
             ]
         };
-        let headings = ["Time", "Kind", ">Amount", "Entry", "Reference"];
-        let rows = entries.items.iter().map(row);
-        session.print(&entries, output::list(headings, rows, entries.next.as_deref()))
+        session.print_list(&entries, ["Time", "Kind", ">Amount", "Entry", "Reference"], row)
     }
 }

@@ -97,7 +97,7 @@ impl WebhookSender {
         if events.is_empty() {
             return Err(Failure::malformed("row of `events`"));
         }
-        let body = to_json(&Body { items: events.iter().map(Event::view).collect() });
+        let body = to_json(&Body { items: feed::views(&self.ledger, &events).await? });
         let id = message_id(state, &events);
         let (events, first) = (events.len(), state.delivered + 1);
         let last = state.delivered + events as u64;

@@ -1,7 +1,7 @@
 //! Reads the ledger's tables in key order.
 
 use hongbao_rules::ledger::{Counters, Posted};
-use hongbao_types::{Flow, LogId};
+use hongbao_types::{Flow, Id, LogId};
 
 use crate::{
     Database, Failure,
@@ -42,14 +42,25 @@ pub async fn flows(
     ledger: &Database,
     after: Option<&Bucket>,
 ) -> Result<(Vec<(Bucket, Flow)>, u64), Failure> {
-    let after = after.map(|(size, start)| compare("size_ms, starts_at", ">", &[size, start]));
+    let after = after.map(|(size, start, money)| {
+        compare("size_ms, starts_at, money", ">", &[size, start, money])
+    });
     let select = sql! {
-        "SELECT size_ms,starts_at,funded,claimed,refunded FROM flows \
-         WHERE {after} ORDER BY size_ms, starts_at LIMIT {CHUNK_ROWS}",
+        "SELECT size_ms,starts_at,money,funded,claimed,refunded FROM flow_rows \
+         WHERE {after} ORDER BY size_ms, starts_at, money LIMIT {CHUNK_ROWS}",
         after = or_true(after), CHUNK_ROWS
     };
     let (counters, mut results) = read_with_counters(ledger, select).await?;
     Ok((results.rows("sum")?, counters.events))
+}
+
+/// The envelopes of coupons after this one, in order. Empty after the last.
+pub async fn sponsored(ledger: &Database, after: Option<Id>) -> Result<Vec<Id>, Failure> {
+    let sql = sql! {
+        "SELECT envelope FROM sponsors WHERE envelope > {after} ORDER BY envelope LIMIT {CHUNK_ROWS}",
+        after = after.map_or(0, Id::bits), CHUNK_ROWS
+    };
+    ledger.run_idempotent(sql).await?.rows("sponsor")
 }
 
 /// Runs `select`, and reads the ledger's counters from the same snapshot.

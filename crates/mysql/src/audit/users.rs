@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use hongbao_rules::{
     format::{Entry, Slot},
-    ledger::Waiting,
+    ledger::{NoteKind, Waiting},
 };
 use hongbao_types::Wallet;
 
@@ -89,8 +89,9 @@ pub async fn entries(
     });
     let sql = sql! {
         "SELECT slot,{ENTRY_COLUMNS} FROM entry_rows FORCE INDEX (PRIMARY) \
-         WHERE {within} AND {after} ORDER BY slot, user, kind, event LIMIT {CHUNK_ROWS}",
-        ENTRY_COLUMNS, within = within(slots), after = or_true(after), CHUNK_ROWS
+         WHERE {within} AND {after} AND kind NOT IN {notes} ORDER BY slot, user, kind, event LIMIT {CHUNK_ROWS}",
+        ENTRY_COLUMNS, within = within(slots), after = or_true(after), CHUNK_ROWS,
+        notes = (NoteKind::Order as u8, NoteKind::Luckiest as u8)
     };
     ledger.run_idempotent(sql).await?.rows("entry")
 }

@@ -10,7 +10,7 @@ use hongbao_types::Time;
 
 use super::Open;
 use crate::{
-    Failure, amendment, coupon, placement,
+    Failure, amendment, coupon, payout, placement, search,
     sql::{Hex, Quoted, Value, list, sql},
     statement, wallet,
 };
@@ -63,7 +63,7 @@ impl Open<'_> {
         }
     }
 
-    /// Adds the events to the feed and the inbox, and notes how far their logs are posted.
+    /// Adds the events to the feed and the inbox, notes how far their logs are posted, and indexes them.
     pub async fn publish(&mut self, postings: &Postings) -> Result<(), Failure> {
         let batch = postings.counters.batch;
         if !postings.posted.is_empty() {
@@ -73,6 +73,8 @@ impl Open<'_> {
                 rows = list(postings.posted.iter().map(|row| (row.log.0, since, Quoted(&row.ranges))))
             }
         }
+        search::write(&mut self.script, postings);
+        payout::write(&mut self.script, postings);
         let feed: Vec<_> = postings.feed_blocks().into_iter().map(|block| (batch, block)).collect();
         self.insert_blocks("feed (batch", &feed).await?;
         let rows = postings.inbox_rows().into_iter();
@@ -112,7 +114,7 @@ impl Open<'_> {
     }
 
     pub fn write_sums(&mut self, postings: &Postings) {
-        statement::add_flows(&mut self.script, postings.entries());
+        statement::add_flows(&mut self.script, postings, self.events_before);
     }
 
     /// Takes the events' numbers and commits, so the counters are never locked across a round trip.
@@ -126,7 +128,7 @@ impl Open<'_> {
                serial = GREATEST(serial, {serial}), campaign_serial = GREATEST(campaign_serial, {campaign_serial}), \
                deposited = IF(deposited + {deposited} <= {DEPOSITED_MAX}, deposited + {deposited}, NULL) \
              WHERE id = 1",
-            events, entries = postings.entries().count(), batch, serial, campaign_serial,
+            events, entries = postings.inbox_count(), batch, serial, campaign_serial,
             deposited = postings.deposited, DEPOSITED_MAX
         }
         if !postings.is_empty() {

@@ -54,16 +54,6 @@ CREATE TABLE IF NOT EXISTS daily_sends (
     total BIGINT UNSIGNED NOT NULL
 ) ENGINE = InnoDB;
 
--- The statement's sums: the money that moved in the `size_ms` from `starts_at`.
-CREATE TABLE IF NOT EXISTS flows (
-    size_ms   BIGINT NOT NULL,
-    starts_at BIGINT NOT NULL,
-    funded    DECIMAL(36) NOT NULL,
-    claimed   DECIMAL(36) NOT NULL,
-    refunded  DECIMAL(36) NOT NULL,
-    PRIMARY KEY (size_ms, starts_at)
-) ENGINE = InnoDB;
-
 -- One row: how far the feed has been delivered, and the lease of the daemon that is sending it.
 -- Readers of the feed write `beats`, which puts what they have read on disk.
 CREATE TABLE IF NOT EXISTS webhook (

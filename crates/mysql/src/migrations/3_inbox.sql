@@ -78,7 +78,7 @@ CREATE TABLE IF NOT EXISTS posted (
 CREATE TABLE IF NOT EXISTS entry_rows (
     slot       SMALLINT UNSIGNED NOT NULL,
     user       VARBINARY(64) NOT NULL,
-    kind       TINYINT UNSIGNED NOT NULL COMMENT '1 deposit, 2 withdrawal, 3 send, 4 claim, 5 refund, 6 redemption, 7 redemption_refund, 8 coupon_expiry',
+    kind       TINYINT UNSIGNED NOT NULL COMMENT '1 deposit, 2 withdrawal, 3 send, 4 claim, 5 refund, 6 redemption, 7 redemption_refund, 8 coupon_expiry; 100 and above are notes, which move no money',
     event      BIGINT UNSIGNED NOT NULL,
     source     BIGINT UNSIGNED NOT NULL,
     attempt    INT UNSIGNED NOT NULL,

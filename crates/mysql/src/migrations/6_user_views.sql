@@ -3,7 +3,7 @@
 CREATE OR REPLACE SQL SECURITY INVOKER VIEW entries AS
 SELECT e.source, e.user, e.kind, e.attempt, e.position, e.amount, e.`external`, e.at, e.event,
        e.reference, e.payment_id, e.coupon_template, s.slot
-FROM slots s STRAIGHT_JOIN entry_rows e FORCE INDEX (PRIMARY) ON e.slot = s.slot;
+FROM slots s STRAIGHT_JOIN entry_rows e FORCE INDEX (PRIMARY) ON e.slot = s.slot WHERE e.kind < 100;
 
 CREATE OR REPLACE SQL SECURITY INVOKER VIEW wallets AS
 SELECT w.user, GREATEST(w.balance, 0) AS balance, w.sent_count, w.sent_amount, w.received_count,

@@ -5,9 +5,9 @@
 //!     ─► lock the old daemons out ─► copy and fold the rest ─► drop the old tables
 //! ```
 //!
-//! Entries, wallets and posted positions all follow from the feed, so only the feed is read. The
+//! Entries, wallets, sums and posted positions all follow from the feed, so only the feed is read. The
 //! new counters say how far it has been copied, which lets the work be interrupted at any point.
-//! Old daemons go on taking claims throughout, because a SET's tables do not change.
+//! Old daemons go on taking claims throughout, because a SET's tables only gain an index.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ use hongbao_rules::{
 };
 use hongbao_types::Time;
 
-use super::{INBOX_TABLES, Watch, run_ddl};
+use super::{INBOX_TABLES, Watch, format_1_search::index_requests, run_ddl};
 use crate::{Database, Failure, inbox, ledger, schema, sql::sql};
 
 const COPY_EVENTS: u64 = 32_768;
@@ -107,6 +107,7 @@ async fn lock_out(ledger: &Database, watch: Watch<'_>) -> Result<()> {
 
 async fn copy_the_rest(ledger: &Database, watch: Watch<'_>) -> Result<()> {
     catch_up(ledger, LOCKED_OUT, watch).await?;
+    persist(async || index_requests(ledger, watch).await).await?;
     // Placements keep their ids, so later batch numbers must be higher. A late `migrate` cannot
     // set the counters back, because the joined table is gone before any new daemon starts.
     let sql = "UPDATE counters c JOIN books_of_format_1 b USING (id) SET \
@@ -125,7 +126,8 @@ async fn drop_old_tables(ledger: &Database, watch: Watch<'_>) -> Result<()> {
     watch("dropping the tables of format 1", 0, 0);
     // `events` goes last, since it shows that this stage is not done. If another `migrate` has made
     // the views `entries` and `wallets` by now, DROP TABLE leaves them alone.
-    let sql = "DROP TABLE IF EXISTS entries, wallets, published; DROP TABLE IF EXISTS events";
+    let sql =
+        "DROP TABLE IF EXISTS entries, wallets, published, flows; DROP TABLE IF EXISTS events";
     run_ddl(ledger, sql).await
 }
 
@@ -148,6 +150,8 @@ async fn copy_and_compare(ledger: &Database, watch: Watch<'_>) -> Result<()> {
     copy_until(ledger, end, watch).await?;
     fold_all(ledger, OPEN, watch).await?;
 
+    persist(async || index_requests(ledger, watch).await).await?;
+
     watch("comparing the balances", 0, 0);
     let sql = "SELECT events, (SELECT COALESCE(SUM(balance), 0) FROM wallet_rows) FROM counters";
     let (copied, new): (u64, i128) = ledger.run_slow(sql).await?.one("row of `counters`")?;
@@ -156,7 +160,8 @@ async fn copy_and_compare(ledger: &Database, watch: Watch<'_>) -> Result<()> {
         copied != end || new == old,
         "the balances in `wallets` add up to {old}, and the feed's entries to {new}. Release 0.1.0 \
          can go on: {REPAIR}. If you change `events`, also drop the copy of it, which is in the \
-         tables counters, folded, commits, feed, inbox, posted, entry_rows and wallet_rows"
+         tables counters, folded, commits, feed, inbox, posted, entry_rows, wallet_rows, flow_rows, \
+         senders and payouts"
     );
     Ok(())
 }
@@ -219,11 +224,8 @@ async fn copy(ledger: &Database, after: u64, until: u64) -> Result<u64, Failure>
     }
 
     // Every `migrate` takes the same writer, so only one of them copies these events.
-    let wanted = ReadSet {
-        writers: [Writer::of_set(0)].into(),
-        logs: ReadSet::to_settle(&events).logs,
-        ..ReadSet::default()
-    };
+    let mut wanted = ReadSet { writers: [Writer::of_set(0)].into(), ..ReadSet::to_settle(&events) };
+    wanted.coupons.templates.clear();
     let (mut open, rows) = ledger::Open::begin(ledger, &Default::default(), &wanted, || at).await?;
     if rows.counters.events != after {
         return Ok(rows.counters.events);
@@ -233,6 +235,7 @@ async fn copy(ledger: &Database, after: u64, until: u64) -> Result<u64, Failure>
     let postings =
         Postings { events, posted: posted.changes_from(&rows.posted), ..Postings::after(&rows) };
     open.publish(&postings).await?;
+    open.write_sums(&postings);
     open.commit(&postings, at).await?;
     Ok(after + postings.events.len() as u64)
 }

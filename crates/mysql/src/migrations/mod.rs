@@ -2,9 +2,10 @@
 //!
 //! A migration is recorded in `meta` only after it has run, and no lock is held meanwhile. So each
 //! must be safe to run again after an interruption, and to run twice at once. To change the schema,
-//! add a row to [`MIGRATIONS`]; one that alters a SET's table must use `partitions::SchemaLock`.
+//! add a row to [`MIGRATIONS`]; one that blocks a SET's writers must use `partitions::SchemaLock`.
 
 mod format_1;
+mod format_1_search;
 
 use anyhow::{Context, Result};
 
@@ -39,7 +40,7 @@ enum Step {
     ConvertFormat1,
 }
 
-const INBOX_TABLES: &str = include_str!("3_inbox.sql");
+const INBOX_TABLES: &str = concat!(include_str!("3_inbox.sql"), ";", include_str!("3_search.sql"));
 
 const MIGRATIONS: &[Migration] = &[
     // Release 0.1.0 made these tables without recording it. On its databases they change nothing.
@@ -69,6 +70,14 @@ const MIGRATIONS: &[Migration] = &[
     Migration::script(9, Role::Ledger, include_str!("9_redemption_holds.sql")).unless(
         "SELECT 1 FROM information_schema.columns WHERE table_schema = DATABASE() \
          AND table_name = 'redemptions' AND column_name = 'state'",
+    ),
+    Migration::script(10, Role::Ledger, include_str!("10_caps.sql")).unless(
+        "SELECT 1 FROM information_schema.columns WHERE table_schema = DATABASE() \
+         AND table_name = 'controls' AND column_name = 'exempt_senders'",
+    ),
+    Migration::script(11, Role::Set, include_str!("11_state_index.sql")).unless(
+        "SELECT 1 FROM information_schema.statistics WHERE table_schema = DATABASE() \
+         AND table_name = 'envelopes' AND index_name = 'by_state'",
     ),
 ];
 

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 
 use hongbao_rules::{
     format::{Block, Event, NewLog},
-    ledger::{Postings, ReadSet, Renumbered, Renumbering, Rows},
-    workflows::fold::fold_rows,
+    ledger::{Mark, Postings, ReadSet, Renumbered, Renumbering, Rows},
 };
 use hongbao_types::{EntryKind, Id, Kind, SetId, Time};
 
@@ -14,7 +13,8 @@ use super::Receipt;
 use crate::{
     Database, Failure, feed, inbox,
     ledger::Open,
-    sql::{Joined, Quoted, Sql, sql},
+    search,
+    sql::{Joined, Quoted, Sql, list, sql},
     wallet,
 };
 
@@ -67,6 +67,13 @@ pub async fn renumber(
              UPDATE sponsors SET envelope={new} WHERE envelope = {old}",
             new = request.id, answer = Quoted(&request.answer.body), batch = counters.batch, number, old
         }
+        let marks = Mark::of_answer(request.id, &request.answer.body);
+        sql! {sql,
+            "UPDATE senders SET envelope={new} WHERE envelope = {old}; \
+             DELETE FROM marks WHERE id = {old} AND mark IN ({marks})",
+            new = request.id, old, marks = list(marks.iter().map(|mark| mark.0))
+        }
+        search::add_marks(sql, marks.into_iter().map(|mark| (mark, request.id)));
     }
     rewrite_sends(ledger, &requests, sql).await?;
     open.commit(&Postings { counters, ..Postings::default() }, now).await
@@ -82,13 +89,7 @@ async fn rewrite_sends(
     for (old, Renumbered { id: new, sender, .. }) in requests {
         let Some(sender) = sender else { continue };
         // A fold reads the inbox without locks, so an inbox row must never change. It is folded first.
-        let waiting: Vec<_> = ledger
-            .run_idempotent(inbox::select_of(sender, "TRUE"))
-            .await?
-            .rows("row of `inbox`")?;
-        for rows in waiting.chunks(8) {
-            fold_rows(ledger, rows).await?;
-        }
+        inbox::fold_user(ledger, sender).await?;
         let of_sender = sql!("{of_user} AND kind = {SEND}", of_user = wallet::is_of(sender), SEND);
         let find = sql! {
             "SELECT event FROM entry_rows WHERE {of_sender} AND source = {old} ORDER BY event DESC LIMIT 1",

@@ -1,8 +1,8 @@
 //! What OpenAPI says of each kind of argument and of answer.
 
 use hongbao_types::{
-    Claim, Class, EventView, Id, ListOptions, OrderFilter, OrderId, OrderState, Purchase, ShareId,
-    ShareView, Time, UserId,
+    Claim, Class, EnvelopeFilter, EnvelopeState, EventView, Id, ListOptions, OrderFilter, OrderId,
+    OrderState, Purchase, SaleFilter, ShareId, ShareView, Text, Time, UserId,
 };
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 use super::{content, schemas::Schemas};
 use crate::{
     argument::*,
-    envelope::{Batch, ClaimBody},
+    envelope::{Batch, ClaimBody, PeekBatch},
     sale::{Cancellation, Extension, OrderBody},
 };
 
@@ -52,6 +52,16 @@ describe! {
         call.takes::<Param<UserId>>("user");
         call.takes::<Param<OrderState>>("state")
     };
+    SaleFilter => |call, _| {
+        call.takes::<Param<Text>>("reference");
+        call.takes::<Param<EnvelopeState>>("state")
+    };
+    EnvelopeFilter => |call, name| {
+        call.takes::<Param<Text>>("payment_id");
+        call.takes::<SaleFilter>(name);
+        call.parameter("count_min", "query", false, json!({"type": "integer", "minimum": 0}))
+    };
+    PeekBatch => |call, _| call.body::<PeekBatch>(true);
     ListOptions => |call, _| {
         let (most, usual) = (ListOptions::LIMIT_MAX, ListOptions::LIMIT_DEFAULT);
         let limit = json!({"type": "integer", "minimum": 1, "maximum": most, "default": usual});

@@ -1,7 +1,8 @@
 //! The named schemas, and the limits that the types alone do not tell.
 
 use hongbao_types::{
-    Checkout, Id, List, NewBlocks, NewEnvelope, NewSale, SaleTerms, Template, Time,
+    Caps, Checkout, Id, List, NewBlocks, NewEnvelope, NewSale, PayoutReports, SaleTerms, Template,
+    Time,
 };
 use serde_json::{Value, json};
 use utoipa::{
@@ -46,6 +47,7 @@ impl Schemas {
         all["BatchClaim"]["properties"]["envelope"] = reference(&Id::name());
         all["BatchClaim"]["required"] = json!(["envelope", "user", "token"]);
         all["Batch"]["properties"]["claims"]["items"] = reference("BatchClaim");
+        all["PeekBatch"]["properties"]["peeks"]["items"] = reference("BatchClaim");
         all["Claim"]["properties"].as_object_mut().expect("it is a struct").remove("envelope");
         // These answers repeat their request, and unlike that may have more fields.
         for (answer, request) in [
@@ -93,6 +95,9 @@ fn limits() -> Vec<(&'static str, &'static str, Value)> {
         ("Prize", "count", up_to(shares_max)),
         ("Claim", "attempt", attempts()),
         ("Batch", "claims", items(0, BATCH_CLAIMS_MAX)),
+        ("PeekBatch", "peeks", items(0, BATCH_CLAIMS_MAX)),
+        ("PayoutReports", "items", items(0, PayoutReports::ITEMS_MAX)),
+        ("Caps", "exempt_senders", items(0, Caps::EXEMPT_MAX)),
         ("Transfer", "amount", positive()),
         ("NewSale", "stock", up_to(NewSale::STOCK_MAX.into())),
         ("NewSale", "per_user_limit", positive_u32()),

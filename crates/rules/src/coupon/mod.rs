@@ -66,6 +66,7 @@ impl LedgerBatch<'_> {
         let (payment_id, reference) = (terms.payment_id.clone(), terms.reference.clone());
         let sponsor = Sponsor { user: terms.sender, template, payment_id, reference };
         self.postings.coupons.sponsors.push((envelope, sponsor));
+        self.postings.sponsored.insert(envelope);
     }
 }
 

@@ -143,6 +143,7 @@ impl Unposted {
             external: self.external,
             coupon: Some(self.template),
             shares: vec![Won(share.user, share.amount, share.attempt)],
+            finish: None,
         };
         events_of(self.id.log, vec![Record::Claims(claims)])
     }

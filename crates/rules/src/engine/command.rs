@@ -7,6 +7,8 @@ use hongbao_types::{
     OrderState, Paging, Pool, Purchase, Terms, Token, UserId,
 };
 
+use crate::format::Finish;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct LogRequest {
     pub log: LogId,
@@ -27,6 +29,8 @@ pub enum Command {
         after: u32,
         limit: usize,
     },
+    /// The share at this position, if any daemon has given it out.
+    Share(u32),
     SharesOf(UserId),
     Close(Ending),
     /// Closes a campaign whose parts have given out `count` shares, unless a top-up has added more.
@@ -54,7 +58,7 @@ pub enum Command {
         amendments: u32,
     },
     /// Returns a campaign's unclaimed money. Sent to part 0, once every part has closed.
-    Refund(Amount),
+    Refund(Amount, Option<Box<Finish>>),
 }
 
 /// What callers can ask of a sale besides a purchase. All but the last get a document.

@@ -95,6 +95,6 @@ impl Envelope {
         let top_ups = self.amendments.iter().rev().filter_map(repay).collect();
         let Terms { sender, ref payment_id, ref reference, .. } = *self.terms();
         let (payment_id, reference) = (payment_id.clone(), reference.clone());
-        Refund { at, sender, amount: left, payment_id, reference, top_ups }
+        Refund { at, sender, amount: left, payment_id, reference, top_ups, finish: None }
     }
 }

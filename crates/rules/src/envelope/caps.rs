@@ -15,7 +15,7 @@ pub struct DailySends {
 impl LedgerBatch<'_> {
     /// `debit` pays for a send or a top-up, which takes its envelope's total to `total`.
     pub(crate) fn check_caps(&self, debit: &Entry, total: u64) -> Result<(), Refusal> {
-        let (caps, today) = (self.policy.controls.settings.caps, self.day_with(debit));
+        let (caps, today) = (&self.policy.controls.settings.caps, self.day_with(debit));
         let field = if debit.is_top_up() { "add_total" } else { "total" };
         let check = |field: &str, rule: &str, wanted: u64, cap: Option<u64>| match cap {
             Some(cap) if wanted > cap => {
@@ -23,8 +23,8 @@ impl LedgerBatch<'_> {
             }
             _ => Ok(()),
         };
-        let [one, daily] =
-            [caps.envelope_total, caps.daily_total].map(|cap| cap.map(Amount::units));
+        let [one, daily] = [caps.envelope_total_of(&debit.user), caps.daily_total]
+            .map(|cap| cap.map(Amount::units));
         check(field, "one envelope", total, one)?;
         check(field, "a user's day", today.total, daily)?;
         let count = caps.daily_count.map(u64::from).filter(|_| !debit.is_top_up());
@@ -43,7 +43,14 @@ impl LedgerBatch<'_> {
     /// The sender's totals for the day, with this send added. A later day that is already stored is
     /// kept, because daemons' clocks may disagree at midnight.
     fn day_with(&self, debit: &Entry) -> DailySends {
-        let day = self.policy.now.day();
+        let day = self
+            .policy
+            .controls
+            .settings
+            .caps
+            .utc_offset
+            .unwrap_or_default()
+            .day_of(self.policy.now);
         let so_far = self.rows.daily.get(&debit.user).filter(|sends| sends.day >= day);
         let DailySends { day, count, total } =
             so_far.copied().unwrap_or(DailySends { day, count: 0, total: 0 });

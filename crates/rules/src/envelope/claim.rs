@@ -8,7 +8,7 @@ use crate::{
         cache::Need,
         machine::{MachineContext, Verdict},
     },
-    format::{Record, Won},
+    format::{Finish, Record, Won},
 };
 
 /// When a claim or a peek is decided, and how.
@@ -167,6 +167,11 @@ impl Envelope {
             _ => cx.draft.records.push(self.claims(at, position, vec![won])),
         }
         cx.draft.events += 1;
+        if let (Some(_), Some(Record::Claims(claims))) =
+            (self.state.ending, cx.draft.records.last_mut())
+        {
+            claims.finish = Finish::of(&[self.status()]);
+        }
         Verdict::IfRecent(Reply::Share { share: self.share(position), replayed: false })
     }
 }

@@ -26,7 +26,7 @@ use crate::{
         machine::{Machine, MachineContext, Verdict},
         pace::{ReleaseClock, freeze_records},
     },
-    format::{BadPage, Claims, LotteryKey, Record, Row, RowState, Won},
+    format::{BadPage, Claims, Finish, LotteryKey, Record, Refund, Row, RowState, Won},
 };
 
 /// What the allocator and half-filled vectors add to a small envelope.
@@ -95,7 +95,7 @@ impl Envelope {
 
     fn claims(&self, at: Time, first: u32, shares: Vec<Won>) -> Record {
         let (external, coupon) = (self.terms().is_external(), self.terms().coupon_template);
-        Record::Claims(Claims { at, first, external, coupon, shares })
+        Record::Claims(Claims { at, first, external, coupon, shares, finish: None })
     }
 
     fn apply_share(&mut self, Won(user, amount, attempt): &Won, at: Time) -> Option<()> {
@@ -129,12 +129,12 @@ impl Envelope {
     fn close(&mut self, ending: Ending, cx: &mut MachineContext) {
         cx.draft.write(self, Record::Close(ending));
         if self.terms().parts == 1 {
-            self.refund(self.state.pool.amount, cx);
+            self.refund(self.state.pool.amount, None, cx);
         }
     }
 
-    fn refund(&mut self, amount: Amount, cx: &mut MachineContext) {
-        let refund = self.refund_of(amount, cx.now.max(self.state.latest));
+    fn refund(&mut self, amount: Amount, finish: Option<Box<Finish>>, cx: &mut MachineContext) {
+        let refund = Refund { finish, ..self.refund_of(amount, cx.now.max(self.state.latest)) };
         cx.draft.text_bytes += refund.top_ups.len() * REPAID_BYTES_MAX;
         cx.draft.write(self, Record::Refund(Box::new(refund)));
     }
@@ -158,6 +158,10 @@ impl Envelope {
             Command::Shares { after, limit } => {
                 let positions = (after..self.shares.len()).take(limit);
                 return Reply::Shares(positions.map(|before| self.view(before + 1)).collect());
+            }
+            Command::Share(position) => {
+                let exists = (1..=self.shares.len()).contains(&position);
+                return Reply::Shares(Vec::from_iter(exists.then(|| self.view(position))));
             }
             Command::SharesOf(user) => {
                 let mut shares: Vec<_> = self.shares.of(&user).map(|at| self.view(at)).collect();
@@ -198,7 +202,9 @@ impl Envelope {
                     cx.draft.write(self, Record::Take { from, pool });
                 }
             }
-            Command::Refund(amount) if self.owes_refund(state) => self.refund(amount, cx),
+            Command::Refund(amount, ref finish) if self.owes_refund(state) => {
+                self.refund(amount, finish.clone(), cx)
+            }
             _ => {}
         }
         Reply::Done
@@ -249,7 +255,9 @@ impl Envelope {
             Record::Close(ending) if is_live => state.ending = Some(*ending),
             Record::Refund(refund) if owes_refund => {
                 let total = refund.total()?;
-                (**refund == self.refund_of(total, refund.at)).then_some(())?;
+                let expected =
+                    Refund { finish: refund.finish.clone(), ..self.refund_of(total, refund.at) };
+                (**refund == expected).then_some(())?;
                 self.state.refunded = Some(total);
             }
             Record::Amended { at, amendment } if state.ending.is_none() && self.log.part() == 0 => {
@@ -300,7 +308,13 @@ impl Machine for Envelope {
             return Verdict::IfLatest(Reply::Done);
         }
         let is_over = self.committed.ending.is_some() && !self.owes_refund(&self.committed);
-        Verdict::immediate_if(is_over, self.run_command(command, cx))
+        match *command {
+            // Another daemon may have just given it out.
+            Command::Share(position) if position > self.shares.len() && !is_over => {
+                Verdict::IfLatest(self.run_command(command, cx))
+            }
+            _ => Verdict::immediate_if(is_over, self.run_command(command, cx)),
+        }
     }
 
     fn answer_early(

@@ -3,10 +3,10 @@
 //! A block is a series of [`Packed`] values in postcard's encoding. Each holds the difference from
 //! the event before it, so a claim takes about ten bytes and its user's name.
 
-use hongbao_types::{EntryKind, Id, Step, Text, Time, UserId};
+use hongbao_types::{Amount, EntryKind, Id, Step, Text, Time, UserId};
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, Event, Moved, SaleEvent};
+use super::{Entry, Event, Finish, Finished, Moved, SaleEvent};
 
 /// A fixed share of the users. The ledger's rows are clustered by slot, and then by user.
 pub type Slot = u16;
@@ -68,6 +68,8 @@ enum Details<'a> {
         reference: Option<&'a str>,
         hold_ms: Option<i64>,
     },
+    /// The luckiest share's amount and position. Without one, the user is empty.
+    Finished(Option<(Amount, u32)>),
 }
 
 impl Block {
@@ -183,13 +185,18 @@ impl<'a> Packed<'a> {
                     Details::Sale { step, number, quantity, reference, hold_ms },
                 )
             }
+            Event::Finished(Finished { envelope, finish, at }) => {
+                let share = finish.luckiest.map(|(_, amount, position)| (amount, position));
+                let user = event.user().map_or("", |user| user);
+                Self(place(*envelope, *at, finish.position.into()), user, Details::Finished(share))
+            }
         }
     }
 
     fn event(self) -> Option<Event> {
         let Self(place, user, details) = self;
         let (source, at) = (Id::from_bits(place.source.cast_unsigned())?, Time(place.at));
-        let user = user.parse().ok()?;
+        let user: Option<UserId> = user.parse().ok();
         let text = |text: Option<&str>| text.map(str::parse::<Text>).transpose().ok();
         let entry = |kind, amount, attempt, external| {
             let position = place.position.try_into().ok()?;
@@ -197,7 +204,7 @@ impl<'a> Packed<'a> {
                 attempt,
                 position,
                 external,
-                ..Entry::new(kind, source, user, amount, at)
+                ..Entry::new(kind, source, user?, amount, at)
             })
         };
         Some(match details {
@@ -215,9 +222,15 @@ impl<'a> Packed<'a> {
             Details::Sale { step, number, quantity, reference, hold_ms } => {
                 let (sequence, order) = (
                     place.position.cast_unsigned(),
-                    Moved(number, user, quantity, text(reference)?),
+                    Moved(number, user?, quantity, text(reference)?),
                 );
                 Event::Sale(SaleEvent { sale: source, sequence, step, order, at, hold_ms })
+            }
+            Details::Finished(share) => {
+                let luckiest =
+                    user.zip(share).map(|(user, (amount, position))| (user, amount, position));
+                let finish = Finish { position: place.position.try_into().ok()?, luckiest };
+                Event::Finished(Finished { envelope: source, finish, at })
             }
         })
     }

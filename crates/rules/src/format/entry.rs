@@ -1,11 +1,9 @@
 //! What the ledger stores: entries, and the events that publish them.
 
-use hongbao_types::{
-    EntryKind, EntryView, EventView, Flow, Id, LogId, ShareId, Text, Time, Total, UserId, Wallet,
-};
+use hongbao_types::{EntryKind, Flow, Id, LogId, ShareId, Text, Time, Total, UserId, Wallet};
 use serde::{Deserialize, Serialize};
 
-use super::SaleEvent;
+use super::{Finish, SaleEvent};
 
 /// An entry's identity. The ledger holds one entry at most for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -16,7 +14,7 @@ pub struct EntryKey {
     pub attempt: u32,
 }
 
-/// One movement of money to or from a user. Its JSON is that of format 1; callers get [`EntryView`].
+/// One movement of money to or from a user. Its JSON is that of format 1; callers get its [view](Self::view).
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Entry {
     #[serde(rename = "k")]
@@ -103,7 +101,7 @@ impl Entry {
         }
     }
 
-    fn share_id(&self) -> ShareId {
+    pub fn share_id(&self) -> ShareId {
         ShareId { log: self.source.log_of(&self.user), position: self.position }
     }
 
@@ -113,39 +111,6 @@ impl Entry {
                 Some(numbered_coupon(self.source, self.attempt))
             }
             _ => self.coupon.map(|_| self.share_id()),
-        }
-    }
-
-    pub fn view(&self) -> EntryView {
-        let id = match self.kind {
-            EntryKind::Claim => self.share_id().to_string(),
-            EntryKind::Send if self.attempt > 0 => {
-                format!("{}-top-up-{}", self.source, self.attempt)
-            }
-            EntryKind::Refund if self.attempt > 0 => {
-                format!("{}-top-up-{}-refund", self.source, self.attempt)
-            }
-            EntryKind::Refund => format!("{}-refund", self.source),
-            EntryKind::CouponExpiry => match self.coupon_id() {
-                Some(coupon) => format!("{coupon}-expiry"),
-                None => format!("{}-{}-expiry", self.source, self.attempt),
-            },
-            EntryKind::Redemption | EntryKind::RedemptionRefund if self.external => {
-                format!("{}-external", self.source)
-            }
-            _ => self.source.to_string(),
-        };
-        EntryView {
-            id,
-            kind: self.kind,
-            user: self.user,
-            amount: self.amount,
-            envelope: self.source.is_envelope().then_some(self.source),
-            coupon: self.coupon_id(),
-            external: self.external,
-            reference: self.reference.clone(),
-            payment_id: self.payment_id.clone(),
-            at: self.at,
         }
     }
 
@@ -184,20 +149,43 @@ pub enum Event {
     Entry(Entry),
     #[serde(rename = "s")]
     Sale(SaleEvent),
+    #[serde(rename = "f")]
+    Finished(Finished),
+}
+
+/// An envelope's last share was won.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Finished {
+    pub envelope: Id,
+    pub finish: Finish,
+    pub at: Time,
 }
 
 impl Event {
     pub fn sale(&self) -> Option<&SaleEvent> {
         match self {
             Self::Sale(event) => Some(event),
-            Self::Entry(_) => None,
+            _ => None,
         }
     }
 
     pub fn entry(&self) -> Option<&Entry> {
         match self {
             Self::Entry(entry) => Some(entry),
-            Self::Sale(_) => None,
+            _ => None,
+        }
+    }
+
+    pub fn into_entry(self) -> Option<Entry> {
+        if let Self::Entry(entry) = self { Some(entry) } else { None }
+    }
+
+    /// The user whom it names.
+    pub fn user(&self) -> Option<&UserId> {
+        match self {
+            Self::Entry(entry) => Some(&entry.user),
+            Self::Sale(event) => Some(&event.order.1),
+            Self::Finished(event) => event.finish.luckiest.as_ref().map(|(user, ..)| user),
         }
     }
 
@@ -206,6 +194,7 @@ impl Event {
         match self {
             Self::Entry(entry) => entry.source,
             Self::Sale(event) => event.sale,
+            Self::Finished(event) => event.envelope,
         }
     }
 
@@ -216,6 +205,7 @@ impl Event {
     pub fn origin(&self) -> Option<(LogId, u64)> {
         match self {
             Self::Sale(event) => Some((event.sale.log(0), event.sequence)),
+            Self::Finished(event) => Some((event.envelope.log(0), event.finish.position.into())),
             Self::Entry(entry) => match entry.kind {
                 EntryKind::Claim => Some((entry.share_id().log, entry.position.into())),
                 EntryKind::Refund if !entry.is_given_back() => {
@@ -230,13 +220,7 @@ impl Event {
         match self {
             Self::Entry(entry) => entry.at,
             Self::Sale(event) => event.at,
-        }
-    }
-
-    pub fn view(&self) -> EventView {
-        match self {
-            Self::Entry(entry) => EventView::Entry(entry.view()),
-            Self::Sale(event) => EventView::Sale(event.view()),
+            Self::Finished(event) => event.at,
         }
     }
 }

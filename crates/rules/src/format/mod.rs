@@ -5,12 +5,14 @@ mod entry;
 mod keys;
 mod page;
 mod sale;
+mod view;
 
 pub use self::block::{Block, Packer, SLOTS, Slot, slot_of};
 pub(crate) use self::entry::coupon_number;
-pub use self::entry::{Entry, EntryKey, Event, refund_position};
+pub use self::entry::{Entry, EntryKey, Event, Finished, refund_position};
 pub use self::keys::{Keyring, LotteryKey, Mac};
 pub use self::page::{
-    BadPage, Claims, NewLog, Page, Record, Refund, Repaid, Row, RowState, Version, Won,
+    BadPage, Claims, Finish, NewLog, Page, Record, Refund, Repaid, Row, RowState, Version, Won,
 };
 pub use self::sale::{Holds, Moved, Placed, Returned, SaleEvent, Steps};
+pub use self::view::{Envelopes, Sent};

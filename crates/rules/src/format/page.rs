@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use hongbao_types::{
-    Amendment, Amount, Ending, Id, LogId, Pool, SaleAmendment, SaleTerms, Terms, Text, Time, UserId,
+    Amendment, Amount, Ending, Id, LogId, PartStatus, Pool, SaleAmendment, SaleTerms, Terms, Text,
+    Time, UserId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -98,6 +99,29 @@ pub struct Claims {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub coupon: Option<Id>,
     pub shares: Vec<Won>,
+    /// If the last of these shares is the last of an envelope of one part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finish: Option<Box<Finish>>,
+}
+
+/// Says that an envelope has given out every share. It is a field, and not a record of its own, so
+/// that a daemon of release 0.1.0 can still read the page during an upgrade.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Finish {
+    /// The one after part 0's last claim, so that they are posted as one range.
+    pub position: u32,
+    /// The user, amount and position of the largest share, unless the split is `equal`.
+    pub luckiest: Option<(UserId, Amount, u32)>,
+}
+
+impl Finish {
+    /// From the final states of all of an envelope's parts. `None` if any share is left.
+    pub(crate) fn of(parts: &[PartStatus]) -> Option<Box<Self>> {
+        let claimed: u64 = parts.iter().map(|part| part.claimed_count).sum();
+        let luckiest = PartStatus::luckiest(parts).map(|it| (it.user, it.amount, it.position));
+        let position = parts[0].claimed_count as u32 + 1;
+        (claimed == parts[0].terms.count).then(|| Box::new(Self { position, luckiest }))
+    }
 }
 
 /// A user, the amount, and the attempt that won it.
@@ -116,6 +140,8 @@ pub struct Refund {
     pub reference: Option<Text>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub top_ups: Vec<Repaid>,
+    /// If it closes a campaign that has nothing left.
+    pub finish: Option<Box<Finish>>,
 }
 
 /// The refund of the top-up with this number.

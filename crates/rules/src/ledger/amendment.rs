@@ -10,8 +10,8 @@
 use std::sync::Arc;
 
 use hongbao_types::{
-    Amendment, Amount, Code, Document, Ending, EntryKind, Id, NewAmendment, Refusal, Terms, Time,
-    UserId, to_json,
+    Amendment, Amount, Code, Document, Ending, EntryKind, Id, NewAmendment, Refusal, Terms, Text,
+    Time, UserId, to_json,
 };
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +44,9 @@ pub struct Accepted {
     /// Zero unless it is a top-up.
     pub total: Amount,
     pub number: u32,
+    /// These decide the envelope's new marks.
+    pub count: u64,
+    pub reference: Option<Text>,
 }
 
 impl Accepted {
@@ -90,7 +93,14 @@ impl LedgerBatch<'_> {
             self.check_caps(&debit, total)?;
             self.fund(debit, None);
         }
-        let accepted = Accepted { id: envelope, sender, total: added, number: amendment.number };
+        let accepted = Accepted {
+            id: envelope,
+            sender,
+            total: added,
+            number: amendment.number,
+            count: amended.count,
+            reference: changes.reference.clone(),
+        };
         self.rows.amendments.insert(envelope, (amendment.number, total));
         self.postings.amendments.push(AmendmentRow { envelope, sender, total, amendment });
         Ok((envelope, Document::new(Accepted::STATUS, to_json(&accepted))))

@@ -14,6 +14,7 @@ pub(crate) mod batch;
 mod counters;
 mod crowding;
 mod inbox;
+mod mark;
 mod posted;
 mod renumber;
 mod request;
@@ -26,7 +27,8 @@ pub use self::amendment::{
 pub use self::batch::{Decided, Policy, decide};
 pub use self::counters::{Counters, Writer};
 pub use self::crowding::Crowding;
-pub use self::inbox::{Fold, InboxKey, InboxRow, Waiting};
+pub use self::inbox::{Fold, InboxKey, InboxRow, Note, NoteKind, Waiting};
+pub use self::mark::{Mark, Marked};
 pub use self::posted::{Posted, PostedRow};
 pub use self::renumber::{Renumbered, Renumbering, renumber};
 pub use self::request::{Action, CouponAction, LedgerRequest};

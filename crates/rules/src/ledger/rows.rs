@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ahash::AHashMap;
-use hongbao_types::{Amount, Caps, Document, Id, IdempotencyKey, LogId, Text, UserId, Wallet};
+use ahash::{AHashMap, AHashSet};
+use hongbao_types::{
+    Amount, Caps, Document, EntryKind, Id, IdempotencyKey, LogId, MoneyKind, Text, UserId, Wallet,
+};
 
 use super::{
     Action, AmendmentRow, Counters, LastAmendment, LedgerRequest, Posted, PostedRow, Writer,
@@ -94,6 +96,8 @@ pub struct Postings {
     /// With their final answers.
     pub finished_amendments: Vec<(AmendmentRow, Document)>,
     pub coupons: CouponPostings,
+    /// Not stored. Those of the events' envelopes whose shares are coupons.
+    pub sponsored: AHashSet<Id>,
     pub daily: BTreeMap<UserId, DailySends>,
 }
 
@@ -108,15 +112,18 @@ impl ReadSet {
         logs.sort_unstable();
         logs.dedup();
         let templates = events.iter().filter_map(|event| event.entry()?.coupon).collect();
+        let paid =
+            events.iter().filter_map(Event::entry).filter(|entry| entry.kind != EntryKind::Claim);
+        let sponsors = paid.map(|entry| entry.source).filter(|id| id.is_envelope()).collect();
         Self {
             writers: logs.iter().map(|log| Writer::of_set(log.set())).collect(),
             logs,
-            coupons: CouponReadSet { templates, ..CouponReadSet::default() },
+            coupons: CouponReadSet { templates, sponsors, ..CouponReadSet::default() },
             ..Self::default()
         }
     }
 
-    pub fn to_decide(requests: &[LedgerRequest], caps: Caps) -> Self {
+    pub fn to_decide(requests: &[LedgerRequest], caps: &Caps) -> Self {
         let mut wanted = Self::default();
         for request in requests {
             wanted.keys.extend(request.key.clone());
@@ -132,6 +139,7 @@ impl ReadSet {
                 Action::Amend(request) => {
                     let changes = &request.changes;
                     wanted.amended.insert(request.envelope);
+                    wanted.coupons.sponsors.insert(request.envelope);
                     let amount = changes.add_total.unwrap_or_default();
                     if amount > Amount::ZERO || changes.payment_id.is_some() {
                         wanted.add_funding(request.terms.sender, amount, &changes.payment_id, caps);
@@ -171,7 +179,7 @@ impl ReadSet {
         sender: UserId,
         amount: Amount,
         payment_id: &Option<Text>,
-        caps: Caps,
+        caps: &Caps,
     ) {
         self.payments.extend(payment_id.clone());
         self.senders.extend(caps.is_daily().then_some(sender));
@@ -191,13 +199,18 @@ impl ReadSet {
 impl Postings {
     /// A commit that writes nothing yet.
     pub fn after(rows: &Rows) -> Self {
-        Self { counters: rows.counters.with_next_batch(rows.writer), ..Self::default() }
+        let sponsored = rows.coupons.sponsors.keys().copied().collect();
+        Self { counters: rows.counters.with_next_batch(rows.writer), sponsored, ..Self::default() }
     }
 
     pub fn is_empty(&self) -> bool {
         let changes_rows =
             !self.coupons.redemptions.is_empty() || !self.finished_amendments.is_empty();
         self.events.is_empty() && self.requests.is_empty() && !changes_rows
+    }
+
+    pub fn money_of(&self, entry: &Entry) -> MoneyKind {
+        entry.money(|envelope| self.sponsored.contains(&envelope))
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &Entry> {

@@ -5,11 +5,14 @@ use hongbao_types::{Amount, EntryKind, LogId};
 use super::rows::{Postings, Rows};
 use crate::{
     coupon,
-    format::{Entry, Event, Record, Refund, Repaid, Won},
+    format::{Entry, Event, Finish, Finished, Record, Refund, Repaid, Won},
 };
 
 /// The events that one page's records stand for.
 pub fn events_of(log: LogId, records: impl IntoIterator<Item = Record>) -> Vec<Event> {
+    let finished = |finish: Option<Box<Finish>>, at| {
+        finish.map(|finish| Event::Finished(Finished { envelope: log.id(), finish: *finish, at }))
+    };
     let mut events = Vec::new();
     for record in records {
         match record {
@@ -21,8 +24,12 @@ pub fn events_of(log: LogId, records: impl IntoIterator<Item = Record>) -> Vec<E
                     let (external, coupon) = (claims.external, claims.coupon);
                     Event::Entry(Entry { attempt, position, external, coupon, ..entry })
                 }));
+                events.extend(finished(claims.finish, claims.at));
             }
-            Record::Refund(refund) => events.extend(refund_entries(log, *refund).map(Event::Entry)),
+            Record::Refund(mut refund) => {
+                events.extend(finished(refund.finish.take(), refund.at));
+                events.extend(refund_entries(log, *refund).map(Event::Entry));
+            }
             Record::Seated(seat, record) => events.extend(events_of(log.at_seat(seat), [*record])),
             Record::Holds(holds) => events.extend(holds.events(log.id()).map(Event::Sale)),
             Record::Steps(steps) => events.extend(steps.events(log.id()).map(Event::Sale)),
@@ -35,7 +42,7 @@ pub fn events_of(log: LogId, records: impl IntoIterator<Item = Record>) -> Vec<E
 
 /// One entry for each payment that gets anything back, the latest first.
 fn refund_entries(log: LogId, refund: Refund) -> impl Iterator<Item = Entry> {
-    let Refund { at, sender, amount, payment_id, reference, top_ups } = refund;
+    let Refund { at, sender, amount, payment_id, reference, top_ups, .. } = refund;
     let all = top_ups.into_iter().chain([Repaid { number: 0, amount, payment_id, reference }]);
     all.filter(|it| it.amount > Amount::ZERO).map(move |it| Entry {
         attempt: it.number,

@@ -97,7 +97,9 @@ async fn try_finish(
     let own = answered.last().filter(|(row, _)| row.amendment.number == number);
     let own = own.map(|(_, answer)| answer.clone());
     let decide = |rows, now| (finish_amendments(answered, &rows, now), Vec::new());
-    ledger.transact(&ReadSet::default(), decide).await?;
+    let mut wanted = ReadSet::default();
+    wanted.coupons.sponsors.insert(envelope);
+    ledger.transact(&wanted, decide).await?;
     Ok(own)
 }
 

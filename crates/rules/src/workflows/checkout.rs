@@ -3,36 +3,20 @@
 //! The ledger sets such a checkout aside. Its coupons are [fetched](fetch) from their logs and
 //! [posted](post), and then it is decided again. Settlement later skips those entries.
 
-use std::time::Duration;
-
 use hongbao_types::{Code, Coupon, Refusal, ShareId};
 
-use super::{Clock, Host, Ledger, LedgerStorage, Logs};
+use super::{Host, Ledger, LedgerStorage, Logs};
 use crate::{
     engine::{Command, LogRequest},
     format::Event,
     ledger::Unposted,
 };
 
-/// A shard may take this long to learn of a share that was won through another daemon.
-const STALE_MAX: Duration = Duration::from_secs(1);
-
 /// The events of the claims that won these coupons.
-pub async fn fetch(
-    host: &(impl Clock + Logs),
-    coupons: &[Unposted],
-) -> Result<Vec<Event>, Refusal> {
-    match fetch_once(host, coupons).await {
-        Err(refusal) if refusal.code == Code::InvalidRequest => host.sleep(STALE_MAX).await,
-        fetched => return fetched,
-    }
-    fetch_once(host, coupons).await
-}
-
-async fn fetch_once(logs: &impl Logs, coupons: &[Unposted]) -> Result<Vec<Event>, Refusal> {
+pub async fn fetch(logs: &impl Logs, coupons: &[Unposted]) -> Result<Vec<Event>, Refusal> {
     let request = |&Unposted { id: ShareId { log, position }, .. }: &Unposted| LogRequest {
         log,
-        command: Command::Shares { after: position - 1, limit: 1 },
+        command: Command::Share(position),
     };
     let replies = logs.ask_all(coupons.iter().map(request).collect()).await;
     let mut events = Vec::new();

@@ -65,7 +65,7 @@ pub async fn fold_rows(storage: &impl InboxStorage, rows: &[Waiting]) -> Result<
         let result = if fold.taken.is_empty() { Ok(()) } else { storage.fold(&fold).await };
         match result {
             Ok(()) => {
-                folded.entries += fold.entries.len();
+                folded.entries += fold.rows();
                 folded.bad_rows += part.len() - fold.taken.len();
             }
             Err(Failure::Rejected { is_duplicate: true, .. }) if part.len() == 1 => {

@@ -98,7 +98,7 @@ impl<H: Host, L: LedgerStorage, S: SetDirectory> Placer<H, L, S> {
     ) -> Result<Vec<u64>, Failure> {
         let mut unplaced = self.place_all(self.ledger.storage.placements(ids).await?).await;
         // A placement is also gone if it was renumbered after its requests' answers were read.
-        let wanted = ReadSet::to_decide(requests, Default::default());
+        let wanted = ReadSet::to_decide(requests, &Default::default());
         let current = self.ledger.storage.placements_of(&wanted).await?;
         unplaced.extend(ids.iter().filter(|&&id| !current.contains(&Some(id))));
         Ok(unplaced)

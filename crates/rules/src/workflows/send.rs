@@ -66,7 +66,7 @@ impl<H: Host, L: LedgerStorage, S: SetDirectory> Batcher<H, L, S> {
     ) -> Result<Decision, Refusal> {
         let Ledger { host, storage, .. } = &*self.ledger;
         let (controls, shares_max) = (&*host.controls(), self.shares_max);
-        let mut wanted = ReadSet::to_decide(requests, controls.settings.caps);
+        let mut wanted = ReadSet::to_decide(requests, &controls.settings.caps);
         let (mut is_in_doubt, mut must_wait, mut has_waited, mut failures) =
             (false, false, false, 0);
         loop {

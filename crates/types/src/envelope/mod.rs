@@ -5,11 +5,11 @@ pub mod claim;
 pub mod round;
 pub mod terms;
 
-use std::{cmp::Reverse, fmt, str::FromStr};
+use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Amount, Claim, Code, Id, Kind, LogId, PartStatus, Split, Terms, Time, Token, UserId};
+use crate::{Amount, Claim, Code, Id, Kind, LogId, PartStatus, Payout, Terms, Time, Token, UserId};
 
 /// Why an envelope or a sale has closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,19 +61,6 @@ pub struct Share {
     pub is_coupon: bool,
 }
 
-/// How far a share's money has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-pub enum Payout {
-    /// Won, and not yet in the ledger.
-    Pending,
-    /// In the ledger and the event feed.
-    Posted,
-    /// Accepted by the webhook's receiver.
-    Delivered,
-}
-
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Share))]
@@ -88,7 +75,7 @@ pub struct ShareView {
     pub coupon: Option<ShareId>,
     /// Only in a look-up of one user's shares.
     pub payout: Option<Payout>,
-    /// Why the webhook has not delivered this share yet.
+    /// Why the webhook has not delivered this share yet, or why its payout failed.
     pub last_error: Option<String>,
 }
 
@@ -173,11 +160,8 @@ impl EnvelopeView {
             let left: i64 = parts.iter().map(|part| part.unclaimed_in_tier(index)).sum();
             tier.remaining = Some(left.try_into().unwrap_or(0));
         }
-        if view.state == EnvelopeState::Finished && view.terms.split != Split::Equal {
-            let largest = parts.iter().filter_map(|part| part.largest.as_ref());
-            view.luckiest =
-                largest.min_by_key(|share| (Reverse(share.amount), share.claimed_at)).cloned();
-        }
+        view.luckiest =
+            PartStatus::luckiest(parts).filter(|_| view.state == EnvelopeState::Finished).cloned();
         view
     }
 }
