@@ -2,6 +2,8 @@
 
 use std::process::Stdio;
 
+use hongbao::domain::Time;
+
 use crate::support::*;
 
 /// Runs a command whose arguments have no spaces.
@@ -63,7 +65,11 @@ fn every_term_reaches_the_daemon() {
         --max-wins 2 --win-rate 1 --release-per-sec 50 --greeting hi";
     let sent = json_of(&daemon, campaign);
     let terms = json!({
-        "split": "prizes", "prizes": [{"amount": 1_000, "count": 1}, {"amount": 100, "count": 4}],
+        "split": "prizes",
+        "prizes": [
+            {"amount": 1_000, "count": 1, "remaining": 1},
+            {"amount": 100, "count": 4, "remaining": 4},
+        ],
         "min_share": 50, "max_share": 2_000, "ttl_secs": 600, "group": "g", "locked": true,
         "parts": 2, "attempts": 3, "max_wins": 2, "win_rate": 1.0, "release_per_sec": 50,
         "greeting": "hi",
@@ -165,4 +171,78 @@ fn a_coupon_is_won_spent_and_refunded() {
     prints(&daemon, &format!("coupon refund {id} 20.00"), &["Cash 15.00 CNY", ": 5.00 CNY"]);
     prints(&daemon, &format!("coupon redemption {id}"), &["Refunded 20.00 CNY"]);
     prints(&daemon, "coupon list bob", &["5.00 CNY 10.00 CNY"]);
+}
+
+#[test]
+fn a_campaign_in_rounds_is_amended() {
+    let daemon = Daemon::start();
+    daemon.deposit("alice", 1_000);
+    let now: Time = json_of(&daemon, "sale create 1").text("created_at").parse().unwrap();
+    let [middle, end, later] = [1, 2, 3].map(|hours| now.plus_secs(hours * 3_600));
+    let send = format!(
+        "send alice 3.00 3 --prize 1.00x3 --round {now},{middle},2 --round {middle},{end},1 \
+         --attempts 2 --max-wins 2 --max-wins-per-round 1 --metadata room=a=b"
+    );
+    let sent = json_of(&daemon, &send);
+    let id = sent.text("id");
+    let terms = ["In round 1", "Round 2: 1 shares", "Most in a round 1", "Metadata room=a=b"];
+    prints(&daemon, &format!("show {id}"), &terms);
+
+    let top_up = format!("amend {id} --add-total 4.00 --add-prize 2.00x2 --add-count 2 --key more");
+    prints(&daemon, &top_up, &["2.00 CNY x 2 (2 left)", "Round 1: 4 shares"]);
+    prints(&daemon, &top_up, &["already"]);
+    assert_eq!(daemon.balance("alice"), 300);
+    let rates = format!("amend {id} --win-rate 0.5 --release-per-sec 0.25 --expires-at {later}");
+    prints(&daemon, &rates, &["Win rate 0.5", "0.25 a second", &format!("to {later}")]);
+    prints(&daemon, &format!("amendments {id}"), &["add_total 4.00 CNY", "win_rate 0.5"]);
+    run_line(&daemon, &format!("amend {id} --add-total 4")).failure("ambiguous");
+}
+
+#[test]
+fn a_sale_is_amended_and_takes_its_stock_back() {
+    let daemon = Daemon::start();
+    let sale = json_of(&daemon, "sale create 9 --hold-secs-max 600 --metadata sku=7");
+    let sale = sale.text("id");
+    let amend = format!("sale amend {sale} --add-stock -3 --per-user-limit 3");
+    prints(&daemon, &amend, &["6: 6 available", "Longest hold 600 s", "Metadata sku=7"]);
+    prints(&daemon, &format!("amendments {sale}"), &["add_stock -3", "per_user_limit 3"]);
+
+    json_of(&daemon, &format!("order place {sale} ann --quantity 3"));
+    json_of(&daemon, &format!("order confirm {sale}-1"));
+    prints(&daemon, &format!("order cancel {sale}-1 --if-state held"), &["State confirmed"]);
+    prints(&daemon, &format!("order return {sale}-1 1"), &["Quantity 3", "Returned 1"]);
+
+    for user in ["bob", "bot1", "bot2"] {
+        json_of(&daemon, &format!("order place {sale} {user}"));
+    }
+    prints(&daemon, &format!("admin release-holds {sale} bob"), &["Holds released 1"]);
+    let block = "admin block bot1 bot2 --release-holds";
+    prints(&daemon, block, &["Users blocked 2", "Holds released 2"]);
+    prints(&daemon, &format!("sale show {sale}"), &["6: 4 available, 0 held, 2 sold"]);
+}
+
+#[test]
+fn a_coupon_is_held_given_back_and_spent() {
+    let daemon = Daemon::start();
+    daemon.deposit("alice", 1_000);
+    let end = json_of(&daemon, "sale create 1").text("expires_at").to_owned();
+    let template = format!("coupon template --valid-until {end} --single-use --max-per-checkout 1");
+    let template = json_of(&daemon, &template);
+    let terms = json!({"valid_until": end, "single_use": true, "max_per_checkout": 1});
+    assert_eq!(template.clone().with(terms), template);
+    let envelope =
+        json_of(&daemon, &format!("send alice 10.00 1 --coupon-template {}", template.text("id")));
+    let share = json_of(&daemon, &format!("claim {} bob", envelope.text("id")));
+    let coupon = share.text("coupon");
+    let hold = || {
+        let line = format!("coupon redeem bob shop 7.00 --coupon {coupon} --hold-secs 600");
+        json_of(&daemon, &line).text("id").to_owned()
+    };
+
+    let first = hold();
+    prints(&daemon, &format!("coupon show {coupon}"), &["State held", &format!("Held by {first}")]);
+    prints(&daemon, &format!("coupon cancel {first}"), &["State cancelled"]);
+    let confirm = format!("coupon confirm {}", hold());
+    prints(&daemon, &confirm, &["State confirmed", "3.00 CNY to its sponsor"]);
+    prints(&daemon, "coupon list bob --state spent", &[coupon]);
 }

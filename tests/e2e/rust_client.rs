@@ -7,9 +7,11 @@ use std::sync::{
 
 use futures_util::future::join_all;
 use hongbao::{
-    client::{Client, Options, Peek},
+    client::{Client, Holders, NewOrder, Options, Peek},
     domain::{
-        Amount, Claim, Code, EnvelopeView, NewEnvelope, Share, Time, Token, Transfer, UserId,
+        Amount, Checkout, Claim, Code, CouponState, EnvelopeView, ListOptions, NewAmendment,
+        NewBlocks, NewEnvelope, NewReturn, NewSaleAmendment, OrderState, Share, Template, Time,
+        Token, Transfer, UserId,
     },
 };
 use tokio::runtime::Runtime;
@@ -96,6 +98,82 @@ async fn a_refusal_keeps_its_code_and_what_it_names() {
 
     let stranger = Client::new([daemon.binary_address()], "wrong");
     assert_eq!(stranger.currency().await.unwrap_err().code, Code::Unauthorized);
+}
+
+#[tokio::test]
+async fn an_amendment_applies_once_and_is_listed() {
+    let daemon = Daemon::start();
+    let client = client_of(&[&daemon], Options::default());
+    let id = send(&client, 100, 2).await.id;
+    daemon.deposit("alice", 50);
+    let (add_total, release_per_sec) = (Some(Amount::of(50)), Some(100.into()));
+    let changes =
+        NewAmendment { add_total, add_count: Some(1), release_per_sec, ..Default::default() };
+    let first = client.amend(id, &changes, Some("more")).await.unwrap().value;
+    assert_eq!((first.terms.total, first.terms.count), (Amount::of(150), 3));
+    assert!(client.amend(id, &changes, Some("more")).await.unwrap().replayed);
+    let listed = client.amendments(id, &ListOptions::default()).await.unwrap().items;
+    assert_eq!(listed.into_iter().map(|it| it.changes).collect::<Vec<_>>(), [changes]);
+}
+
+#[tokio::test]
+async fn a_sale_is_amended_and_takes_its_stock_back() {
+    let daemon = Daemon::start();
+    let client = client_of(&[&daemon], Options::default());
+    let terms = serde_json::from_value(json!({"stock": 9, "per_user_limit": 2})).unwrap();
+    let sale = client.create_sale(&terms, None).await.unwrap().value;
+    let changes = NewSaleAmendment { add_stock: Some(-3), ..Default::default() };
+    assert_eq!(client.amend_sale(sale.id, &changes, None).await.unwrap().value.available, 6);
+    let listed = client.sale_amendments(sale.id, &ListOptions::default()).await.unwrap();
+    assert_eq!(listed.items[0].changes, changes);
+
+    let place = async |name| {
+        let order =
+            NewOrder { user: user(name), token: sale.token.unwrap(), quantity: 2, reference: None };
+        client.place_order(sale.id, &order, None).await.unwrap().value.id
+    };
+    let [paid, _, _] = [place("ann").await, place("bob").await, place("bot").await];
+    client.confirm_order(paid).await.unwrap();
+    let kept = client.cancel_order_if(paid, Some(OrderState::Held)).await.unwrap();
+    assert_eq!(kept.state, OrderState::Confirmed);
+    let one = NewReturn { quantity: 1, reference: None };
+    assert_eq!(client.return_order(paid, &one, None).await.unwrap().value.returned, 1);
+
+    let holders = Holders { users: vec![user("bob")] };
+    assert_eq!(client.release_holds(sale.id, &holders).await.unwrap().released, 1);
+    let blocks = NewBlocks { users: vec![user("bot")], release_holds: Some(true) };
+    assert_eq!(client.block_many(&blocks).await.unwrap().items[0].user, user("bot"));
+    assert_eq!(client.sale(sale.id).await.unwrap().available, 5);
+}
+
+#[tokio::test]
+async fn a_coupon_is_held_given_back_and_spent() {
+    let daemon = Daemon::start();
+    let client = client_of(&[&daemon], Options::default());
+    let template = Template { valid_secs: Some(3_600), ..Default::default() };
+    let template = client.create_coupon_template(&template, None).await.unwrap().value;
+    daemon.deposit("alice", 10);
+    let terms = NewEnvelope::new(user("alice"), Amount::of(10), 1);
+    let terms = NewEnvelope { coupon_template: Some(template.id), ..terms };
+    let envelope = client.send(&terms, None).await.unwrap().value;
+    let coupon = client.claim(envelope.id, &envelope.claim_by(user("bob"))).await.unwrap().value.id;
+    let checkout = Checkout {
+        user: user("bob"),
+        merchant: user("shop"),
+        amount: Amount::of(40),
+        coupons: Some(vec![coupon]),
+        reference: None,
+        hold_secs: Some(600),
+    };
+
+    let first = client.redeem(&checkout, None).await.unwrap().value.id;
+    assert_eq!(client.coupon(coupon).await.unwrap().held_by, Some(first));
+    assert_eq!(client.cancel_redemption(first).await.unwrap().state, OrderState::Cancelled);
+    let second = client.redeem(&checkout, None).await.unwrap().value.id;
+    assert_eq!(client.confirm_redemption(second).await.unwrap().state, OrderState::Confirmed);
+    let (bob, all) = (user("bob"), ListOptions::default());
+    let spent = client.coupons_in(&bob, Some(CouponState::Spent), &all).await.unwrap();
+    assert_eq!(spent.items[0].id, coupon);
 }
 
 #[tokio::test]

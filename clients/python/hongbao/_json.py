@@ -8,7 +8,7 @@ from datetime import datetime
 from types import UnionType
 from typing import Any, cast, get_args, get_origin
 
-from .models import Page
+from .models import Page, Prize
 
 
 def given(fields: Mapping[str, object]) -> dict[str, object]:
@@ -22,6 +22,11 @@ def dump(fields: Mapping[str, object]) -> bytes:
 def _plain(value: object) -> object:
     if isinstance(value, datetime):
         return value.isoformat()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Prize):
+        # One from an answer also has `remaining`, which no request takes.
+        return {"amount": value.amount, "count": value.count}
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return dataclasses.asdict(value)
     raise TypeError(f"the API takes no {type(value).__name__}; amounts are integers in minor units")

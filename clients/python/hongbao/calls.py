@@ -4,72 +4,45 @@ A call that takes a `key` makes one up when given none. That covers the client's
 safe across a restart of the caller too, pass a key that is stored with the work.
 """
 
-import secrets
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+# `import X as X` tells type checkers that callers may name X from here.
+# ruff: noqa: PLC0414
+
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
-from typing import Any, Generic, TypedDict, TypeVar, Unpack, cast
-from urllib import parse
+from typing import Any, Unpack
 
-from . import _frames, _json
+from . import _frames
 from ._methods import Method
+from ._request import Call as Call
+from ._request import _call, _key_or_new, _order_target, _target
+from ._terms import Changes as Changes
+from ._terms import SaleChanges as SaleChanges
+from ._terms import Terms as Terms
 from .models import (
+    Amendment,
+    Blocked,
     Coupon,
+    CouponState,
     Currency,
     Entry,
     Envelope,
     Order,
     OrderState,
     Page,
-    Prize,
     Quote,
     Receipt,
     Redemption,
     RedemptionRefund,
+    Released,
     Sale,
+    SaleAmendment,
     SaleStatus,
     Share,
-    Split,
     Statement,
     Template,
     Wallet,
 )
-
-T = TypeVar("T")
-T_co = TypeVar("T_co", covariant=True)
-
-
-@dataclass(slots=True)
-class Call(Generic[T_co]):
-    """One request, which takes effect once however often it is sent."""
-
-    frame: _frames.Frame
-    read: Callable[[_frames.Frame], T_co]
-    key: str | None = None
-
-
-class Terms(TypedDict, total=False):
-    """An envelope's optional terms."""
-
-    split: Split | None
-    min_share: int | None
-    max_share: int | None
-    prizes: Sequence[Prize] | None
-    greeting: str | None
-    starts_at: datetime | None
-    ttl_secs: int | None
-    recipients: Sequence[str] | None
-    group: str | None
-    passphrase: str | None
-    payment_id: str | None
-    reference: str | None
-    parts: int | None
-    attempts: int | None
-    max_wins: int | None
-    win_rate: float | None
-    release_per_sec: int | None
-    coupon_template: str | None
 
 
 def call(
@@ -143,6 +116,19 @@ def cancel(envelope: str) -> Call[Envelope]:
     return _call(Envelope, "POST", _target("envelopes", envelope, "cancel"))
 
 
+def amend(envelope: str, *, key: str | None = None, **changes: Unpack[Changes]) -> Call[Envelope]:
+    """Tops the envelope up, or changes its rates or its end."""
+    return _call(Envelope, "POST", _target("envelopes", envelope, "amendments"), changes, key)
+
+
+def amendments(
+    envelope: str, *, limit: int | None = None, cursor: str | None = None
+) -> Call[Page[Amendment]]:
+    """The envelope's amendments, oldest first."""
+    target = _target("envelopes", envelope, "amendments", limit=limit, cursor=cursor)
+    return _call(Page[Amendment], "GET", target)
+
+
 def shares(
     envelope: str, *, limit: int | None = None, cursor: str | None = None
 ) -> Call[Page[Share]]:
@@ -204,7 +190,9 @@ def create_sale(
     starts_at: datetime | None = None,
     ttl_secs: int | None = None,
     hold_secs: int | None = None,
-    release_per_sec: int | None = None,
+    hold_secs_max: int | None = None,
+    release_per_sec: float | None = None,
+    metadata: Mapping[str, str] | None = None,
     reference: str | None = None,
     key: str | None = None,
 ) -> Call[Sale]:
@@ -214,7 +202,9 @@ def create_sale(
         "starts_at": starts_at,
         "ttl_secs": ttl_secs,
         "hold_secs": hold_secs,
+        "hold_secs_max": hold_secs_max,
         "release_per_sec": release_per_sec,
+        "metadata": metadata,
         "reference": reference,
     }
     return _call(Sale, "POST", _target("sales"), body, key)
@@ -231,6 +221,19 @@ def sale_status(sale: str) -> Call[SaleStatus]:
 def cancel_sale(sale: str) -> Call[Sale]:
     """Stops new orders."""
     return _call(Sale, "POST", _target("sales", sale, "cancel"))
+
+
+def amend_sale(sale: str, *, key: str | None = None, **changes: Unpack[SaleChanges]) -> Call[Sale]:
+    """Changes the sale's stock or terms."""
+    return _call(Sale, "POST", _target("sales", sale, "amendments"), changes, key)
+
+
+def sale_amendments(
+    sale: str, *, limit: int | None = None, cursor: str | None = None
+) -> Call[Page[SaleAmendment]]:
+    """The sale's amendments, oldest first."""
+    target = _target("sales", sale, "amendments", limit=limit, cursor=cursor)
+    return _call(Page[SaleAmendment], "GET", target)
 
 
 def place_order(
@@ -274,20 +277,49 @@ def extend_order(order: str, hold_secs: int | None = None) -> Call[Order]:
     return _call(Order, "POST", _order_target(order, "extend"), {"hold_secs": hold_secs})
 
 
-def cancel_order(order: str) -> Call[Order]:
-    return _call(Order, "POST", _order_target(order, "cancel"))
+def cancel_order(order: str, *, if_state: OrderState | None = None) -> Call[Order]:
+    """Gives its stock back. An order in another state than `if_state` is returned as it is."""
+    body = None if if_state is None else {"if_state": if_state}
+    return _call(Order, "POST", _order_target(order, "cancel"), body)
+
+
+def return_order(
+    order: str, quantity: int, *, reference: str | None = None, key: str | None = None
+) -> Call[Order]:
+    """Puts part of a confirmed order back on sale."""
+    body = {"quantity": quantity, "reference": reference}
+    return _call(Order, "POST", _order_target(order, "returns"), body, key)
+
+
+def block_many(users: Sequence[str], *, release_holds: bool = False) -> Call[Blocked]:
+    """Blocks up to 1,000 users. `release_holds` also cancels their held orders in every sale."""
+    body = {"users": users, "release_holds": release_holds}
+    return _call(Blocked, "POST", _target("admin", "blocks"), body)
+
+
+def release_holds(sale: str, users: Sequence[str]) -> Call[Released]:
+    """Cancels the held orders of up to 1,000 users in one sale."""
+    target = _target("admin", "sales", sale, "release-holds")
+    return _call(Released, "POST", target, {"users": users})
 
 
 def create_coupon_template(
-    valid_secs: int,
+    valid_secs: int | None = None,
     *,
+    valid_until: datetime | None = None,
+    single_use: bool | None = None,
+    max_per_checkout: int | None = None,
     min_spend: int | None = None,
     merchants: Sequence[str] | None = None,
     reference: str | None = None,
     key: str | None = None,
 ) -> Call[Template]:
+    """Needs `valid_secs`, `valid_until` or both. A coupon expires at the earlier of the two."""
     body = {
         "valid_secs": valid_secs,
+        "valid_until": valid_until,
+        "single_use": single_use,
+        "max_per_checkout": max_per_checkout,
         "min_spend": min_spend,
         "merchants": merchants,
         "reference": reference,
@@ -299,11 +331,20 @@ def coupon_template(template: str) -> Call[Template]:
     return _call(Template, "GET", _target("coupon-templates", template))
 
 
+def coupon(coupon: str) -> Call[Coupon]:
+    return _call(Coupon, "GET", _target("coupons", coupon))
+
+
 def coupons(
-    user: str, *, limit: int | None = None, cursor: str | None = None
+    user: str,
+    *,
+    state: CouponState | None = None,
+    limit: int | None = None,
+    cursor: str | None = None,
 ) -> Call[Page[Coupon]]:
-    """The user's coupons, the soonest to expire first."""
-    return _call(Page[Coupon], "GET", _target("users", user, "coupons", limit=limit, cursor=cursor))
+    """The user's coupons in one state, by default `available`, the soonest to expire first."""
+    target = _target("users", user, "coupons", state=state, limit=limit, cursor=cursor)
+    return _call(Page[Coupon], "GET", target)
 
 
 def quote(
@@ -320,15 +361,20 @@ def redeem(
     amount: int,
     *,
     coupons: Sequence[str] | None = None,
+    hold_secs: int | None = None,
     reference: str | None = None,
     key: str | None = None,
 ) -> Call[Redemption]:
-    """Pays as much of a purchase as the named coupons cover; by default, any that apply."""
+    """Pays as much of a purchase as the named coupons cover; by default, any that apply.
+
+    With `hold_secs` it only reserves them, until it is confirmed, is cancelled or lapses.
+    """
     body = {
         "user": user,
         "merchant": merchant,
         "amount": amount,
         "coupons": coupons,
+        "hold_secs": hold_secs,
         "reference": reference,
     }
     return _call(Redemption, "POST", _target("redemptions"), body, key)
@@ -336,6 +382,16 @@ def redeem(
 
 def redemption(redemption: str) -> Call[Redemption]:
     return _call(Redemption, "GET", _target("redemptions", redemption))
+
+
+def confirm_redemption(redemption: str) -> Call[Redemption]:
+    """Spends the coupons that it holds."""
+    return _call(Redemption, "POST", _target("redemptions", redemption, "confirm"))
+
+
+def cancel_redemption(redemption: str) -> Call[Redemption]:
+    """Gives a hold's coupons back. A redemption in another state is returned as it is."""
+    return _call(Redemption, "POST", _target("redemptions", redemption, "cancel"))
 
 
 def refund_redemption(
@@ -356,6 +412,8 @@ class Methods:
     check_send = Method(check_send)
     envelope = Method(envelope)
     cancel = Method(cancel)
+    amend = Method(amend)
+    amendments = Method(amendments)
     shares = Method(shares)
     shares_of = Method(shares_of)
     deposit = Method(deposit)
@@ -369,48 +427,24 @@ class Methods:
     sale = Method(sale)
     sale_status = Method(sale_status)
     cancel_sale = Method(cancel_sale)
+    amend_sale = Method(amend_sale)
+    sale_amendments = Method(sale_amendments)
     place_order = Method(place_order)
     order = Method(order)
     orders = Method(orders)
     confirm_order = Method(confirm_order)
     extend_order = Method(extend_order)
     cancel_order = Method(cancel_order)
+    return_order = Method(return_order)
+    block_many = Method(block_many)
+    release_holds = Method(release_holds)
     create_coupon_template = Method(create_coupon_template)
     coupon_template = Method(coupon_template)
+    coupon = Method(coupon)
     coupons = Method(coupons)
     quote = Method(quote)
     redeem = Method(redeem)
     redemption = Method(redemption)
+    confirm_redemption = Method(confirm_redemption)
+    cancel_redemption = Method(cancel_redemption)
     refund_redemption = Method(refund_redemption)
-
-
-def _order_target(order: str, *action: str) -> str:
-    return _target("sales", order.partition("-")[0], "orders", order, *action)
-
-
-def _key_or_new(key: str | None) -> str:
-    return secrets.token_hex(16) if key is None else key
-
-
-def _target(*segments: str, **query: object) -> str:
-    encoded = (_frames.utf8("an id or a user", segment) for segment in segments)
-    path = "/v1/" + "/".join(parse.quote(segment, safe="") for segment in encoded)
-    fields = parse.urlencode(_json.given(query))
-    return f"{path}?{fields}" if fields else path
-
-
-def _call(
-    shape: type[T],
-    method: str,
-    target: str,
-    body: Mapping[str, object] | None = None,
-    key: str | None = None,
-) -> Call[T]:
-    def read(reply: _frames.Frame) -> T:
-        value, replayed = _frames.read_document(reply)
-        return cast(T, _json.load(shape, value | {"replayed": True} if replayed else value))
-
-    if method == "POST":
-        key = _key_or_new(key)
-    frame = _frames.call(method, target, key or "", b"" if body is None else _json.dump(body))
-    return Call(frame, read, key)

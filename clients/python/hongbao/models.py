@@ -1,6 +1,6 @@
 """What calls return. Amounts are integers in minor units, and times are aware datetimes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
@@ -9,6 +9,7 @@ T = TypeVar("T")
 Split = Literal["lucky", "fair", "equal", "prizes"]
 State = Literal["scheduled", "open", "finished", "expired", "cancelled", "frozen"]
 OrderState = Literal["held", "confirmed", "cancelled", "expired"]
+CouponState = Literal["available", "held", "spent", "expired"]
 
 
 @dataclass(slots=True)
@@ -38,6 +39,18 @@ class Share:
 @dataclass(slots=True)
 class Prize:
     amount: int
+    count: int
+    #: How many nobody has won. Only an envelope's `prizes` have it.
+    remaining: int | None = field(default=None, compare=False)
+
+
+@dataclass(slots=True)
+class Round:
+    """From `starts_at` up to but not including `ends_at`."""
+
+    starts_at: datetime
+    ends_at: datetime
+    #: The shares that come out in it, besides those that earlier rounds have left.
     count: int
 
 
@@ -72,9 +85,37 @@ class Envelope:
     payment_id: str | None = None
     reference: str | None = None
     win_rate: float | None = None
-    release_per_sec: int | None = None
+    release_per_sec: float | None = None
     coupon_template: str | None = None
     replayed: bool = False
+    rounds: list[Round] | None = None
+    #: The round that is running, from 1.
+    round: int | None = None
+    max_wins_per_round: int | None = None
+    metadata: dict[str, str] | None = None
+    #: How many amendments the terms include, and how many of those were top-ups.
+    amendments: int = 0
+    top_ups: int = 0
+    #: When an amendment last set `release_per_sec`.
+    release_from: datetime | None = None
+
+
+@dataclass(slots=True)
+class Amendment:
+    """A change to an envelope. What it left as it was is None."""
+
+    number: int
+    at: datetime
+    #: The name of the API key that asked for it.
+    key_name: str
+    add_total: int | None = None
+    add_count: int | None = None
+    add_prizes: list[Prize] | None = None
+    payment_id: str | None = None
+    win_rate: float | None = None
+    release_per_sec: float | None = None
+    expires_at: datetime | None = None
+    reference: str | None = None
 
 
 @dataclass(slots=True)
@@ -156,9 +197,27 @@ class Sale:
     expires_at: datetime
     #: Only from the start on.
     token: str | None = None
-    release_per_sec: int | None = None
+    release_per_sec: float | None = None
     reference: str | None = None
     replayed: bool = False
+    hold_secs_max: int | None = None
+    metadata: dict[str, str] | None = None
+
+
+@dataclass(slots=True)
+class SaleAmendment:
+    """A change to a sale. What it left as it was is None."""
+
+    number: int
+    at: datetime
+    #: The name of the API key that asked for it.
+    key_name: str
+    add_stock: int | None = None
+    per_user_limit: int | None = None
+    release_per_sec: float | None = None
+    hold_secs: int | None = None
+    expires_at: datetime | None = None
+    reference: str | None = None
 
 
 @dataclass(slots=True)
@@ -168,6 +227,8 @@ class SaleStatus:
     now: datetime
     #: Only from the start on.
     token: str | None = None
+    #: An order for one could succeed now.
+    available: bool = False
 
 
 @dataclass(slots=True)
@@ -182,6 +243,29 @@ class Order:
     expires_at: datetime
     reference: str | None = None
     replayed: bool = False
+    #: How many of `quantity` the buyer has returned.
+    returned: int = 0
+
+
+@dataclass(slots=True)
+class Block:
+    user: str
+    blocked_at: datetime | None = None
+
+
+@dataclass(slots=True)
+class Blocked:
+    items: list[Block]
+    #: How many held orders this call cancelled.
+    released: int
+    #: The sales that were passed over, because they are frozen.
+    frozen_sales: list[str]
+
+
+@dataclass(slots=True)
+class Released:
+    #: How many held orders this call cancelled.
+    released: int
 
 
 @dataclass(slots=True)
@@ -189,12 +273,15 @@ class Template:
     """Where and for how long a campaign's coupons are good."""
 
     id: str
-    valid_secs: int
+    valid_secs: int | None = None
     min_spend: int | None = None
     #: None for every merchant.
     merchants: list[str] | None = None
     reference: str | None = None
     replayed: bool = False
+    valid_until: datetime | None = None
+    single_use: bool = False
+    max_per_checkout: int | None = None
 
 
 @dataclass(slots=True)
@@ -206,6 +293,9 @@ class Coupon:
     remaining: int
     expires_at: datetime
     external: bool
+    state: CouponState = "available"
+    #: The redemption that holds it.
+    held_by: str | None = None
 
 
 @dataclass(slots=True)
@@ -214,6 +304,8 @@ class CouponPart:
 
     id: str
     amount: int
+    #: The rest of a single-use coupon, which goes back to its sponsor.
+    unused: int | None = None
 
 
 @dataclass(slots=True)
@@ -236,6 +328,9 @@ class Redemption(Quote):
     at: datetime
     reference: str | None = None
     replayed: bool = False
+    state: OrderState = "confirmed"
+    #: When the hold lapses, or would have. None if it was confirmed at once.
+    expires_at: datetime | None = None
 
 
 @dataclass(slots=True)
@@ -246,6 +341,7 @@ class RedemptionRefund:
     #: What the caller gives back itself.
     cash: int
     coupons: list[CouponPart]
-    #: How much of `coupons` went to sponsors, because those coupons had expired.
+    #: How much of `coupons` went to sponsors, because those coupons had expired, or are
+    #: single-use and only part of the bill was refunded.
     expired: int
     replayed: bool = False

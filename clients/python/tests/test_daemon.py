@@ -12,9 +12,10 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
+from types import MappingProxyType
 
 from hongbao import AsyncClient, Client, Code, Error, Options, calls
-from hongbao.models import CouponPart, Prize, Total
+from hongbao.models import CouponPart, Prize, Round, Total
 
 ADDRESS, API_KEY = os.environ["HONGBAO_BINARY"], os.environ["HONGBAO_API_KEY"]
 PATIENT = Options(timeout=80)
@@ -70,6 +71,35 @@ class Envelopes(WithClient):
         self.assertEqual(
             (envelope.prizes, envelope.starts_at, envelope.state), (prizes, starts_at, "scheduled")
         )
+
+    def test_an_amendment_changes_the_terms_once_and_is_listed(self):
+        client = self.client
+        sent = self.send(10, 1, prizes=[Prize(10, 1)], metadata=MappingProxyType({"room": "春"}))
+        client.deposit(self.user, 10)
+        end = sent.expires_at + timedelta(hours=1)
+        changes = {"add_total": 10, "add_prizes": sent.prizes, "release_per_sec": 0.5}
+        for is_repeat in False, True:
+            amended = client.amend(sent.id, **changes, expires_at=end, key=self.user)
+            self.assertTrue(amended.replayed or not is_repeat)
+            self.assertEqual((amended.total, amended.amendments, amended.top_ups), (20, 1, 1))
+        self.assertEqual((amended.release_per_sec, amended.metadata), (0.5, {"room": "春"}))
+        client.claim(sent.id, sent.token, "bob")
+        (tier,) = client.envelope(sent.id).prizes
+        self.assertEqual((tier.count, tier.remaining), (2, 1))
+        (listed,) = client.amendments(sent.id).items
+        self.assertEqual((listed.add_prizes, listed.expires_at), ([Prize(10, 1)], end))
+        self.assertEqual((listed.number, listed.at), (1, amended.release_from))
+
+    def test_a_round_limits_a_users_wins(self):
+        start, hour = datetime.now(UTC).replace(microsecond=0), timedelta(hours=1)
+        rounds = [Round(start, start + hour, 2), Round(start + hour, start + 2 * hour, 1)]
+        rain = self.send(
+            30, 3, rounds=rounds, parts=1, attempts=2, max_wins=2, max_wins_per_round=1
+        )
+        self.assertEqual((rain.rounds, rain.round, rain.max_wins_per_round), (rounds, 1, 1))
+        claim = rain.id, rain.token, "bob"
+        self.client.claim(*claim)
+        self.assert_refused(Code.LIMIT_REACHED, self.client.claim, *claim, attempt=2)
 
     def test_a_key_applies_once(self):
         first, second = (self.client.deposit(self.user, 5, key=self.user) for _ in range(2))
@@ -142,6 +172,29 @@ class Sales(WithClient):
         self.assertEqual(client.cancel_sale(sale.id).state, "cancelled")
         self.assertEqual(client.sale(sale.id).sold, 2)
 
+    def test_stock_follows_amendments_and_returns(self):
+        client = self.client
+        sale = client.create_sale(4, per_user_limit=3, hold_secs_max=600, metadata={"sku": "7"})
+        self.assertEqual((sale.hold_secs_max, sale.metadata), (600, {"sku": "7"}))
+        self.assertEqual(client.amend_sale(sale.id, add_stock=-1).stock, 3)
+        self.assertEqual([it.add_stock for it in client.sale_amendments(sale.id).items], [-1])
+        self.assertTrue(client.sale_status(sale.id).available)
+        order = client.confirm_order(client.place_order(sale.id, sale.token, "ann", quantity=3).id)
+        self.assertEqual(client.cancel_order(order.id, if_state="held").state, "confirmed")
+        self.assertEqual(client.return_order(order.id, 1).returned, 1)
+        self.assertEqual(client.sale(sale.id).available, 1)
+
+    def test_holds_are_released_with_or_without_a_block(self):
+        client, sale = self.client, self.client.create_sale(2)
+        for user in self.user, "bob":
+            client.place_order(sale.id, sale.token, user)
+        self.assertEqual(client.release_holds(sale.id, ["bob"]).released, 1)
+        blocked = client.block_many([self.user], release_holds=True)
+        self.assertEqual((blocked.items[0].user, blocked.frozen_sales), (self.user, []))
+        self.assertIsInstance(blocked.items[0].blocked_at, datetime)
+        self.assertEqual(client.sale(sale.id).available, 2)
+        self.assert_refused(Code.BLOCKED, client.place_order, sale.id, sale.token, self.user)
+
 
 class Coupons(WithClient):
     def test_a_coupon_is_won_spent_and_refunded(self):
@@ -156,6 +209,25 @@ class Coupons(WithClient):
         self.assertEqual((refund.cash, refund.coupons), (15, [CouponPart(coupon, 5)]))
         self.assertEqual(client.redemption(redemption.id).refunded, 20)
         self.assertEqual([held.remaining for held in client.coupons(self.user).items], [5])
+
+    def test_a_single_use_coupon_is_held_given_back_and_spent(self):
+        client, end = self.client, datetime.now(UTC).replace(microsecond=0) + timedelta(days=1)
+        made = client.create_coupon_template(valid_until=end, single_use=True, max_per_checkout=1)
+        self.assertEqual((made.valid_secs, made.valid_until), (None, end))
+        self.assertEqual((made.single_use, made.max_per_checkout), (True, 1))
+        envelope = self.send(10, 1, coupon_template=made.id)
+        coupon = client.claim(envelope.id, envelope.token, self.user).coupon
+
+        def hold():
+            return client.redeem(self.user, "shop", 7, coupons=[coupon], hold_secs=600)
+
+        first, held = hold(), client.coupon(coupon)
+        self.assertEqual((first.state, held.state, held.held_by), ("held", "held", first.id))
+        self.assertGreater(first.expires_at, first.at)
+        self.assertEqual(client.cancel_redemption(first.id).state, "cancelled")
+        paid = client.confirm_redemption(hold().id)
+        self.assertEqual((paid.state, paid.coupons), ("confirmed", [CouponPart(coupon, 7, 3)]))
+        self.assertEqual([it.id for it in client.coupons(self.user, state="spent").items], [coupon])
 
 
 class Crowds(WithClient):
