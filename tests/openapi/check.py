@@ -20,6 +20,7 @@ from schemathesis.specs.openapi import checks
 BASE = f"http://{os.environ['HONGBAO_HTTP']}"
 KEY = os.environ["HONGBAO_API_KEY"]
 PATIENCE_SECS = 90
+SCOPES = {"read", "claim", "send", "redeem", "funds", "admin"}
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,
@@ -117,12 +118,21 @@ class World:
     def sale(self):
         return call("CreateSale", body={"stock": 1000, "per_user_limit": 100})
 
-    def order(self):
+    def order(self, quantity=1):
         sale = {"id": self.sale["id"]}
-        order = call(
-            "PlaceOrder", sale, {"user": self.user, "token": self.sale["token"]}
-        )
-        return sale | {"order": order["id"]}
+        body = {"user": self.user, "token": self.sale["token"], "quantity": quantity}
+        return sale | {"order": call("PlaceOrder", sale, body)["id"]}
+
+    def confirmed_order(self):
+        """It is large enough for many returns."""
+        order = self.order(quantity=100)
+        call("ConfirmOrder", order)
+        return order
+
+    def amended(self, name, thing):
+        path = {"id": thing["id"]}
+        call(name, path, self.body(name))
+        return path
 
     def claim(self):
         return {"user": fresh(), "token": self.envelope["token"]}
@@ -134,10 +144,16 @@ class World:
         match [segment for segment in template.split("/")[2:] if segment != "admin"]:
             case ["envelopes", "{id}"]:
                 return {"id": self.finished["id"]}
+            case ["envelopes", "{id}", "amendments"]:
+                return self.amended("Amend", self.envelope)
             case ["envelopes", "{id}", _]:
                 return {"id": self.envelope["id"]}
             case ["envelopes", "{id}", _, "{user}"]:
                 return {"id": self.envelope["id"], "user": self.user}
+            case ["sales", "{id}", "amendments"]:
+                return self.amended("AmendSale", self.sale)
+            case ["sales", "{id}", _, "{order}", "returns"]:
+                return self.confirmed_order()
             case ["sales", "{id}", _, "{order}", *_]:
                 return self.order()
             case ["sales", "{id}", *_]:
@@ -146,6 +162,12 @@ class World:
                 return {"user": self.holder}
             case ["coupon-templates", "{id}"]:
                 return {"id": self.template}
+            case ["coupons", "{id}"]:
+                coupons = call("Coupons", {"user": self.holder})["items"]
+                return {"id": coupons[0]["id"]}
+            case ["redemptions", "{id}", "confirm" | "cancel"]:
+                hold = self.checkout() | {"hold_secs": 3600}
+                return {"id": call("Redeem", body=hold)["id"]}
             case ["redemptions", "{id}", *_]:
                 return {"id": call("Redeem", body=self.checkout())["id"]}
             case ["classes", "{class}", _]:
@@ -171,7 +193,15 @@ class World:
                 return {"valid_secs": 60}
             case "Redeem":
                 return self.checkout()
-            case "ExtendOrder" | "SetCaps":
+            case "Amend":
+                return {"add_total": 1000, "add_count": 10}
+            case "AmendSale":
+                return {"add_stock": 10}
+            case "ReturnOrder":
+                return {"quantity": 1}
+            case "BlockMany" | "ReleaseHolds":
+                return {"users": [self.user]}
+            case "ExtendOrder" | "CancelOrder" | "CancelRedemption" | "SetCaps":
                 return {}
             case "MoveWebhook":
                 return {"cursor": "0"}
@@ -250,8 +280,13 @@ class Contract(unittest.TestCase):
         self.assertEqual(
             send(good(), "wrong").status_code, 401 if spec["security"] else 200
         )
-        for scope in scopes:
-            answer = send(good(), f"{KEY}-without-{scope}").json()
+        for scope in scopes[1:]:
+            self.assertLess(send(case, f"{KEY}-only-{scope}").status_code, 300)
+        refused = [f"without-{scope}" for scope in scopes]
+        if len(scopes) > 1:
+            refused = [f"only-{scope}" for scope in SCOPES - set(scopes)]
+        for name in refused:
+            answer = send(good(), f"{KEY}-{name}").json()
             self.assertEqual(answer.get("results", [answer])[0]["code"], "forbidden")
 
     def check_limits(self, spec, good):
