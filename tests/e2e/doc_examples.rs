@@ -23,6 +23,11 @@ fn the_shell_examples_run() {
     follow(include_str!("../../docs/scaling.md"));
 }
 
+#[test]
+fn the_rain_in_rounds_is_steered_as_shown() {
+    Daemon::start().follow_guide(include_str!("../../docs/steering.md"));
+}
+
 #[tokio::test]
 async fn the_rust_example_runs() -> Result<(), Box<dyn std::error::Error>> {
     let daemon = Daemon::start();
