@@ -3,7 +3,7 @@
 use std::{fmt::Write, sync::Arc};
 
 use hongbao_types::{
-    Id, Kind, NewSale, OrderFilter, Paging, Purchase, Reply, Time, Token, to_json,
+    Id, Kind, NewReturn, NewSale, OrderFilter, Paging, Purchase, Reply, Time, Token, to_json,
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{LAPSES_MAX, Sale};
 use crate::{
     engine::{
-        Command, OrderChange, SaleCommand,
+        AmendSale, Command, OrderChange, SaleCommand,
         machine::{Draft, Machine, MachineContext, Verdict},
     },
     format::{BadPage, Keyring, Record},
@@ -49,7 +49,9 @@ impl Shop {
                 seat: 0,
                 now,
                 asked_at,
+                has_fresh_terms: true,
                 keys,
+                controls: &Default::default(),
                 rng,
                 draft,
                 memory: &mut Default::default(),
@@ -62,7 +64,7 @@ impl Shop {
             Verdict::Immediate(reply) | Verdict::IfRecent(reply) | Verdict::IfLatest(reply) => {
                 reply
             }
-            Verdict::NeedsBudget => unreachable!("a sale has no parts"),
+            Verdict::NeedsOtherParts => unreachable!("a sale has no parts"),
         }
     }
 
@@ -113,9 +115,20 @@ fn command(request: &str) -> Command {
             Command::Purchase(purchase.unwrap())
         }
         ["confirm", number] => change(number, OrderChange::Confirm),
-        ["cancel", number] => change(number, OrderChange::Cancel),
+        ["cancel", number] => change(number, OrderChange::Cancel { if_state: None }),
         ["extend", number, secs] => {
             change(number, OrderChange::Extend { hold_secs: Some(int(secs)) })
+        }
+        ["return", order, key, quantity] => Command::Sale(SaleCommand::Return {
+            order: int(order),
+            key: int(key).into(),
+            request: Box::new(NewReturn { quantity: int(quantity), reference: None }),
+        }),
+        ["amend", key, field, value] => {
+            let changes = serde_json::from_str(&format!(r#"{{"{field}": {value}}}"#)).unwrap();
+            let (key, key_name) = (int(key).into(), String::new());
+            let request = AmendSale { key, key_name, changes, stock_max: u64::MAX };
+            Command::Sale(SaleCommand::Amend(Box::new(request)))
         }
         ["get", number] => Command::Sale(SaleCommand::Order(int(number))),
         ["list", user, state, limit, cursor] => Command::Sale(SaleCommand::Orders(
@@ -379,6 +392,28 @@ fn only_a_committed_order_is_firm_and_an_extension_decided_twice_writes_once() {
 }
 
 #[test]
+fn stock_follows_amendments_and_returns_once_for_each_key() {
+    Shop::new(json!({"stock": 5, "per_user_limit": 3, "hold_secs_max": 15})).run(&[
+        (0.0, "order ann a 3", "#1 until 10"),
+        (1.0, "extend 1 60", "held until 15"),
+        (1.0, "return 1 1 1", "limit_reached!"),
+        (1.0, "amend 1 add_stock -3", "limit_reached!"),
+        (1.0, "amend 1 add_stock -2", "open 0/3/0"),
+        (2.0, "confirm 1", "confirmed"),
+        (2.0, "amend 1 add_stock -2", "open 0/3/0"),
+        (2.0, "amend 1 add_stock 1", "idempotency_conflict!"),
+        (3.0, "return 1 1 1", "confirmed"),
+        (3.0, "return 1 1 1", "confirmed"),
+        (3.0, "return 1 2 3", "limit_reached!"),
+        (3.0, "amend 2 per_user_limit 1", "open 1/0/2"),
+        (3.0, "order ann b 1", "limit_reached!"),
+        (4.0, "cancel 1", "cancelled"),
+        (4.0, "show", "open 3/0/0"),
+        (100.0, "amend 3 add_stock 1", "expired!"),
+    ]);
+}
+
+#[test]
 fn a_page_that_breaks_the_rules_is_refused() {
     let holds = |sequence, first, orders| json!({"holds": {"at": START.0, "sequence": sequence, "first": first, "hold_secs": 10, "orders": orders}});
     let steps = |step, number| json!({"steps": {"at": START.0, "sequence": 2, "step": step, "orders": [[number, "ann", 1]]}});
@@ -421,8 +456,10 @@ fn rolling_back_any_page_leaves_what_the_stored_pages_say() {
         for _ in 0..rng.random_range(1..20) {
             let (user, key) = (rng.random_range(0..12), rng.random_range(0..60));
             let number = shop.sale.orders.len().saturating_sub(rng.random_range(0..30));
-            let request = match rng.random_range(0..12) {
-                0 => format!("confirm {number}"),
+            let request = match rng.random_range(0..16) {
+                0 | 12 => format!("confirm {number}"),
+                13 | 14 => format!("return {number} {key} 1"),
+                15 => format!("amend {} add_stock {}", page * 60 + key, key % 2 * 5 - 2),
                 1..4 => format!("cancel {number}"),
                 4 => format!("extend {number} {}", key + 1),
                 5 => "sweep".into(),

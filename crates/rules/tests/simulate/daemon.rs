@@ -157,6 +157,7 @@ impl Daemon {
                 Reply::Share { replayed: false, .. } => "share",
                 Reply::Share { replayed: true, .. } => "repeat",
                 Reply::Hold { .. } => "hold",
+                Reply::Released { holds: 1.., .. } => "holds released",
                 Reply::Refused(refusal) => refusal.code.name(),
                 _ => "other answer",
             });

@@ -37,7 +37,16 @@ impl Database {
             let records = world.keys.open(&page).expect("a page is signed");
             for record in &records {
                 match record {
+                    Record::Seated(_, it) if matches!(**it, Record::Amended { .. }) => {
+                        world.note("amendment in a bundle")
+                    }
                     Record::Seated(1.., _) => world.note("bundle"),
+                    Record::Refund(it) if it.top_ups.len() > 1 => {
+                        world.note("several top-ups refunded")
+                    }
+                    Record::Adopted { .. } => world.note("adoption"),
+                    Record::SaleAmended { .. } => world.note("sale amendment"),
+                    Record::Returned(_) => world.note("return"),
                     Record::Take { .. } => world.note("budget move"),
                     Record::Steps(run) if run.step == Step::Expired => world.note("lapse"),
                     Record::Steps(run) if run.step == Step::Confirmed => world.note("confirm"),
@@ -89,9 +98,10 @@ impl Database {
     /// Whether anything is left for the daemons to do, now or later.
     pub fn is_at_rest(&self) -> bool {
         let ever = Time(i64::MAX);
-        let is_closed = self.due(ever).is_empty() && self.ledger.due(ever).is_empty();
+        let is_closed = self.due(ever).is_empty() && self.ledger.due(ever) == (vec![], vec![]);
+        let is_amended = self.ledger.amendments.pending().next().is_none();
         let is_settled = self.outbox.is_empty() && self.ledger.inbox.is_empty();
-        is_closed && is_settled && self.ledger.placements.is_empty()
+        is_closed && is_amended && is_settled && self.ledger.placements.is_empty()
     }
 
     pub fn digest(&self) -> blake3::Hash {

@@ -9,12 +9,12 @@ use futures_util::future::join_all;
 use hongbao_rules::{
     engine::{Fetch, LogRequest, Now, Outage, Report, Stored},
     format::{Keyring, NewLog},
-    ledger::{Fold, InboxKey, ReadSet, Renumbering, Rows, Waiting},
+    ledger::{AmendmentRow, Fold, InboxKey, ReadSet, Renumbering, Rows, Waiting},
     workflows::{
         Clock, Decision, Failure, Host, InboxStorage, LedgerStorage, Logs, SetDirectory, SetStorage,
     },
 };
-use hongbao_types::{Controls, Id, LogId, Refusal, Reply, SetId, ShareId, Time};
+use hongbao_types::{Controls, Document, Id, LogId, Refusal, Reply, SetId, ShareId, Time};
 
 use crate::{
     daemon::Daemon,
@@ -112,9 +112,45 @@ impl LedgerStorage for Handle {
         Outage::Unavailable
     }
 
-    async fn due_coupons(&self, now: Time, limit: usize) -> Result<Vec<ShareId>, Failure> {
-        let due = self.0.world.query(move |database| database.ledger.due(now)).await?;
-        Ok(due.into_iter().take(limit).collect())
+    async fn due_coupons(
+        &self,
+        now: Time,
+        coupons_max: usize,
+        holds_max: usize,
+    ) -> Result<(Vec<ShareId>, Vec<Id>), Failure> {
+        let (mut coupons, mut holds) = self.0.world.query(move |it| it.ledger.due(now)).await?;
+        coupons.truncate(coupons_max);
+        holds.truncate(holds_max);
+        Ok((coupons, holds))
+    }
+
+    /// The real limit is more than a seed ever has pending, so some reads stop at a lower one.
+    async fn pending_amendments(
+        &self,
+        envelope: Id,
+        last: u32,
+    ) -> Result<Vec<AmendmentRow>, Failure> {
+        let limit = self.0.world.pick(&[1, 16]);
+        let read = move |database: &Database| {
+            let pending = database.ledger.amendments.pending();
+            let own = pending.filter(|it| it.envelope == envelope && it.amendment.number <= last);
+            own.take(limit).cloned().collect()
+        };
+        self.0.world.query(read).await
+    }
+
+    async fn amendment_answer(
+        &self,
+        envelope: Id,
+        number: u32,
+    ) -> Result<Option<Document>, Failure> {
+        self.0.world.query(move |it| it.ledger.amendments.answer(envelope, number)).await
+    }
+
+    async fn amendments_before(&self, time: Time) -> Result<Vec<(Time, Id, u32)>, Failure> {
+        let old = self.0.world.query(move |it| it.ledger.amendments.pending_before(time)).await?;
+        old.iter().for_each(|_| self.0.world.note("amendment abandoned"));
+        Ok(old)
     }
 
     async fn placements(&self, ids: &[u64]) -> Result<Vec<(u64, Vec<NewLog>)>, Failure> {

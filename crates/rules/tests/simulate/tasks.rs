@@ -7,11 +7,15 @@ use hongbao_rules::{
     format::{SLOTS, Slot},
     ledger::{self, LedgerRequest, Unposted},
     workflows::{
-        self, Failure, Placer, SetStorage, campaign, checkout, expiry, fold::Folder, send::Batcher,
+        self, Failure, Placer, SetStorage, amend, campaign, checkout, expiry, fold::Folder,
+        send::Batcher,
     },
 };
-use hongbao_types::{Code, Reply, SetId};
-use tokio::sync::{mpsc::UnboundedReceiver, oneshot::Sender};
+use hongbao_types::{Code, Id, IdempotencyKey, NewAmendment, Reply, SetId};
+use tokio::sync::{
+    mpsc::UnboundedReceiver,
+    oneshot::{self, Sender},
+};
 
 use crate::{
     daemon::Daemon,
@@ -41,8 +45,32 @@ impl Daemon {
         // Where folding is rare, debits must find their money in the inbox.
         self.every(self.world.pick(&[100, 500, 3_000]), async |daemon| daemon.fold().await);
         self.spawn(async move |_| expiry::sweep_coupons(&for_coupons).await);
+        let for_amending = ledger.clone();
+        self.spawn(async move |_| amend::roll_forward(&for_amending).await);
         self.spawn(async move |_| roller.roll_forward().await);
         self.spawn(async move |daemon| daemon.write_ledger(queue, ledger, placer).await);
+    }
+
+    /// `None` if the daemon dies first.
+    pub async fn amend(
+        self: &Rc<Self>,
+        envelope: Id,
+        key: Option<IdempotencyKey>,
+        changes: NewAmendment,
+    ) -> Option<Reply> {
+        let (answer, reply) = oneshot::channel();
+        self.spawn(async move |daemon| {
+            let host = Handle(daemon.clone());
+            let action = match amend::prepare(&host, envelope, changes, "operator".into()).await {
+                Ok(action) => action,
+                Err(refusal) => return drop(answer.send(refusal.into())),
+            };
+            if let Some(reply) = daemon.submit(LedgerRequest { key, action }).await {
+                let ledger = Ledger::new(Handle::shared(daemon), host);
+                _ = answer.send(amend::conclude(&ledger, reply).await);
+            }
+        });
+        reply.await.ok()
     }
 
     pub async fn work(self: &Rc<Self>, job: Job) {

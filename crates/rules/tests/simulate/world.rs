@@ -8,7 +8,9 @@ use std::{
 };
 
 use hongbao_rules::{engine::Command, format::Keyring, ledger::LedgerRequest};
-use hongbao_types::{Code, Document, LogId, Refusal, Reply, Time};
+use hongbao_types::{
+    Code, Document, Id, IdempotencyKey, LogId, NewAmendment, Refusal, Reply, Time,
+};
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
 use crate::{
@@ -131,6 +133,18 @@ impl World {
     pub async fn submit(&self, request: LedgerRequest) -> Document {
         self.travel().await;
         let reply = self.any_daemon().submit(request).await;
+        self.bring_back(reply).await
+    }
+
+    pub async fn amend(&self, id: Id, key: IdempotencyKey, changes: NewAmendment) -> Document {
+        self.travel().await;
+        let reply = self.any_daemon().amend(id, Some(key.clone()), changes.clone()).await;
+        let answer = self.bring_back(reply).await;
+        self.model.borrow().books.check_amendment_answer(id, &key, &changes, &answer);
+        answer
+    }
+
+    async fn bring_back(&self, reply: Option<Reply>) -> Document {
         self.travel().await;
         match reply {
             Some(Reply::Document(answer)) => *answer,

@@ -1,12 +1,14 @@
 //! The life of one envelope: its sender, its crowd, and an operator.
 
-use futures_util::future::{join_all, join3};
+use futures_util::future::{join_all, join4};
 use hongbao_rules::{engine::Command, ledger::Action};
 use hongbao_types::{
     Claim, Code, Credentials, Ending, EnvelopeView, Id, NewEnvelope, Reply, UserId,
 };
 
-use super::{ask, ask_calmly, calm, coupons, deposit, freeze, submit, terms, user, wait};
+use super::{
+    amendments, ask, ask_calmly, calm, coupons, deposit, freeze, submit, terms, user, wait,
+};
 use crate::world::World;
 
 struct Sent<'a> {
@@ -19,7 +21,10 @@ struct Sent<'a> {
 pub async fn play(world: &World) {
     world.pause(0..=300).await;
     let coupon_template = if world.chance(20) { coupons::template(world).await } else { None };
-    let new = NewEnvelope { coupon_template, ..terms::draw(world) };
+    let mut new = NewEnvelope { coupon_template, ..terms::draw(world) };
+    if coupon_template.is_some() && world.chance(50) {
+        (new.attempts, new.max_wins) = (Some(3), Some(3));
+    }
     if new.payment_id.is_none() && world.chance(95) {
         deposit(world, new.sender, new.total).await;
     }
@@ -41,7 +46,10 @@ async fn live(world: &World, new: NewEnvelope) {
     }
     let view: EnvelopeView = serde_json::from_slice(&answer.body).unwrap();
     let sent = Sent { world, id: view.id, view, new };
-    join3(sent.crowd(), sent.cancel(), freeze(world, sent.id)).await;
+    let moments_ms: Vec<_> = (0..world.draw(2..=9)).map(|_| world.draw(0..=3_500)).collect();
+    let (cancel, crowd) = (sent.cancel(moments_ms[0]), sent.crowd(&moments_ms[1..]));
+    let amendments = amendments::play(world, &sent.view, &moments_ms);
+    join4(crowd, cancel, amendments, freeze(world, sent.id)).await;
     calm(world).await;
     sent.finish().await;
 }
@@ -56,11 +64,10 @@ impl Sent<'_> {
     }
 
     /// Comes in a few bursts, with users who click more than once.
-    async fn crowd(&self) {
+    async fn crowd(&self, bursts: &[u64]) {
         let (world, count) = (self.world, self.new.count);
-        let bursts: Vec<_> = (0..world.draw(1..=8)).map(|_| world.draw(0..=3_500)).collect();
         let spread_ms = world.pick(&[0, 10, 100, 1_000]);
-        let bursts = if count > 100 { &bursts[..1] } else { &bursts };
+        let bursts = if count > 100 { &bursts[..1] } else { bursts };
         let visit = async |_| {
             world.clock.sleep(world.pick(bursts) + world.draw(0..=spread_ms)).await;
             let attempts = u64::from(self.view.terms.attempts) + u64::from(world.chance(3));
@@ -72,10 +79,12 @@ impl Sent<'_> {
                 3 => Command::SharesOf(user),
                 _ => Command::Claim(claim),
             };
-            if let Reply::Share { share, .. } = ask(world, self.id.log_of(&user), command).await
-                && share.is_coupon
-                && count < 100
-            {
+            let reply = ask(world, self.id.log_of(&user), command).await;
+            let Reply::Share { share, .. } = reply else { return };
+            if self.view.terms.rounds().get(1).is_some_and(|it| share.claimed_at >= it.starts_at) {
+                world.note("share in a later round");
+            }
+            if share.is_coupon && count < 100 {
                 coupons::shop(world, user, share).await;
             }
         };
@@ -83,9 +92,9 @@ impl Sent<'_> {
     }
 
     /// Only begins it: the sweep has to close a campaign's other parts.
-    async fn cancel(&self) {
+    async fn cancel(&self, after_ms: u64) {
         if self.world.chance(20) {
-            self.world.pause(0..=5_000).await;
+            self.world.clock.sleep(after_ms).await;
             ask(self.world, self.id.log(0), Command::Close(Ending::Cancelled)).await;
         }
     }
@@ -94,7 +103,7 @@ impl Sent<'_> {
     async fn finish(&self) {
         let world = self.world;
         join_all(self.id.logs().map(|log| ask_calmly(world, log, Command::Freeze(false)))).await;
-        if self.new.ttl_secs != Some(terms::LONG_SECS) {
+        if self.view.terms.ttl_secs < terms::LONG_SECS {
             return;
         }
         if self.new.recipients.is_some() || world.chance(20) {
@@ -110,7 +119,7 @@ impl Sent<'_> {
                 ask_calmly(world, log, Command::Claim(claim)).await
             }
         };
-        let is_last = |reply: &Reply| matches!(reply, Reply::Refused(no) if matches!(no.code, Code::SoldOut | Code::Cancelled));
+        let is_last = |reply: &Reply| matches!(reply, Reply::Refused(no) if matches!(no.code, Code::SoldOut | Code::Cancelled | Code::Expired));
         let wave = || join_all((0..world.draw(1..=3 + self.new.count / 2)).map(newcomer));
         while !wave().await.iter().any(is_last) {
             wait(world, "the last share").await;

@@ -1,5 +1,6 @@
 //! The traffic: callers that act during the storm, and finish their business once it is over.
 
+mod amendments;
 mod coupons;
 mod envelopes;
 mod sales;
@@ -85,14 +86,22 @@ async fn freeze(world: &World, id: Id) {
     }
 }
 
-/// Sends a ledger request from several places at once, each until it is answered. Now and then its key is
-/// one that another request has used.
-async fn submit(world: &World, action: Action) -> Document {
+/// Now and then it is one that another request has used.
+fn key(world: &World) -> IdempotencyKey {
     let key = if world.chance(8) { 0 } else { 1 + world.serial() };
-    let request = LedgerRequest { key: IdempotencyKey::new(&key.to_le_bytes()), action };
+    IdempotencyKey::new(&key.to_le_bytes()).unwrap()
+}
+
+async fn submit(world: &World, action: Action) -> Document {
+    let request = LedgerRequest { key: Some(key(world)), action };
+    persist(world, || world.submit(request.clone())).await
+}
+
+/// Sends a request from several places at once, each until it is answered.
+async fn persist<F: Future<Output = Document>>(world: &World, send: impl Fn() -> F) -> Document {
     let copies = (0..world.draw(1..=3)).map(async |_| {
         loop {
-            let answer = world.submit(request.clone()).await;
+            let answer = send().await;
             if answer.status < 500 {
                 return answer;
             }

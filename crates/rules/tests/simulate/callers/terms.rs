@@ -1,6 +1,6 @@
 //! Envelopes and sales of every shape, with a liking for the edges.
 
-use hongbao_types::{Amount, NewEnvelope, NewSale, Prize, Split, Time};
+use hongbao_types::{Amount, NewEnvelope, NewSale, Prize, ReleaseRate, Round, Split, Time};
 
 use super::user;
 use crate::world::World;
@@ -18,11 +18,15 @@ pub fn draw(world: &World) -> NewEnvelope {
     new.group = world.chance(10).then(|| "family".parse().unwrap());
     new.passphrase = world.chance(10).then(|| "fortune".parse().unwrap());
     new.win_rate = world.chance(15).then_some(0.6);
-    new.release_per_sec = world.chance(20).then(|| count.div_ceil(world.draw(2..=5)));
-    if world.chance(30) {
+    new.release_per_sec = world.chance(20).then(|| rate(world, count));
+    if count > 1 && world.chance(20) {
+        rounds(world, &mut new);
+    }
+    if world.chance(if new.rounds.is_some() { 70 } else { 30 }) {
         let attempts = world.draw(2..=3);
         (new.attempts, new.max_wins) =
             (Some(attempts as u32), Some(world.draw(1..=attempts) as u32));
+        new.max_wins_per_round = (new.rounds.is_some() && world.chance(70)).then_some(1);
     }
     if world.chance(50) {
         new.parts = Some(world.draw(2..=5).min(count) as u8);
@@ -33,7 +37,8 @@ pub fn draw(world: &World) -> NewEnvelope {
 }
 
 pub fn draw_small(world: &World) -> NewEnvelope {
-    let is_small = |new: &NewEnvelope| new.count <= 6 && new.total.units() < 10_000;
+    let is_small =
+        |new: &NewEnvelope| new.rounds.is_none() && new.count <= 6 && new.total.units() < 10_000;
     let new = std::iter::repeat_with(|| draw(world)).find(is_small).expect("the draws never end");
     NewEnvelope { parts: None, starts_at: None, win_rate: None, release_per_sec: None, ..new }
 }
@@ -46,9 +51,32 @@ pub fn draw_sale(world: &World) -> NewSale {
         starts_at,
         ttl_secs,
         hold_secs: Some(world.draw(1..=3) as u32),
-        release_per_sec: world.chance(20).then(|| world.draw(1..=4)),
+        release_per_sec: world.chance(20).then(|| rate(world, 8)),
         reference: None,
+        hold_secs_max: world.chance(50).then_some(3),
+        metadata: None,
     }
+}
+
+/// Lets so many out within a few seconds.
+pub fn rate(world: &World, count: u64) -> ReleaseRate {
+    let whole = count.div_ceil(world.draw(2..=5));
+    format!("{whole}{}", world.pick(&["", "", ".5", ".3"])).parse().unwrap()
+}
+
+fn rounds(world: &World, new: &mut NewEnvelope) {
+    let (mut ends_at, mut left) = (new.starts_at.take().unwrap_or(world.now()), new.count);
+    let mut rounds = Vec::new();
+    while left > 0 {
+        let starts_at = Time(ends_at.0 + world.pick(&[0, 400]));
+        let count = if rounds.len() == 2 { left } else { world.draw(1..=left.div_ceil(2)) };
+        (ends_at, left) = (Time(starts_at.0 + world.draw(300..=1_500).cast_signed()), left - count);
+        if left == 0 && new.ttl_secs.take() == Some(LONG_SECS) {
+            ends_at = ends_at.plus_secs(LONG_SECS);
+        }
+        rounds.push(Round { starts_at, ends_at, count });
+    }
+    new.rounds = Some(rounds);
 }
 
 fn schedule(world: &World) -> (Option<Time>, Option<u32>) {

@@ -3,6 +3,7 @@
 //! Writers, coupons, redemptions and wallets that have a row are locked. Keys, payments and wallets
 //! that have no row are not, so the second transaction to store one is rejected as a duplicate.
 
+mod amendments;
 mod inbox;
 mod locks;
 mod read;
@@ -17,6 +18,7 @@ use hongbao_rules::{
 };
 use hongbao_types::{Id, ShareId, Time, UserId, Wallet};
 
+use self::amendments::Amendments;
 pub use self::{
     inbox::{Bug, fold},
     locks::{Holders, await_writers},
@@ -37,6 +39,7 @@ pub struct Ledger {
     /// Logs that are paid for and not known to have reached their SET, by the batch that paid.
     pub placements: BTreeMap<u64, (Time, Vec<NewLog>)>,
     pub coupons: CouponRows,
+    pub amendments: Amendments,
     /// Every other row.
     all: Rows,
     ids: BTreeSet<Id>,
@@ -51,9 +54,13 @@ impl Ledger {
         wanted.map(|(id, (_, logs))| (*id, logs.clone())).collect()
     }
 
-    pub fn due(&self, now: Time) -> Vec<ShareId> {
-        let coupons = self.coupons.by_id.values();
-        coupons.filter(|it| it.due_at().is_some_and(|at| at <= now)).map(|it| it.id).collect()
+    /// The coupons and the holds whose time has come.
+    pub fn due(&self, now: Time) -> (Vec<ShareId>, Vec<Id>) {
+        let is_due = |at: Option<Time>| at.is_some_and(|at| at <= now);
+        let coupons = self.coupons.by_id.values().filter(|it| is_due(it.due_at()));
+        let holds = self.coupons.redemptions.values().filter(|it| is_due(it.due_at()));
+        let holds = BTreeSet::from_iter(holds.map(|it| it.id));
+        (coupons.map(|it| it.id).collect(), Vec::from_iter(holds))
     }
 }
 

@@ -145,6 +145,8 @@ impl Ledger {
         rows.posted
             .0
             .extend(all.posted.0.iter().filter(|((log, _), _)| wanted.logs.contains(&log.host())));
+        let last = |&envelope| Some((envelope, self.amendments.last(envelope)?));
+        rows.amendments.extend(wanted.amended.iter().filter_map(last));
         let CouponReadSet { templates, sponsors, .. } = &wanted.coupons;
         rows.coupons.templates.extend(found(templates, |id| coupons.templates.get(id)));
         rows.coupons.sponsors.extend(found(sponsors, |id| coupons.sponsors.get(id)));

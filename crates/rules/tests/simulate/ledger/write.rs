@@ -1,7 +1,7 @@
 //! The commit of a ledger transaction, which the model judges before it is written.
 
 use hongbao_rules::{
-    ledger::{Decided, LedgerRequest, Postings, StoredRequest},
+    ledger::{Accepted, Decided, LedgerRequest, Postings, StoredRequest},
     workflows::{Decision, Failure},
 };
 use hongbao_types::{EntryKind, Problem, Time, UserId};
@@ -13,7 +13,7 @@ use crate::world::World;
 pub struct Commit {
     pub open: Open,
     pub postings: Postings,
-    /// Empty for settlement and expiry.
+    /// Empty for settlement, expiry and the end of amendments.
     pub requests: Vec<LedgerRequest>,
     pub decided: Vec<Decided>,
     pub is_settlement: bool,
@@ -28,15 +28,25 @@ impl Commit {
             world.note("key or payment stored first");
             return Err(rejected(true));
         }
+        ledger.amendments.check(&self.postings, world)?;
         self.check_locks(ledger);
         self.note_races(ledger, world);
 
         let Self { open, postings, requests, decided, is_settlement, now } = self;
-        let books = &mut world.model.borrow_mut().books;
+        let model = &mut *world.model.borrow_mut();
+        model.finished(&postings.finished_amendments, world.now());
+        let books = &mut model.books;
         if is_settlement {
             books.settled(&postings.events);
+        } else if !postings.finished_amendments.is_empty() {
+            books.finished(&postings, now);
+            for entry in postings.entries() {
+                let names = ["wallet top-up given back", "outside top-up given back"];
+                world.note(names[usize::from(entry.external)]);
+            }
         } else if requests.is_empty() {
-            books.expired(&postings.events, now);
+            books.expired(&postings, now);
+            postings.coupons.redemptions.values().for_each(|_| world.note("coupon hold swept"));
             postings.entries().for_each(|_| world.note("coupon expiry"));
         } else {
             books.decided(&requests, &decided, &postings.events, &open.snapshot, now);
@@ -128,6 +138,7 @@ impl Ledger {
     }
 
     fn write(&mut self, postings: Postings, now: Time) {
+        self.amendments.write(&postings);
         for row in &postings.posted {
             self.all.posted.0.retain(|(log, _), _| log.host() != row.log);
             self.all.posted.add_row(row).expect("a row can be read back");
@@ -142,7 +153,8 @@ impl Ledger {
         for request in postings.requests {
             assert!(!self.has_key_or_payment(&request), "one batch used a key or a payment twice");
             if let Some(id) = request.id {
-                assert!(self.ids.insert(id), "two requests made the id {id}");
+                let is_amendment = request.answer.status == Accepted::STATUS;
+                assert!(self.ids.insert(id) || is_amendment, "two requests made the id {id}");
                 assert!(self.all.counters.has_issued(id), "the counters are behind {id}");
                 self.last_with_ids = self.all.counters.version;
                 let funded = |payment| (payment, (id, request.placement));
@@ -160,7 +172,7 @@ fn note_outcomes(postings: &Postings, decided: &[Decided], world: &World) {
     for entry in postings.entries() {
         match entry.kind {
             EntryKind::Redemption => world.note("redemption"),
-            EntryKind::CouponExpiry => world.note("refund to an expired coupon"),
+            EntryKind::CouponExpiry => world.note("sponsor paid at a till"),
             _ => {}
         }
     }

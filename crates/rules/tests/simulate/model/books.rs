@@ -7,14 +7,16 @@ use std::{
 
 use hongbao_rules::{
     format::{Entry, EntryKey, Event},
-    ledger::{Action, Decided, LedgerRequest},
+    ledger::{Action, CouponAction, Decided, LedgerRequest, Postings},
 };
 use hongbao_types::{
-    Amount, Code, Document, EntryKind, Id, IdempotencyKey, Problem, Step, Text, Time, UserId,
+    Amount, Code, Document, EntryKind, Id, IdempotencyKey, NewAmendment, Problem, Step, Text, Time,
+    UserId,
 };
 
 use super::{
     Verdict,
+    amendments::{Amendments, number_in},
     coupons::{Coupons, Movement},
     rule,
 };
@@ -28,10 +30,12 @@ pub struct Snapshot {
 
 #[derive(Default)]
 pub struct Books {
-    /// What was paid for each envelope.
+    /// What was paid for each envelope when it was sent.
     pub sent: BTreeMap<Id, i64>,
-    /// Each step of a sale's order that is not yet in the feed, by sale and sequence.
-    pub unpublished: BTreeMap<(Id, u64), (u32, Step)>,
+    /// Each step of a sale's order that is not yet in the feed, by sale and sequence. It has the
+    /// order's number and the quantity.
+    pub unpublished: BTreeMap<(Id, u64), (u32, u32, Step)>,
+    pub amendments: Amendments,
     pub coupons: Coupons,
     balances: BTreeMap<UserId, i64>,
     /// These two also have the commit that stored each item.
@@ -52,6 +56,20 @@ struct Unseen {
 impl Unseen {
     fn balance(&self, user: UserId, books: &Books) -> i64 {
         books.balance(user) - self.gains.get(&user).unwrap_or(&0)
+    }
+}
+
+pub fn code_of(answer: &Document) -> Option<Code> {
+    serde_json::from_slice::<Problem>(&answer.body).ok().map(|problem| problem.code)
+}
+
+/// An amendment also carries what its daemon has seen of the envelope, which a repeat may see changed.
+fn is_same(first: &Action, again: &Action) -> bool {
+    match (first, again) {
+        (Action::Amend(a), Action::Amend(b)) => {
+            (a.envelope, &a.changes) == (b.envelope, &b.changes)
+        }
+        _ => first == again,
     }
 }
 
@@ -82,7 +100,11 @@ impl Books {
     pub fn settled(&mut self, events: &[Event]) {
         for event in events.iter().filter_map(Event::sale) {
             let due = self.unpublished.remove(&(event.sale, event.sequence));
-            assert_eq!(Some((event.order.0, event.step)), due, "an event that is not due");
+            assert_eq!(
+                Some((event.order.0, event.order.2, event.step)),
+                due,
+                "an event that is not due"
+            );
         }
         for entry in events.iter().filter_map(Event::entry) {
             let owed = self.owed.remove(&entry.key());
@@ -91,8 +113,47 @@ impl Books {
         }
     }
 
-    pub fn expired(&mut self, events: &[Event], now: Time) {
-        for entry in events.iter().filter_map(Event::entry) {
+    pub fn finished(&mut self, postings: &Postings, now: Time) {
+        let mut entries = postings.entries();
+        for (row, answer) in &postings.finished_amendments {
+            let due = self.amendments.finish(row, answer, now);
+            if let Some(due) = due.unwrap_or_else(|broken| panic!("{broken}: {row:?}")) {
+                assert_eq!(entries.next(), Some(&due), "a refused top-up goes back whole");
+                self.post(&due);
+            }
+        }
+        assert_eq!(entries.next(), None, "a top-up that landed was given back");
+    }
+
+    /// What the caller of an amendment hears is final, and tells it where its money is.
+    pub fn check_amendment_answer(
+        &self,
+        envelope: Id,
+        key: &IdempotencyKey,
+        changes: &NewAmendment,
+        answer: &Document,
+    ) {
+        let is_own = |action: &Action| matches!(action, Action::Amend(it) if it.envelope == envelope && it.changes == *changes);
+        let accepted = self.answers.get(key).filter(|it| is_own(&it.0) && it.1.status < 300);
+        let is_true = match (accepted, code_of(answer)) {
+            // These are not stored, so another copy of the request may have been accepted since.
+            (_, Some(Code::Busy | Code::Unknown | Code::InvalidRequest)) => true,
+            (Some((_, first, _)), _) => {
+                self.amendments.status(envelope, number_in(first)) == Some(answer.status)
+            }
+            (None, Some(Code::SoldOut | Code::Expired | Code::Cancelled)) => {
+                changes.payment_id.is_none()
+            }
+            (None, code) => code.is_some(),
+        };
+        assert!(is_true, "not what became of the amendment: {changes:?} got {answer:?}");
+    }
+
+    pub fn expired(&mut self, postings: &Postings, now: Time) {
+        for hold in postings.coupons.redemptions.values() {
+            self.coupons.swept(hold, now).unwrap_or_else(|broken| panic!("{broken}: {hold:?}"));
+        }
+        for entry in postings.entries() {
             self.coupons.expired(entry, now).unwrap_or_else(|broken| panic!("{broken}: {entry:?}"));
             self.post(entry);
         }
@@ -137,7 +198,9 @@ impl Books {
                     "{request:?}"
                 );
                 self.post(entry);
-                if entry.kind == EntryKind::Send {
+                if entry.kind == EntryKind::Send && matches!(request.action, Action::Amend(_)) {
+                    assert_eq!(self.amendments.check_debit(entry), Ok(()), "{entry:?}");
+                } else if entry.kind == EntryKind::Send {
                     assert_eq!(self.sent.insert(entry.source, -entry.amount), None, "a used id");
                     self.coupons.sponsors.insert(entry.source, entry.user);
                 }
@@ -155,13 +218,19 @@ impl Books {
         now: Time,
     ) -> Result<Vec<Movement>, &'static str> {
         let none_if = |holds, broken| rule(holds, broken).map(|()| Vec::new());
-        let code = serde_json::from_slice::<Problem>(&answer.body).ok().map(|problem| problem.code);
+        let code = code_of(answer);
+        if let Action::Coupon(end @ (CouponAction::Confirm(id) | CouponAction::Cancel(id, _))) =
+            action
+        {
+            let merchant_has = unseen.balance(self.coupons.merchant_of(*id), self);
+            return self.coupons.end_hold(*id, end, answer, merchant_has, now);
+        }
         let key = key.clone().expect("callers make no dry runs");
         // `invalid_request` is not stored, so no unique key stops it from missing a newer commit.
         let is_invalid = code == Some(Code::InvalidRequest);
         let must_see = |commit: &u64| !(is_invalid && unseen.commits.contains(commit));
         match self.answers.get(&key).filter(|(.., commit)| must_see(commit)) {
-            Some((first, ..)) if first != action => {
+            Some((first, ..)) if !is_same(first, action) => {
                 return none_if(
                     code == Some(Code::IdempotencyConflict),
                     "a key served two requests",
@@ -173,26 +242,47 @@ impl Books {
             }
             None => rule(!answer.replayed, "a first answer was called a repeat")?,
         }
-        let is_used = matches!(action, Action::Send(it)
-            if it.payment_id.as_ref().is_some_and(|payment| self.payments.get(payment).is_some_and(must_see)));
+        let payment = match action {
+            Action::Send(it) => &it.payment_id,
+            Action::Amend(it) => &it.changes.payment_id,
+            _ => &None,
+        };
+        let is_used =
+            payment.as_ref().is_some_and(|it| self.payments.get(it).is_some_and(must_see));
         rule(is_used == (code == Some(Code::PaymentUsed)), "`payment_used` goes before all else")?;
         if !is_invalid {
             self.answers.insert(key, (action.clone(), answer.clone(), self.commits));
         }
 
-        let (kind, user, amount, payment) = match action {
-            Action::Deposit(user, it) => (EntryKind::Deposit, *user, it.amount.signed(), &None),
-            Action::Withdraw(user, it) => {
-                (EntryKind::Withdrawal, *user, -it.amount.signed(), &None)
-            }
+        let (kind, user, amount) = match action {
+            Action::Deposit(user, it) => (EntryKind::Deposit, *user, it.amount.signed()),
+            Action::Withdraw(user, it) => (EntryKind::Withdrawal, *user, -it.amount.signed()),
             // It may have been held up until its time had passed.
             Action::Send(it) if is_invalid => {
-                return none_if(it.starts_at.is_some(), "not invalid");
+                let has_times = it.starts_at.is_some() || it.rounds.is_some();
+                return none_if(has_times || it.coupon_template.is_some(), "not invalid");
             }
             Action::Sale(it) if is_invalid => {
                 return none_if(it.starts_at.is_some(), "not invalid");
             }
-            Action::Send(it) => (EntryKind::Send, it.sender, -it.total.signed(), &it.payment_id),
+            Action::Send(it) => (EntryKind::Send, it.sender, -it.total.signed()),
+            Action::Amend(it) => {
+                let added = it.changes.add_total.unwrap_or_default();
+                if is_invalid {
+                    let is_large = added.max(it.terms.total).units() > Amount::MAX.units() / 2;
+                    return none_if(it.changes.expires_at.is_some() || is_large, "not invalid");
+                }
+                if let (Some(ending), None) = (it.ending, payment) {
+                    return none_if(code == Some(ending.code()), "an ended envelope was amended");
+                }
+                if code.is_none() {
+                    self.amendments.accept(it, number_in(answer))?;
+                }
+                if added == Amount::ZERO {
+                    return none_if(code.is_none(), "an amendment was refused");
+                }
+                (EntryKind::Send, it.terms.sender, -added.signed())
+            }
             Action::Sale(_) => return none_if(code.is_none(), "a sale was refused"),
             Action::Coupon(action) => {
                 let Some(code) = code else { return self.coupons.accepted(action, answer, now) };
@@ -262,6 +352,7 @@ impl Books {
         assert_eq!(ledger.entries, entries, "the rows are not the feed's entries");
         for (&user, wallet) in &ledger.wallets {
             let own = entries.range((user, 0)..=(user, u64::MAX));
+            let own = own.filter(|(_, entry)| entry.kind != EntryKind::Send || entry.attempt == 0);
             let count = |kind| own.clone().filter(|(_, entry)| entry.kind == kind).count() as u64;
             let due = [EntryKind::Send, EntryKind::Claim].map(count);
             assert_eq!([wallet.sent.count, wallet.received.count], due, "the totals of {user}");

@@ -1,14 +1,15 @@
 //! What has been committed for one envelope, and the rules that each page must keep.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use hongbao_rules::format::{Claims, Entry, Record, Won};
-use hongbao_types::{Ending, EntryKind, Id, Pool, Split, Terms, Time, UserId};
+use hongbao_rules::format::{Claims, Entry, Record, Refund, Won};
+use hongbao_types::{Amendment, Ending, EntryKind, Id, Pool, Split, Terms, Time, UserId};
 
 use super::{
     Turns, Verdict,
     books::Books,
     latest, released, rule,
+    terms::{amended, check_pace, check_round, has_steady_pace},
     wishes::{Wish, Wishes},
 };
 
@@ -17,11 +18,18 @@ pub type Try = (UserId, u32);
 
 pub struct Envelope {
     pub id: Id,
+    /// The present terms, which are part 0's.
     pub terms: Terms,
+    /// The terms as sent, and after each amendment.
+    versions: Vec<Terms>,
+    amendments: Vec<Amendment>,
+    /// Each version whose amendment has its answer, and since when.
+    promised: Vec<(usize, Time)>,
     pub parts: Vec<Part>,
     pub refunded: Option<i64>,
     pub wishes: Wishes,
-    pub missed: BTreeSet<Try>,
+    /// The lowest `win_rate` at which each may have missed.
+    pub missed: BTreeMap<Try, f64>,
     pub turns: Turns,
     /// Budget that has left one part and not reached the other.
     moving: BTreeMap<(u8, u8), Budget>,
@@ -36,6 +44,10 @@ pub struct Part {
     pub freezes: Vec<(bool, Time)>,
     /// When each was decided, if the envelope is paced.
     pub stamps: Vec<Time>,
+    /// When it last took new terms, by its daemon's clock, and how many shares it had then.
+    pub amended_at: Time,
+    pub shares_at_amendment: usize,
+    version: usize,
     left: Budget,
 }
 
@@ -62,6 +74,11 @@ impl Budget {
 }
 
 impl Part {
+    fn adopt(&mut self, version: usize, at: Time) {
+        (self.version, self.amended_at, self.shares_at_amendment) =
+            (version, at, self.shares.len());
+    }
+
     pub fn is_frozen_at(&self, at: Time) -> bool {
         self.freezes.iter().rfind(|(_, since)| *since <= at).is_some_and(|(frozen, _)| *frozen)
     }
@@ -80,10 +97,13 @@ impl Envelope {
         Self {
             id,
             terms: terms.clone(),
+            versions: vec![terms.clone()],
+            amendments: Vec::new(),
+            promised: Vec::new(),
             parts: vec![Part::default(); terms.parts.into()],
             refunded: None,
             wishes: Wishes::default(),
-            missed: BTreeSet::new(),
+            missed: BTreeMap::new(),
             turns: Turns::default(),
             moving: BTreeMap::new(),
         }
@@ -105,6 +125,59 @@ impl Envelope {
         released(self.terms.release_per_sec, self.terms.starts_at, stamps, at)
     }
 
+    /// The terms by which a part may answer a request that arrived at that time.
+    pub fn in_force(&self, part: &Part, at: Time) -> &[Terms] {
+        let promised = self.promised.iter().filter(|(_, since)| *since < at);
+        let oldest = promised.map(|(version, _)| *version).max().unwrap_or(0);
+        &self.versions[oldest.min(part.version)..=part.version]
+    }
+
+    /// An amendment is getting its answer, after which every claim must obey it.
+    pub fn finished(&mut self, number: u32, now: Time) -> Verdict {
+        let Some(index) = self.amendments.iter().position(|it| it.number == number) else {
+            return Ok(());
+        };
+        self.promised.push((index + 1, now));
+        let obeys = |part: &Part| part.version > index || part.ending.is_some();
+        rule(self.parts.iter().all(obeys), "answered before every part had the terms")
+    }
+
+    fn amend(&mut self, amendment: &Amendment, at: Time, books: &mut Books) -> Verdict {
+        books.amendments.land(self.id, amendment)?;
+        let is_next = self.amendments.last().is_none_or(|last| last.number < amendment.number);
+        rule(is_next, "an old amendment overrode a new one")?;
+        let terms = amended(&self.terms, amendment);
+        let (amount, count) = (terms.total - self.terms.total, terms.count - self.terms.count);
+        self.amendments.push(amendment.clone());
+        self.versions.push(terms.clone());
+        self.terms = terms;
+        self.parts[0].adopt(self.amendments.len(), at);
+        self.parts[0].left.add(1, &Pool { amount, count, tiers: Vec::new() })
+    }
+
+    /// Claims use up the earliest payments first. Each payment gets the rest of itself back.
+    fn refund(&mut self, refund: &Refund, books: &mut Books) -> Verdict {
+        let amount = refund.total().ok_or("a refund beyond any total")?.signed();
+        rule(self.refunded.replace(amount).is_none(), "a second refund")?;
+        rule(self.parts.iter().all(|part| part.ending.is_some()), "an early refund")?;
+        let top_ups = self.amendments.iter().filter_map(|Amendment { number, changes, .. }| {
+            Some((*number, changes.add_total?, &changes.payment_id))
+        });
+        let first = (0, self.versions[0].total, &self.terms.payment_id);
+        let mut claimed = self.terms.total.signed() - self.unclaimed();
+        for (attempt, paid, payment_id) in [first].into_iter().chain(top_ups) {
+            let rest = (paid.signed() - claimed).max(0);
+            claimed -= paid.signed() - rest;
+            if rest > 0 {
+                let entry =
+                    Entry::new(EntryKind::Refund, self.id, self.terms.sender, rest, refund.at);
+                let (external, payment_id) = (payment_id.is_some(), payment_id.clone());
+                books.owe(Entry { attempt, external, payment_id, ..entry })?;
+            }
+        }
+        rule(amount == self.unclaimed(), "the refund is not what was left")
+    }
+
     pub fn committed(
         &mut self,
         number: u8,
@@ -112,7 +185,7 @@ impl Envelope {
         now: Time,
         books: &mut Books,
     ) -> Verdict {
-        let total = self.terms.total.signed();
+        let total = self.versions[0].total.signed();
         rule(books.sent.get(&self.id) == Some(&total), "an envelope that nobody paid for")?;
         self.apply(number, record, now, books)
     }
@@ -125,7 +198,7 @@ impl Envelope {
 
     fn apply(&mut self, number: u8, record: &Record, now: Time, books: &mut Books) -> Verdict {
         let part = &mut self.parts[usize::from(number)];
-        let is_live = part.ending.is_none() && !part.is_frozen_at(now);
+        let is_frozen = part.is_frozen_at(now);
         match record {
             Record::Envelope { pool, .. } => {
                 part.placed_at = Some(now);
@@ -135,19 +208,21 @@ impl Envelope {
                 part.freezes.push((*is_frozen, now));
                 Ok(())
             }
-            Record::Refund(refund) => {
-                let amount = refund.amount.signed();
-                rule(self.refunded.replace(amount).is_none(), "a second refund")?;
-                rule(self.parts.iter().all(|part| part.ending.is_some()), "an early refund")?;
-                if amount > 0 {
-                    let (kind, sender) = (EntryKind::Refund, self.terms.sender);
-                    let entry = Entry::new(kind, self.id, sender, amount, refund.at);
-                    let payment_id = self.terms.payment_id.clone();
-                    books.owe(Entry { external: payment_id.is_some(), payment_id, ..entry })?;
-                }
-                rule(amount == self.unclaimed(), "the refund is not what was left")
+            Record::Refund(refund) => self.refund(refund, books),
+            _ if part.ending.is_some() => Err("a closed log was changed"),
+            Record::Amended { at, amendment } if number == 0 => self.amend(amendment, *at, books),
+            Record::Adopted { at, terms } => {
+                let version = terms.amendments as usize;
+                rule(version > part.version, "a part went back to older terms")?;
+                part.adopt(version, *at);
+                rule(self.versions.get(version) == Some(terms), "terms that part 0 never had")
             }
-            _ if !is_live => Err("a closed or frozen log was changed"),
+            // Part 0 passes a top-up on even while it is frozen.
+            Record::Give { to, pool } if !is_frozen || (number == 0 && part.version > 0) => {
+                part.left.add(-1, pool)?;
+                self.moving.entry((number, *to)).or_default().add(1, pool)
+            }
+            _ if is_frozen => Err("a frozen log was changed"),
             Record::Claims(claims) => {
                 rule(claims.first as usize == part.shares.len() + 1, "a gap in the positions")?;
                 part.stamps.extend(claims.shares.is_empty().then_some(claims.at));
@@ -155,15 +230,13 @@ impl Envelope {
             }
             Record::Close(ending) => {
                 part.ending = Some((*ending, now));
+                let is_following = self.parts[0].ending.is_some_and(|(first, _)| first == *ending);
+                rule(is_following, "a part closed ahead of part 0, or otherwise")?;
                 match ending {
                     Ending::Finished => rule(self.is_empty(), "finished with shares left"),
                     Ending::Expired => rule(latest(now) >= self.terms.expires_at, "expired early"),
                     Ending::Cancelled => self.wishes.grant(Wish::Cancel),
                 }
-            }
-            Record::Give { to, pool } => {
-                part.left.add(-1, pool)?;
-                self.moving.entry((number, *to)).or_default().add(1, pool)
             }
             Record::Take { from, pool } => {
                 self.moving.entry((*from, number)).or_default().add(-1, pool)?;
@@ -181,21 +254,27 @@ impl Envelope {
         now: Time,
         books: &mut Books,
     ) -> Verdict {
-        let (by, at, terms) = ((user, attempt), claims.at, &self.terms);
         let part = &self.parts[usize::from(number)];
+        let (by, at, terms) = ((user, attempt), claims.at, &self.versions[part.version]);
         rule(part.share_of(by).is_none(), "one claim won twice")?;
         rule(part.wins(user) < terms.max_wins, "a user won more than `max_wins`")?;
         self.wishes.grant(Wish::Share { user, attempt })?;
-        rule(!self.missed.contains(&by), "an attempt missed, and then won")?;
-        rule((terms.starts_at..terms.expires_at).contains(&at), "a share out of its time")?;
+        let has_missed =
+            self.missed.get(&by).is_some_and(|rate| terms.win_rate.unwrap_or(1.0) <= *rate);
+        rule(!has_missed, "an attempt missed, and then won at no better rate")?;
+        // A share is never dated before the last, which a fast clock may have put beyond a new end.
+        let is_dragged = part.shares.last().is_some_and(|last| last.claimed_at == at);
+        let is_in_time = (terms.starts_at..terms.expires_at).contains(&at);
+        rule(is_in_time || is_dragged, "a share out of its time")?;
         rule(part.shares.last().is_none_or(|last| last.claimed_at <= at), "time went back")?;
-        let portion = self.released(&part.stamps, at).div_ceil(terms.parts.into());
-        rule((part.shares.len() as u64) < portion, "a share ahead of its part's pace")?;
+        check_pace(terms, part, at)?;
+        check_round(terms, part, user, at)?;
         let bounds = terms.min_share..=terms.max_share.unwrap_or(terms.total);
         rule(bounds.contains(&amount), "a share out of its bounds")?;
         let mean = terms.total.units() / terms.count;
         let is_even = (mean..=mean + 1).contains(&amount.units());
-        rule(terms.split != Split::Equal || is_even, "an unequal share")?;
+        let was_topped_up = self.terms.top_ups > 0;
+        rule(terms.split != Split::Equal || is_even || was_topped_up, "an unequal share")?;
         if let Some(prizes) = &terms.prizes {
             let tier = prizes.iter().filter(|prize| prize.amount == amount);
             let won = self.shares().filter(|share| share.amount == amount.signed()).count();
@@ -222,6 +301,9 @@ impl Envelope {
         let mut times: Vec<_> = self.shares().map(|share| share.claimed_at).collect();
         times.sort_unstable();
         let is_paced = (1..).zip(times).all(|(nth, at)| nth <= self.released(&[], at));
-        rule(is_paced, "shares came out faster than `release_per_sec`")
+        rule(
+            is_paced || !has_steady_pace(&self.terms),
+            "shares came out faster than `release_per_sec`",
+        )
     }
 }

@@ -1,12 +1,16 @@
 //! Whether an envelope's answer was true of committed state at the moment that it left the shard.
 
 use hongbao_rules::engine::Command;
-use hongbao_types::{Claim, Code, Ending, PartStatus, Reply, Share, ShareView, Time};
+use hongbao_types::{
+    Amount, Claim, Code, Ending, PartStatus, Reply, Share, ShareView, Terms, Time,
+};
 
 use super::{
     Asked, Verdict,
+    books::Books,
     envelope::{Envelope, Part},
-    latest, rule,
+    latest, released, rule,
+    terms::{has_steady_pace, in_rounds_by},
     wishes::Wish,
 };
 
@@ -48,7 +52,13 @@ impl Envelope {
         }
     }
 
-    pub fn answered(&mut self, asked: &Asked, reply: &Reply, now: Time) -> Verdict {
+    pub fn answered(
+        &mut self,
+        asked: &Asked,
+        reply: &Reply,
+        now: Time,
+        books: &mut Books,
+    ) -> Verdict {
         if matches!(reply, Reply::Refused(refusal) if refusal.code != Code::Unknown)
             && let Some(wish) = self.wish(asked)
         {
@@ -75,6 +85,15 @@ impl Envelope {
                 let changes = [won.map(|share| share.committed_at), part.ending.map(|end| end.1)];
                 let is_fresh = changes.iter().flatten().all(|at| *at >= asked.horizon());
                 rule(is_fresh && self.bar(claim).is_none(), "`available`, and it was not")
+            }
+            (Command::Amend(amendment), _) => {
+                let is_taken = matches!(reply, Reply::Part(_));
+                // With no ending, only the limit on a total can refuse one of the callers' top-ups.
+                let total =
+                    amendment.changes.add_total.map_or(0, Amount::units) + self.terms.total.units();
+                let has_cause = part.ending.is_some() || total > Amount::MAX.units();
+                rule(is_taken || has_cause, "an amendment was refused for no reason")?;
+                books.amendments.log_answered(self.id, amendment.number, is_taken)
             }
             (Command::Status, Reply::Part(status)) => self.check_status(asked, status),
             (Command::Shares { .. }, Reply::Shares(shown)) => {
@@ -120,33 +139,58 @@ impl Envelope {
         let is_peek = matches!(asked.request.command, Command::Peek(_));
         let ending = part.ending.map(|(ending, _)| ending);
         if let Some(won) = part.share_of(by) {
-            let may_change = is_peek || matches!(code, Code::NotStarted | Code::AllHeld);
+            let may_change = match code {
+                Code::NotStarted | Code::AllHeld => true,
+                Code::LimitReached if terms.rounds.is_some() => true,
+                Code::Missed if terms.amendments > 0 => true,
+                _ => is_peek,
+            };
             rule(may_change && won.committed_at >= asked.horizon(), "a winner was refused")?;
         }
+        let in_force = self.in_force(part, asked.at);
         match code {
             Code::SoldOut => {
                 rule(self.is_empty(), "`sold_out` before every share was committed")?;
                 self.turns.check(asked)
             }
-            Code::Expired if is_peek => rule(latest(now) >= terms.expires_at, "`expired` early"),
+            Code::Expired if is_peek => rule(
+                in_force.iter().any(|terms| latest(now) >= terms.expires_at),
+                "`expired` early",
+            ),
             Code::Expired => rule(ending == Some(Ending::Expired), "`expired` is not committed"),
             Code::Cancelled => {
                 rule(ending == Some(Ending::Cancelled), "`cancelled` is not committed")
             }
             Code::LimitReached => {
-                rule(part.wins(claim.user) >= terms.max_wins, "`limit_reached` is not committed")
+                let most = terms.max_wins_per_round.unwrap_or(terms.max_wins);
+                rule(part.wins(claim.user) >= most, "`limit_reached` is not committed")
             }
-            Code::NotStarted => rule(asked.earliest() < terms.starts_at, "`not_started` too late"),
+            Code::NotStarted => {
+                let is_in_gap = terms.rounds().windows(2).any(|pair| {
+                    pair[0].ends_at <= latest(now) && asked.earliest() < pair[1].starts_at
+                });
+                rule(asked.earliest() < terms.starts_at || is_in_gap, "`not_started` too late")
+            }
             Code::AllHeld => {
-                let portion =
-                    self.released(&part.stamps, asked.earliest()) / u64::from(terms.parts);
-                rule(part.shares.len() as u64 >= portion, "`all_held` with shares released")
+                let holds_back = |terms: &Terms| {
+                    let (rate, at) = (terms.release_per_sec, asked.earliest());
+                    let out = match rate {
+                        _ if has_steady_pace(terms) => {
+                            released(rate, terms.starts_at, &part.stamps, at)
+                        }
+                        None => in_rounds_by(terms, at.max(terms.starts_at)),
+                        Some(_) => 0,
+                    };
+                    part.shares.len() as u64 >= out / u64::from(terms.parts)
+                };
+                rule(in_force.iter().any(holds_back), "`all_held` with shares released")
             }
             Code::Missed if is_peek => Err("a peek revealed a draw"),
             Code::Missed => {
                 let has_started = latest(now) >= terms.starts_at;
-                rule(terms.win_rate.is_some() && has_started, "`missed` with no draw")?;
-                self.missed.insert(by);
+                let lowest = in_force.iter().filter_map(|terms| terms.win_rate).fold(1.0, f64::min);
+                rule(lowest < 1.0 && has_started, "`missed` with no draw")?;
+                self.missed.insert(by, lowest);
                 Ok(())
             }
             _ => Err("no such refusal"),

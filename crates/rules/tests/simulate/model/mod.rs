@@ -1,12 +1,14 @@
 //! The judge. It sees each request reach a shard, each commit, and each answer leave, and holds
 //! them against the rules in the plainest way, with no help from the engine or the ledger.
 
+mod amendments;
 mod books;
 mod coupons;
 mod envelope;
 mod envelope_answers;
 mod sale;
 mod sale_answers;
+mod terms;
 mod wishes;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,8 +16,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use hongbao_rules::{
     engine::LogRequest,
     format::{Record, Row},
+    ledger::AmendmentRow,
 };
-use hongbao_types::{Id, LogId, Reply, Time};
+use hongbao_types::{Amount, Document, Id, LogId, ReleaseRate, Reply, Time};
 
 pub use self::books::Snapshot;
 use self::{books::Books, envelope::Envelope, sale::Sale};
@@ -57,11 +60,11 @@ fn latest(now: Time) -> Time {
 }
 
 /// How many a `release_per_sec` has let out. `stamps` has the time of each freeze and each thaw.
-fn released(per_sec: Option<u64>, start: Time, stamps: &[Time], at: Time) -> u64 {
+fn released(per_sec: Option<ReleaseRate>, start: Time, stamps: &[Time], at: Time) -> u64 {
     let frozen_ms = |[from, to]: &[Time; 2]| (to.0 - from.0.max(start.0)).max(0);
     let frozen_ms: i64 = stamps.as_chunks().0.iter().map(frozen_ms).sum();
     let secs = (at.0 - start.0 - frozen_ms).max(0).cast_unsigned() / 1_000 + 1;
-    per_sec.map_or(u64::MAX, |rate| rate * secs)
+    per_sec.map_or(u64::MAX, |rate| (rate.millionths() * secs).div_ceil(ReleaseRate::ONE))
 }
 
 /// First come, first served, as far as it can be seen: among the requests to one daemon.
@@ -137,6 +140,8 @@ impl Model {
             self.envelopes.range(first..).take_while(|(id, _)| id.bits() < first.bits() + 64);
         let left = seats.map(|(_, envelope)| envelope.left(log.part()));
         let left = left.fold((0, 0), |sum, left| (sum.0 + left.0, sum.1 + left.1));
+        // Top-ups can take a bundle beyond the largest amount, and its row stops there.
+        let left = (left.0.min(Amount::MAX.signed()), left.1);
         rule(
             left == (row.amount.signed(), row.count.cast_signed()),
             "the row disagrees with the pages",
@@ -146,12 +151,21 @@ impl Model {
     pub fn answered(&mut self, asked: &Asked, reply: &Reply, now: Time) {
         let id = asked.request.log.id();
         let verdict = match (self.envelopes.get_mut(&id), self.sales.get_mut(&id)) {
-            (Some(envelope), _) => envelope.answered(asked, reply, now),
-            (_, Some(sale)) => sale.answered(asked, reply),
+            (Some(envelope), _) => envelope.answered(asked, reply, now, &mut self.books),
+            (_, Some(sale)) => sale.answered(asked, reply, now),
             _ => Err("an id was given out before its log was stored"),
         };
         if let Err(broken) = verdict {
             panic!("{broken}: at {now}, {asked:?} got {reply:?}");
+        }
+    }
+
+    /// The ledger is storing these amendments' final answers.
+    pub fn finished(&mut self, answered: &[(AmendmentRow, Document)], now: Time) {
+        for (row, _) in answered {
+            let envelope = self.envelopes.get_mut(&row.envelope).expect("it was asked");
+            let verdict = envelope.finished(row.amendment.number, now);
+            verdict.unwrap_or_else(|broken| panic!("{broken}: at {now}, {row:?}"));
         }
     }
 
@@ -163,6 +177,7 @@ impl Model {
             verdict.unwrap_or_else(|broken| panic!("{broken}: {id}"));
         }
         assert!(self.books.sent.keys().eq(self.envelopes.keys()), "a payment made no envelope");
+        self.books.amendments.check_end();
         self.books.check_end(ledger);
         self.books.coupons.check_end(&ledger.coupons.by_id);
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hongbao_types::{Step, UserId};
+use hongbao_types::{OrderState, Step, UserId};
 
 use super::{Verdict, rule};
 
@@ -12,6 +12,10 @@ pub enum Wish {
     Share { user: UserId, attempt: u32 },
     Order { user: UserId, key: u64, quantity: u32 },
     Step { order: u32, step: u8 },
+    CancelIf { order: u32, state: u8 },
+    Release(UserId),
+    Return { order: u32, key: u64, quantity: u32 },
+    Amend { key: u64 },
     Cancel,
 }
 
@@ -25,6 +29,10 @@ impl Wish {
     pub fn step(order: u32, step: Step) -> Self {
         Self::Step { order, step: step as u8 }
     }
+
+    pub fn cancel_if(order: u32, state: OrderState) -> Self {
+        Self::CancelIf { order, state: state as u8 }
+    }
 }
 
 impl Wishes {
@@ -35,6 +43,15 @@ impl Wishes {
     pub fn grant(&mut self, wish: Wish) -> Verdict {
         self.granted.insert(wish);
         rule(self.open.get(&wish) > Some(&0), "a refused request took effect")
+    }
+
+    /// For an effect that any of these would have had.
+    pub fn grant_any(&mut self, wishes: &[Wish]) -> Verdict {
+        let open: Vec<_> = wishes.iter().filter(|wish| self.open.get(wish) > Some(&0)).collect();
+        match open[..] {
+            [only] => self.grant(*only),
+            _ => rule(!open.is_empty(), "an effect that nobody asked for"),
+        }
     }
 
     pub fn refuse(&mut self, wish: Wish) -> Verdict {
