@@ -28,6 +28,9 @@ impl TopUps {
             let rows = audit.read(|| amendment::progress(audit.sources.ledger, after)).await?;
             let Some(&(last, _)) = rows.last() else { return Ok(all) };
             after = Some(last);
+            for (envelope, _) in rows.iter().filter(|(_, it)| it.rows != it.accepted) {
+                audit.found(*envelope, "a row of `amendments` is missing");
+            }
             all.progress.extend(rows);
         }
     }
@@ -44,7 +47,7 @@ impl TopUps {
     /// The feed has a top-up's debit, or its refund because it did not land, as this event.
     pub fn posted(&mut self, audit: &Audit, event: u64, entry: &Entry, checksum: &mut Checksum) {
         let Entry { source, ref user, attempt: number, .. } = *entry;
-        let Progress { finished, accepted } = self.progress_of(entry);
+        let Progress { finished, accepted, .. } = self.progress_of(entry);
         if number > accepted && event <= audit.start.events {
             audit.found((source, user), format!("top-up {number} has no row in `amendments`"));
         } else if number > finished {

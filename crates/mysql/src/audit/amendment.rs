@@ -10,8 +10,10 @@ use crate::{Database, Failure, results::from_row, sql::sql};
 pub struct Progress {
     pub finished: u32,
     pub accepted: u32,
+    /// The numbers have no gaps, so this should equal `accepted`.
+    pub rows: u32,
 }
-from_row! { Progress { finished, accepted } }
+from_row! { Progress { finished, accepted, rows } }
 
 /// The amended envelopes after this one, in order. Empty after the last.
 pub async fn progress(
@@ -19,8 +21,8 @@ pub async fn progress(
     after: Option<Id>,
 ) -> Result<Vec<(Id, Progress)>, Failure> {
     let sql = sql! {
-        "SELECT envelope, MAX(IF(due_at IS NULL, number, 0)), MAX(number) FROM amendments FORCE INDEX (PRIMARY) \
-         WHERE envelope > {after} GROUP BY envelope ORDER BY envelope LIMIT {CHUNK_ROWS}",
+        "SELECT envelope, MAX(IF(due_at IS NULL, number, 0)), MAX(number), COUNT(*) \
+         FROM amendments FORCE INDEX (PRIMARY) WHERE envelope > {after} GROUP BY envelope ORDER BY envelope LIMIT {CHUNK_ROWS}",
         after = after.map_or(0, Id::bits), CHUNK_ROWS
     };
     ledger.run_idempotent(sql).await?.rows("amendment")
