@@ -1,6 +1,9 @@
 //! Clients that send envelopes one after another, claim them at every daemon at once, and remember every answer.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicBool, Ordering::SeqCst},
+    time::Duration,
+};
 
 use futures_util::future::join_all;
 use hongbao::{
@@ -10,16 +13,17 @@ use hongbao::{
 use tokio::time::sleep;
 
 use crate::{
+    checkout::{self, Checkout},
     load::Clients,
-    support::{Fields, Value, json},
+    steering::{self, Steered},
+    support::{Fields, Value, fresh_key, json},
 };
 
 /// Claims in a wave while the run is ahead of its pace.
 const TRICKLE: usize = 4;
 const PAUSE: Duration = Duration::from_millis(20);
-const MEAN_SHARE: u64 = 100;
+pub const MEAN_SHARE: u64 = 100;
 const NEVER: usize = usize::MAX;
-pub const MERCHANT: &str = "merchant";
 
 pub struct Crowd {
     count: u64,
@@ -30,13 +34,21 @@ pub struct Crowd {
     cancel_after: usize,
     /// Envelopes that are sent and claimed at once. Small ones then share a log.
     together: usize,
+    /// Its envelopes are amended amid claims, and every second one is paid for with outside money.
+    is_steered: bool,
 }
 
-const PLAIN: Crowd =
-    Crowd { count: 50_000, wave: 2_048, terms: |_| json!({}), cancel_after: NEVER, together: 1 };
+const PLAIN: Crowd = Crowd {
+    count: 50_000,
+    wave: 2_048,
+    terms: |_| json!({}),
+    cancel_after: NEVER,
+    together: 1,
+    is_steered: false,
+};
 
 /// Each is given a coupon template's id.
-pub const CROWDS: [Crowd; 6] = [
+pub const CROWDS: [Crowd; 8] = [
     PLAIN,
     Crowd { wave: 512, terms: |_| json!({"split": "fair"}), cancel_after: 10_000, ..PLAIN },
     Crowd { wave: 256, terms: |_| json!({"ttl_secs": 1}), ..PLAIN },
@@ -48,14 +60,16 @@ pub const CROWDS: [Crowd; 6] = [
         terms: |template| json!({"parts": 4, "coupon_template": template}),
         ..PLAIN
     },
+    Crowd { count: 40, wave: 8, is_steered: true, ..PLAIN },
+    Crowd { count: 120, wave: 16, terms: |_| json!({"parts": 4}), is_steered: true, ..PLAIN },
 ];
 
 /// One envelope, and what each user heard about it. User `n` is named `un`, in every round.
 pub struct Round {
     pub envelope: EnvelopeView,
     pub users: Vec<Told>,
-    /// What its coupons have paid to the merchant.
-    pub redeemed: u64,
+    pub checkouts: Vec<Checkout>,
+    pub steered: Steered,
 }
 
 /// The sum of the answers that one user got.
@@ -63,6 +77,8 @@ pub struct Round {
 pub enum Told {
     OnlyBusy,
     Unknown,
+    /// Lost the draw, or came ahead of the release rate. A later try may still win.
+    TurnedAway,
     Refused(Code),
     Share(Share),
 }
@@ -70,12 +86,22 @@ pub enum Told {
 impl Told {
     fn hear(&mut self, answer: &Result<Answer<Share>, Error>) {
         *self = match (*self, answer) {
-            (Self::OnlyBusy | Self::Unknown, Ok(share)) => Self::Share(share.value),
+            (Self::OnlyBusy | Self::Unknown | Self::TurnedAway, Ok(share)) => {
+                Self::Share(share.value)
+            }
             (Self::Share(first), Ok(again)) if first == again.value => return,
-            (Self::OnlyBusy, Err(Error { code: Code::Unknown, .. })) => Self::Unknown,
+            (Self::OnlyBusy | Self::TurnedAway, Err(Error { code: Code::Unknown, .. })) => {
+                Self::Unknown
+            }
             (_, Err(Error { code: Code::Busy | Code::Unknown, .. })) => return,
+            // These write nothing, so they cannot stop an earlier try's commit from arriving late.
+            (Self::Unknown, Err(Error { code: Code::Missed | Code::AllHeld, .. })) => return,
             (
-                Self::OnlyBusy | Self::Unknown | Self::Refused(_),
+                Self::OnlyBusy | Self::TurnedAway,
+                Err(Error { code: Code::Missed | Code::AllHeld, .. }),
+            ) => Self::TurnedAway,
+            (
+                Self::OnlyBusy | Self::Unknown | Self::TurnedAway | Self::Refused(_),
                 Err(Error {
                     code: code @ (Code::SoldOut | Code::Expired | Code::Cancelled), ..
                 }),
@@ -93,13 +119,27 @@ pub async fn run(number: usize, clients: Clients) -> Vec<Round> {
         .with((crowd.terms)(&template["id"]));
     let mut rounds = Vec::new();
     while !clients.meter.is_over() {
-        let deposit = json!({"amount": total * crowd.together as u64});
-        clients.create(&format!("/v1/users/{sender}/deposits"), deposit).await;
+        let mut terms = terms.clone();
+        if crowd.is_steered && rounds.len() % 2 == 1 {
+            terms["payment_id"] = fresh_key().into();
+        } else {
+            let deposit = json!({"amount": total * crowd.together as u64});
+            clients.create(&format!("/v1/users/{sender}/deposits"), deposit).await;
+        }
         let round = async |_| {
             let sent = clients.create("/v1/envelopes", terms.clone()).await;
             let envelope = serde_json::from_value(sent).unwrap();
-            let mut round = Round { envelope, users: Vec::new(), redeemed: 0 };
-            round.play(number, &clients).await;
+            let mut round = Round {
+                envelope,
+                users: Vec::new(),
+                checkouts: Vec::new(),
+                steered: Steered::default(),
+            };
+            if crowd.is_steered {
+                round.play_and_steer(number, &clients).await;
+            } else {
+                round.play(number, &clients).await;
+            }
             round
         };
         rounds.extend(join_all((0..crowd.together).map(round)).await);
@@ -108,6 +148,15 @@ pub async fn run(number: usize, clients: Clients) -> Vec<Round> {
 }
 
 impl Round {
+    async fn play_and_steer(&mut self, number: usize, clients: &Clients) {
+        let (envelope, has_ended) = (self.envelope.clone(), AtomicBool::new(false));
+        let play = async {
+            self.play(number, clients).await;
+            has_ended.store(true, SeqCst);
+        };
+        (self.steered, ()) = tokio::join!(steering::run(clients, &envelope, &has_ended), play);
+    }
+
     /// Claims in waves until the envelope has ended.
     async fn play(&mut self, number: usize, clients: &Clients) {
         let (crowd, meter, envelope) = (&CROWDS[number], &clients.meter, &self.envelope);
@@ -147,7 +196,7 @@ impl Round {
             if let Ok(Answer { value: share, .. }) = &answers[0]
                 && share.is_coupon
             {
-                self.redeemed += spend(clients, wave[0], share).await;
+                self.checkouts.extend(checkout::spend(clients, wave[0], share).await);
             }
             if wave.iter().any(|user| matches!(self.users[*user], Told::Refused(_))) {
                 return;
@@ -157,12 +206,4 @@ impl Round {
             }
         }
     }
-}
-
-/// Spends a coupon the moment that it is won, on a bill that takes all of it.
-async fn spend(clients: &Clients, user: usize, coupon: &Share) -> u64 {
-    let value = coupon.amount.units();
-    let bill = json!({"user": format!("u{user}"), "merchant": MERCHANT, "amount": value + 1, "coupons": [coupon.id]});
-    assert_eq!(clients.create("/v1/redemptions", bill).await["covered"], value);
-    value
 }

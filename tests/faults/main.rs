@@ -7,6 +7,7 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod checkout;
 mod cluster;
 mod crowd;
 mod fault;
@@ -15,6 +16,7 @@ mod network;
 mod report;
 mod shop;
 mod spender;
+mod steering;
 mod verify;
 
 use std::time::{Duration, Instant};

@@ -1,4 +1,5 @@
 //! Shoppers who order from one sale after another, and then confirm, cancel or walk away.
+//! Between their waves the shop changes its stock and takes returns.
 
 use std::{collections::HashMap, time::Duration};
 
@@ -19,6 +20,10 @@ const PAUSE: Duration = Duration::from_millis(40);
 pub struct Sale {
     sale: Value,
     shoppers: Vec<Expects>,
+    /// The `add_stock` of each amendment that was taken.
+    added: Vec<i64>,
+    /// The ids of the orders that came back.
+    returned: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -36,18 +41,41 @@ pub async fn run(clients: Clients) -> Vec<Sale> {
     let mut sales = Vec::new();
     while !clients.meter.is_over() {
         let sale = clients.create("/v1/sales", json!({"stock": STOCK, "hold_secs": 1})).await;
-        let mut shoppers = Vec::new();
+        let (mut shoppers, mut added, mut returned) = (Vec::new(), Vec::new(), Vec::new());
         while !clients.meter.is_over()
             && !shoppers.iter().any(|expects| matches!(expects, Expects::NoOrder(Code::SoldOut)))
         {
+            // Never after `sold_out`, so that it can be checked against the final stock.
+            let steered =
+                tokio::join!(restock(&clients, &sale), take_back(&clients, &sale, shoppers.last()));
+            added.extend(steered.0);
+            returned.extend(steered.1);
             let wave = (shoppers.len()..shoppers.len() + WAVE)
                 .map(|shopper| shop(&clients, &sale, shopper));
             shoppers.extend(join_all(wave).await);
             sleep(PAUSE).await;
         }
-        sales.push(Sale { sale, shoppers });
+        sales.push(Sale { sale, shoppers, added, returned });
     }
     sales
+}
+
+async fn restock(clients: &Clients, sale: &Value) -> Option<i64> {
+    let add_stock = [-2, -1, 1, 2][rand::random_range(0..4)];
+    let (path, body) = (sale_path(sale, "/amendments"), json!({"add_stock": add_stock}));
+    match clients.persistent.post::<Value>(&path, &body, None).await {
+        Ok(_) => Some(add_stock),
+        Err(error) if error.code == Code::LimitReached && add_stock < 0 => None,
+        Err(error) => panic!("{path} {body}: {error}"),
+    }
+}
+
+/// Returns the shopper's order to the shop, if it is confirmed, and gives its id.
+async fn take_back(clients: &Clients, sale: &Value, shopper: Option<&Expects>) -> Option<String> {
+    let Some(Expects::Order { id, state: "confirmed" }) = shopper else { return None };
+    let path = sale_path(sale, &format!("/orders/{id}/returns"));
+    assert_eq!(clients.create(&path, json!({"quantity": 1})).await["returned"], 1);
+    Some(id.clone())
 }
 
 async fn shop(clients: &Clients, sale: &Value, shopper: usize) -> Expects {
@@ -83,6 +111,10 @@ async fn shop(clients: &Clients, sale: &Value, shopper: usize) -> Expects {
 }
 
 impl Sale {
+    pub fn changes(&self) -> usize {
+        self.added.len() + self.returned.len()
+    }
+
     /// Returns the number of orders. `daemon` must have nothing in memory from the run.
     pub fn check(&self, daemon: &Daemon) -> usize {
         let sale = &self.sale;
@@ -91,14 +123,23 @@ impl Sale {
         let mut by_user: HashMap<_, _> =
             orders.iter().map(|order| (order.text("user"), order)).collect();
         assert_eq!(by_user.len(), orders.len(), "a shopper has two orders in {sale}");
-        let sold = orders.iter().filter(|order| order["state"] == "confirmed").count() as i64;
-        assert_eq!(daemon.stock(sale), [STOCK - sold, 0, sold]);
+        let amendments = daemon.list(&sale_path(sale, "/amendments?limit=1000"));
+        let added: Vec<_> = amendments.iter().map(|it| it.int("add_stock")).collect();
+        assert_eq!(added, self.added, "the amendments of {sale}");
+        for order in &orders {
+            let returns = self.returned.iter().filter(|id| order["id"] == **id).count();
+            assert_eq!(order["returned"], returns, "{order}");
+        }
+        let confirmed = orders.iter().filter(|order| order["state"] == "confirmed").count();
+        let sold = (confirmed - self.returned.len()) as i64;
+        let stock = STOCK + added.iter().sum::<i64>();
+        assert_eq!(daemon.stock(sale), [stock - sold, 0, sold]);
 
         for (shopper, expects) in self.shoppers.iter().enumerate() {
             let found = by_user.remove(&*format!("s{shopper}"));
             let is_right = match expects {
                 Expects::NoOrder(code) => {
-                    found.is_none() && (*code != Code::SoldOut || sold == STOCK)
+                    found.is_none() && (*code != Code::SoldOut || sold == stock)
                 }
                 Expects::AtMostALapsedOrder => {
                     found.is_none_or(|order| order["state"] == "expired")

@@ -5,12 +5,14 @@ use std::{
     fmt,
 };
 
-use hongbao::domain::{Code, EntryKind};
+use hongbao::domain::{Code, EntryKind, RedemptionState};
 
 use crate::{
+    checkout::{self, MERCHANT},
     cluster::{Cluster, Node, Store},
-    crowd::{MERCHANT, Round, Told},
+    crowd::{Round, Told},
     load::Heard,
+    steering::{self, Payments},
     support::{Session, eventually},
 };
 
@@ -18,7 +20,11 @@ use crate::{
 pub struct Checked {
     envelopes: usize,
     seated: usize,
+    amendments: usize,
+    late_top_ups: usize,
     orders: usize,
+    sale_changes: usize,
+    holds: usize,
     redeemed: u64,
     withdrawn: u64,
     pub acknowledged: u64,
@@ -32,7 +38,7 @@ pub struct Checked {
 struct Due {
     entries: u64,
     amount: u64,
-    /// Without coupons.
+    /// Without coupons and outside money.
     balance: u64,
 }
 
@@ -44,20 +50,28 @@ pub fn everything(cluster: &mut Cluster, heard: &Heard) -> Checked {
     }
     let daemon = &cluster.nodes[0].daemon;
     let orders = heard.sales.iter().map(|sale| sale.check(daemon)).sum();
+    let checkouts = heard.rounds.iter().flat_map(|round| &round.checkouts);
+    checkout::check(&mut cluster.ledger().session(), checkouts);
     let sets = &mut cluster.sets().iter().map(Store::session).collect::<Vec<_>>();
     await_empty(sets, "outbox");
     await_empty(&mut [cluster.ledger().session()], "inbox");
 
     let mut checked = Checked { envelopes: heard.rounds.len(), orders, ..Checked::default() };
+    checked.sale_changes = heard.sales.iter().map(|sale| sale.changes()).sum();
     let mut dues = Dues::new();
+    let payments = steering::stored_payments(&mut cluster.ledger().session());
     for round in &heard.rounds {
-        check_round(sets, round, &mut dues, &mut checked);
+        check_round(sets, round, &payments[&round.envelope.id.bits()], &mut dues, &mut checked);
+        if round.steered.terms.is_some() || round.steered.too_late.is_some() {
+            round.steered.check_terms(daemon, &round.envelope);
+        }
     }
     for (user, withdrawn) in heard.withdrawn.iter().filter(|(_, withdrawn)| **withdrawn > 0) {
         let balance = &mut dues.entry(user.clone()).or_default().balance;
         *balance = balance.checked_sub(*withdrawn).expect("nobody withdraws more than they won");
         checked.withdrawn += withdrawn;
     }
+    assert!(checked.amendments > 0 && checked.sale_changes > 0 && checked.holds > 0, "{checked}");
     assert!(checked.withdrawn > 0, "no winner withdrew anything");
     let mut made: HashSet<u64> = HashSet::new();
     for set in sets {
@@ -84,14 +98,22 @@ fn await_empty(databases: &mut [Session], table: &str) {
     }
 }
 
-fn check_round(sets: &mut [Session], round: &Round, dues: &mut Dues, checked: &mut Checked) {
-    let (id, terms) = (round.envelope.id, &round.envelope.terms);
+fn check_round(
+    sets: &mut [Session],
+    round: &Round,
+    payments: &Payments,
+    dues: &mut Dues,
+    checked: &mut Checked,
+) {
+    let Round { envelope, steered, .. } = round;
+    let (id, terms) = (envelope.id, steered.terms.as_ref().unwrap_or(&envelope.terms));
     let select = format!("SELECT user, position, amount FROM claims WHERE envelope = {id}");
     let rows: Vec<(String, u32, u64)> = sets.iter_mut().flat_map(|set| set.rows(&select)).collect();
     let mut stored: HashMap<_, _> =
         rows.iter().map(|(user, position, amount)| (&**user, (*position, *amount))).collect();
     assert_eq!(stored.len(), rows.len(), "a user has two shares of {id}");
     let is_sold_out = rows.len() as u64 == terms.count;
+    let has_rate = terms.win_rate.is_some() || terms.release_per_sec.is_some();
 
     for (user, told) in round.users.iter().enumerate() {
         let found = stored.remove(&*format!("u{user}"));
@@ -99,6 +121,7 @@ fn check_round(sets: &mut [Session], round: &Round, dues: &mut Dues, checked: &m
             Told::Share(share) => found == Some((share.id.position, share.amount.units())),
             Told::Refused(Code::SoldOut) => found.is_none() && is_sold_out,
             Told::Refused(_) | Told::OnlyBusy => found.is_none(),
+            Told::TurnedAway => found.is_none() && has_rate,
             Told::Unknown => true,
         };
         assert!(is_right, "u{user} was told {told:?} of {id}, but the database has {found:?}");
@@ -116,19 +139,32 @@ fn check_round(sets: &mut [Session], round: &Round, dues: &mut Dues, checked: &m
         .checked_sub(claimed)
         .unwrap_or_else(|| panic!("{id} gave more than its total"));
     assert_eq!(refund == 0, is_sold_out, "{id} has {refund} left after {} shares", rows.len());
+    steered.check_payments(envelope, refund, payments);
+    checked.amendments += steered.taken.len();
+    checked.late_top_ups += usize::from(steered.too_late.is_some());
+
+    let in_wallets = !terms.is_external();
     let mut credit = |user: String, amount: u64, is_cash: bool| {
         let due = dues.entry(user).or_default();
         due.entries += 1;
         due.amount += amount;
         due.balance += if is_cash { amount } else { 0 };
     };
-    rows.into_iter()
-        .for_each(|(user, _, amount)| credit(user, amount, terms.coupon_template.is_none()));
-    if refund > 0 {
-        credit(terms.sender.to_string(), refund, true);
+    rows.into_iter().for_each(|(user, _, amount)| {
+        credit(user, amount, in_wallets && terms.coupon_template.is_none())
+    });
+    for &refund in payments.refunded.values() {
+        credit(terms.sender.to_string(), refund, in_wallets);
     }
-    dues.entry(MERCHANT.into()).or_default().balance += round.redeemed;
-    checked.redeemed += round.redeemed;
+    // A late top-up that was never debited leaves its deposit in the wallet.
+    if in_wallets && !payments.refunded.contains_key(&(steered.taken.len() + 1)) {
+        dues.entry(terms.sender.to_string()).or_default().balance += steered.too_late.unwrap_or(0);
+    }
+    let paid = round.checkouts.iter().filter(|it| it.state == RedemptionState::Confirmed);
+    let redeemed: u64 = paid.map(|it| it.value).sum();
+    dues.entry(MERCHANT.into()).or_default().balance += redeemed;
+    checked.redeemed += redeemed;
+    checked.holds += round.checkouts.iter().filter(|it| it.was_held).count();
 }
 
 /// Each sender deposited just what it sent, so every balance is its credits less its withdrawals.
@@ -155,7 +191,11 @@ impl fmt::Display for Checked {
         let Self {
             envelopes,
             seated,
+            amendments,
+            late_top_ups,
             orders,
+            sale_changes,
+            holds,
             redeemed,
             withdrawn,
             acknowledged,
@@ -173,7 +213,11 @@ impl fmt::Display for Checked {
             f,
             "{unknown} users gave up after unknown: {unknown_but_stored} have a share, paid once"
         )?;
+        writeln!(f, "{amendments} amendments of envelopes: each is in force once")?;
+        writeln!(f, "{late_top_ups} top-ups came too late: the sender has all of each")?;
         writeln!(f, "{orders} sale orders: each ended as its shopper was told")?;
+        writeln!(f, "{sale_changes} sale amendments and returns: each changed the stock once")?;
+        writeln!(f, "{holds} coupon holds: each ended as its user was told")?;
         writeln!(f, "{redeemed} spent from coupons: the merchant has exactly that")?;
         writeln!(
             f,
