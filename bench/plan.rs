@@ -134,6 +134,11 @@ fn crowd(shape: Shape, seconds: u32) -> Shape {
     Shape { seconds: Some(seconds), ..ten_million(shape) }
 }
 
+/// Leaves room for the top-ups, because one part holds at most ten million shares.
+fn topped_up(shape: Shape) -> Shape {
+    Shape { shares: 9_990_000, ..crowd(shape, 20) }
+}
+
 fn chat(shape: Shape) -> Shape {
     Shape { seconds: Some(10), senders: 100_000, ..shape }
 }
@@ -147,6 +152,7 @@ const ALL: &[Contender] = &[Redis, RedisVolatile, OneTrip, Locking];
 #[rustfmt::skip]
 pub const CASES: &[Case] = &[
     case("hot", Scenario::Hot, "Claims on one hot envelope").load(|it| crowd(it, 20)).beside(ALL),
+    case("amended", Scenario::Amended, "The hot envelope, amended once a second").load(topped_up),
     case("burst", Scenario::Hot, "A shorter run on a hot envelope, to compare its variants with"),
     case("chat", Scenario::Groups, "Claims on envelopes of ten, with their sends").load(chat).beside(ALL).pool(64),
     case("sold-out", Scenario::SoldOut, "Latecomers to finished envelopes").beside(&[Redis]),
@@ -202,6 +208,7 @@ pub struct Target {
 pub const RATE: &str = "ops_per_sec";
 pub const LAG_MEDIAN: &str = "lag_p50_seconds";
 pub const LAG_MAX: &str = "lag_max_seconds";
+pub const AMEND_MAX: &str = "amend_max_ms";
 pub const INBOX_AT_END: &str = "inbox_entries_at_end";
 
 const fn faster(
@@ -232,6 +239,8 @@ pub const TARGETS: &[Target] = &[
     faster("hot", ("hot", Redis), [Some(5.0), Some(4.0)]),
     prompt("hot"),
     ratio("hot", "p99_ms", ("hot", Redis, "p99_ms"), 1.0),
+    faster("amended", ("hot", Hongbao), both(0.9)),
+    plain("amended", AMEND_MAX, AtMost(200.0)),
     faster("chat", ("chat", Locking), both(15.0)),
     faster("chat", ("chat", Redis), [Some(1.5), Some(1.0)]),
     prompt("chat"),

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::{
     meter::Usage,
-    plan::{Contender, Figure, LAG_MAX},
+    plan::{AMEND_MAX, Contender, Figure, LAG_MAX},
 };
 
 #[derive(Default, Serialize)]
@@ -103,10 +103,15 @@ impl Run {
 }
 
 impl Row {
-    /// The median of the runs. The longest lag is a promise, so the worst run counts for that.
+    /// The median of the runs. The longest lag and the slowest amendment are promises, so the
+    /// worst run counts for those.
     pub fn figure(&self, name: &str) -> Option<f64> {
         let values = self.runs.iter().filter_map(|run| run.figures.get(name).copied());
-        if name == LAG_MAX { values.reduce(f64::max) } else { quantile(values, 0.5) }
+        if [LAG_MAX, AMEND_MAX].contains(&name) {
+            values.reduce(f64::max)
+        } else {
+            quantile(values, 0.5)
+        }
     }
 
     /// The lowest and the highest of the runs, if there are several.

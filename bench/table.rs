@@ -21,7 +21,8 @@ const COLUMNS: [(&str, &str); 8] = [
     ("peak MiB", "memory_mib"),
 ];
 
-const LEGEND: &str = "Figures are medians of the runs, but the longest lag is that of the worst run. \
+const LEGEND: &str = "Figures are medians of the runs, but the longest lag and the slowest amendment \
+    are those of the worst run. \
     The spread is from the slowest run to the fastest. \
     Lag is the time from a share's answer until its winner's balance and the feed have it. \
     CPU is that of all the servers, without the load generator. \

@@ -66,6 +66,11 @@ pub struct Fresh {
     pub sale: Id,
     pub order: OrderId,
     pub redemption: Id,
+    /// Confirmed, so that it can be returned.
+    pub sold_order: OrderId,
+    /// Redemptions that hold a coupon: one to confirm, and one to cancel.
+    pub holds: [Id; 2],
+    pub coupon: String,
 }
 
 impl Sizes {
@@ -140,13 +145,30 @@ impl Inputs {
         let (client, user) = (&self.client, long_user(rand::random()));
         let order = NewOrder::by(chinese_user(rand::random()).parse().unwrap(), self.sale.token);
         let checkout = json!({"user": SHOPPER, "merchant": "shop", "amount": 1});
+        let sale: Value = post(client, "sales", json!({"stock": 10})).await?;
+        let (id, token) = (field(&sale, "id")?, field(&sale, "token")?);
+        let sold = NewOrder::by(SHOPPER.parse().unwrap(), token);
+        let sold_order = client.place_order(id, &sold, None).await?.value.id;
+        client.confirm_order(sold_order).await?;
+        let (_, to_confirm) = self.hold_a_coupon().await?;
+        let (coupon, to_cancel) = self.hold_a_coupon().await?;
         Ok(Fresh {
             user,
             envelope: send(client, json!({"total": 100, "count": 10})).await?.id,
-            sale: field(&post(client, "sales", json!({"stock": 10})).await?, "id")?,
+            sale: id,
             order: client.place_order(self.sale.id, &order, None).await?.value.id,
             redemption: post::<Redemption>(client, "redemptions", checkout).await?.id,
+            sold_order,
+            holds: [to_confirm, to_cancel],
+            coupon,
         })
+    }
+
+    /// One of the shopper's coupons, and a new redemption that holds it.
+    async fn hold_a_coupon(&self) -> Result<(String, Id)> {
+        let checkout = json!({"user": SHOPPER, "merchant": "shop", "amount": 1, "hold_secs": 600});
+        let hold: Value = post(&self.client, "redemptions", checkout).await?;
+        Ok((field(&hold["coupons"][0], "id")?, field(&hold, "id")?))
     }
 }
 

@@ -54,6 +54,7 @@ pub fn cold(inputs: &Inputs) -> Vec<Operation> {
 
 fn sends(Inputs { invitation, recipients, .. }: &Inputs, fresh: &Fresh) -> Vec<Operation> {
     let terms = json!({"sender": SENDER, "total": 100, "count": 10});
+    let top_up = json!({"add_total": 10, "add_count": 1});
     let send = |count| format!("send {SENDER} {count}minor {count}");
     let options: String = recipients.iter().map(|user| format!(" --recipient {user}")).collect();
     let to_recipients =
@@ -72,6 +73,9 @@ fn sends(Inputs { invitation, recipients, .. }: &Inputs, fresh: &Fresh) -> Vec<O
             .python(json!(["send", SENDER, 10, 10, {"recipients": recipients}])),
         show("show that envelope", id),
         claim("claim as a recipient, again", &NearlyFull { id, token, taken: 0, user }, invited),
+        post("top up", format!("envelopes/{cancelled}/amendments"), top_up.clone())
+            .command(format!("amend {cancelled} --add-total 10minor --add-count 1"))
+            .python(json!(["amend", cancelled, top_up])),
         post("cancel an envelope", format!("envelopes/{cancelled}/cancel"), json!({}))
             .command(format!("cancel {cancelled}"))
             .python(json!(["cancel", cancelled])),
@@ -87,6 +91,7 @@ fn envelope(size: &str, envelope: &NearlyFull, fresh: &Fresh) -> Vec<Operation> 
             .command(format!("show {id} --limit {limit} --cursor {cursor}"))
             .python(json!(["shares", id, {"limit": limit, "cursor": cursor}]))
     };
+    let end = format!("{:.3}", jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24));
     let peek = json!({"user": fresh.user, "token": token});
     vec![
         post(&name("peek"), format!("envelopes/{id}/peek"), peek)
@@ -95,6 +100,12 @@ fn envelope(size: &str, envelope: &NearlyFull, fresh: &Fresh) -> Vec<Operation> 
         claim(&name("claim"), envelope, &fresh.user),
         claim(&name("claim again"), envelope, user),
         show(&name("show"), *id),
+        post(&name("amend"), format!("envelopes/{id}/amendments"), json!({"expires_at": end}))
+            .command(format!("amend {id} --expires-at {end}"))
+            .python(json!(["amend", id, {"expires_at": end}])),
+        get(&name("amendments"), format!("envelopes/{id}/amendments"))
+            .command(format!("amendments {id}"))
+            .python(json!(["amendments", id])),
         shares("1,000 shares", 1_000, 1),
         shares("the last page of shares", LIMIT, taken - LIMIT + 1),
         get(&name("one user's share"), format!("envelopes/{id}/claims/{}", encode(user)))
@@ -153,6 +164,7 @@ fn wallets(inputs: &Inputs, Fresh { user, .. }: &Fresh) -> Vec<Operation> {
 
 fn sales(NearlyFull { id, token, taken, user }: &NearlyFull, fresh: &Fresh) -> Vec<Operation> {
     let (buyer, order, cancelled) = (&fresh.user, fresh.order, fresh.sale);
+    let (sold, holders) = (fresh.sold_order, json!({"users": [buyer]}));
     let orders = |name, options: Value| {
         get(name, format!("sales/{id}/orders?{}", query(&options)))
             .command(format!("order list {id}{}", flags(&options)))
@@ -186,6 +198,18 @@ fn sales(NearlyFull { id, token, taken, user }: &NearlyFull, fresh: &Fresh) -> V
         amend("cancel"),
         orders("one user's orders", json!({"user": user})),
         orders("the last page of orders", json!({"limit": LIMIT, "cursor": taken - LIMIT})),
+        post("restock", format!("sales/{id}/amendments"), json!({"add_stock": 1}))
+            .command(format!("sale amend {id} --add-stock 1"))
+            .python(json!(["amend_sale", id, {"add_stock": 1}])),
+        get("the sale's amendments", format!("sales/{id}/amendments"))
+            .command(format!("amendments {id}"))
+            .python(json!(["sale_amendments", id])),
+        post("release a user's holds", format!("admin/sales/{id}/release-holds"), holders)
+            .command(format!("admin release-holds {id} {buyer}"))
+            .python(json!(["release_holds", id, [buyer]])),
+        post("return", format!("sales/{cancelled}/orders/{sold}/returns"), json!({"quantity": 1}))
+            .command(format!("order return {sold} 1"))
+            .python(json!(["return_order", sold, 1])),
         post("cancel a sale", format!("sales/{cancelled}/cancel"), json!({}))
             .command(format!("sale cancel {cancelled}"))
             .python(json!(["cancel_sale", cancelled])),
@@ -196,7 +220,13 @@ fn show_sale(name: &str, id: Id) -> Operation {
     get(name, format!("sales/{id}")).command(format!("sale show {id}")).python(json!(["sale", id]))
 }
 
-fn coupons(Inputs { template, .. }: &Inputs, Fresh { redemption, .. }: &Fresh) -> Vec<Operation> {
+fn coupons(Inputs { template, .. }: &Inputs, fresh: &Fresh) -> Vec<Operation> {
+    let Fresh { redemption, holds: [to_confirm, to_cancel], coupon, .. } = fresh;
+    let end_hold = |verb, hold| {
+        post(&format!("{verb} a redemption"), format!("redemptions/{hold}/{verb}"), json!({}))
+            .command(format!("coupon {verb} {hold}"))
+            .python(json!([format!("{verb}_redemption"), hold]))
+    };
     let checkout = json!({"user": SHOPPER, "merchant": "shop", "amount": 50});
     let redeem = format!("coupon redeem {SHOPPER} shop 50minor");
     vec![
@@ -208,6 +238,11 @@ fn coupons(Inputs { template, .. }: &Inputs, Fresh { redemption, .. }: &Fresh) -
         get("a page of coupons", format!("users/{}/coupons?limit={LIMIT}", encode(SHOPPER)))
             .command(format!("coupon list {SHOPPER} --limit {LIMIT}"))
             .python(json!(["coupons", SHOPPER, {"limit": LIMIT}])),
+        get("show a coupon", format!("coupons/{coupon}"))
+            .command(format!("coupon show {coupon}"))
+            .python(json!(["coupon", coupon])),
+        end_hold("confirm", to_confirm),
+        end_hold("cancel", to_cancel),
         post("quote", "redemptions?dry_run=true", checkout.clone())
             .command(format!("{redeem} --dry-run"))
             .python(json!(["quote", SHOPPER, "shop", 50])),
@@ -228,11 +263,15 @@ fn admin(Inputs { huge, last_blocks, .. }: &Inputs, Fresh { user, .. }: &Fresh) 
         post(verb, format!("admin/{kind}/{subject}/{verb}"), json!({}))
             .command(format!("admin {verb} {subject}"))
     };
+    let bots: Vec<_> = (0..LIMIT).map(|n| format!("a-bot-{n}")).collect();
     vec![
         act("freeze", "envelopes", &huge.id.to_string()),
         act("thaw", "envelopes", &huge.id.to_string()),
         act("block", "users", user),
         act("unblock", "users", user),
+        post("block 100 users", "admin/blocks", json!({"users": bots}))
+            .command(format!("admin block {}", bots.join(" ")))
+            .python(json!(["block_many", bots])),
         act("pause", "classes", "sends"),
         act("resume", "classes", "sends"),
         get("the last page of blocks", format!("admin/blocks?limit={LIMIT}&cursor={last_blocks}"))

@@ -72,6 +72,9 @@ impl Storage for DaemonStorage {
                         tally.share(id, position, user(name)?, amount.units());
                     }
                 }
+                Record::Amended { amendment, .. } => {
+                    tally.amendment(id, amendment.number, &amendment.changes);
+                }
                 Record::Sale(terms) => tally.sale(id, terms.stock.into(), terms.hold_secs),
                 Record::Holds(holds) => {
                     for (number, Placed(name, quantity, ..)) in (holds.first..).zip(&holds.orders) {

@@ -43,6 +43,24 @@ fn hot_counts_the_shares_of_the_envelopes_that_it_names() {
 }
 
 #[test]
+fn amended_tops_up_the_envelopes_that_the_crowd_claims_from() {
+    let daemon = Daemon::start();
+    let report = bench(&daemon, "amended --seconds 2 --connections 2 --depth 64 --shares 500");
+    let mut top_ups = 0;
+    for id in report["envelopes"].as_array().unwrap() {
+        let path = format!("/v1/envelopes/{}", id.as_str().unwrap());
+        let envelope = daemon.get(&path).expect(200);
+        let added = envelope["top_ups"].as_i64().unwrap_or(0);
+        assert_eq!(envelope.int("count"), 501 + added);
+        assert_eq!(envelope.int("ttl_secs") > 86_400, added > 0);
+        top_ups += added;
+    }
+    assert!(top_ups > 0 && report["amendments"] == top_ups as f64, "{report}");
+    let [median, slowest] = ["amend_p50_ms", "amend_max_ms"].map(|name| report[name].as_f64());
+    assert!(median > Some(0.0) && slowest >= median, "{report}");
+}
+
+#[test]
 fn groups_counts_claims_and_replaces_the_envelopes_that_finish() {
     let daemon = Daemon::start();
     let line = "groups --seconds 1 --connections 2 --depth 64 --open 20 --senders 5 --shares 3";

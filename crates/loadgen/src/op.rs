@@ -39,6 +39,8 @@ pub enum Answer {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Offer {
     pub shares: u64,
+    /// How many of the shares a crowd leaves.
+    pub unclaimed: u64,
     pub parts: Option<u8>,
     pub win_rate: Option<f64>,
     pub coupon_template: Option<u64>,

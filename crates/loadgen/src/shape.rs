@@ -9,6 +9,8 @@ use crate::{driver::Pace, op::User};
 pub enum Scenario {
     /// A crowd of different users on one envelope at a time
     Hot,
+    /// The same crowd, while one more connection amends its envelope once a second
+    Amended,
     /// Chat traffic: claims scattered over many small envelopes, with sends going on
     Groups,
     /// Latecomers to finished envelopes
@@ -107,7 +109,7 @@ impl Scenario {
         };
         let chat = Shape { shares: 10, senders: 10_000, ..hot };
         match self {
-            Self::Hot | Self::Quiet | Self::Sale => hot,
+            Self::Hot | Self::Amended | Self::Quiet | Self::Sale => hot,
             Self::Redeem => Shape { seconds: None, users: 50_000, senders: 100, ..hot },
             Self::Lapse => Shape { seconds: None, ..hot },
             Self::Groups => Shape { open: 10_000, users: 1_000_000, ..chat },

@@ -3,6 +3,7 @@
 use std::hash::Hash;
 
 use ahash::RandomState;
+use hongbao_types::{Amount, NewAmendment};
 
 use crate::op::{Answer, Op, User};
 
@@ -18,6 +19,11 @@ pub struct Tally {
 impl Tally {
     pub fn envelope(&mut self, id: u64, sender: &str, total: u64, shares: u64) {
         self.add((id, sender, total, shares));
+    }
+
+    pub fn amendment(&mut self, envelope: u64, number: u32, changes: &NewAmendment) {
+        let end = changes.expires_at.map(|end| end.to_string());
+        self.add((envelope, number, changes.add_total.map(Amount::units), changes.add_count, end));
     }
 
     pub fn sale(&mut self, id: u64, stock: u64, hold_secs: u32) {

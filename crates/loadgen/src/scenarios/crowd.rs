@@ -93,8 +93,8 @@ impl Crowd {
     /// With a win rate, half of the attempts that would empty the envelope, so that it never sells
     /// out.
     fn claims_per_envelope(&self) -> u64 {
-        let Offer { shares, win_rate, .. } = self.offer;
-        win_rate.map_or(shares, |rate| (shares as f64 / rate / 2.0) as u64)
+        let Offer { shares, unclaimed, win_rate, .. } = self.offer;
+        win_rate.map_or(shares - unclaimed, |rate| (shares as f64 / rate / 2.0) as u64)
     }
 
     fn open_spares(&mut self) {

@@ -1,5 +1,6 @@
 //! The scenarios. Each prepares a system, times a workload, and verifies the answers.
 
+mod amended;
 mod campaign;
 mod crowd;
 mod overload;
@@ -38,6 +39,7 @@ impl Scenario {
     pub async fn run(self, hongbao: &Hongbao, shape: Shape) -> Result<Report> {
         hongbao.check_ledger_is_disposable().await?;
         match self {
+            Self::Amended => amended::run(&Trial::new(hongbao, shape)).await,
             Self::Settle => settle::run(&Trial::new(hongbao, shape)).await,
             Self::Lapse => sale::lapse(&Trial::new(hongbao, shape)).await,
             _ => self.run_on(hongbao, shape).await,
@@ -59,6 +61,7 @@ impl Scenario {
             Self::Quiet => quiet::run(trial).await,
             Self::Redeem => redeem::run(trial).await,
             Self::Sale => sale::run(trial).await,
+            Self::Amended => bail!("only hongbao has amendments"),
             Self::Settle | Self::Lapse => bail!("{self:?} times hongbao's work in the background"),
         }
     }
