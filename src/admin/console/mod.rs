@@ -25,8 +25,8 @@ const FILES: &[(&str, &str, &str)] = files! {
     "image/svg+xml": "icon.svg";
     "text/css; charset=utf-8": "base.css" "panels.css" "demo.css";
     "text/javascript; charset=utf-8":
-        "api.js" "chart.js" "demo.js" "dom.js" "format.js" "health.js" "language.js" "lookup.js"
-        "main.js" "metrics.js" "switches.js" "traffic.js" "words.js";
+        "amend.js" "api.js" "chart.js" "demo.js" "dom.js" "format.js" "health.js" "language.js"
+        "lookup.js" "main.js" "metrics.js" "switches.js" "terms.js" "traffic.js" "words.js";
 };
 
 pub fn file(path: &str) -> Option<web::Response> {

@@ -1,5 +1,6 @@
 //! The console, in Chromium.
 
+mod amend;
 mod browser;
 
 use self::browser::Browser;

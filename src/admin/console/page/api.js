@@ -10,7 +10,8 @@ const PAGE_ITEMS = 20;
 export const key = {
   get: () => sessionStorage.getItem("key"),
   set: (value) => sessionStorage.setItem("key", value),
-  forget: () => sessionStorage.removeItem("key"),
+  /** Also forgets what was asked with the key. */
+  forget: () => sessionStorage.clear(),
 };
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -58,7 +59,9 @@ export const getOnce = (path) => call(path, {}, 0);
 
 export const getPage = (path, cursor) => get(`${path}?${new URLSearchParams({ limit: PAGE_ITEMS, ...(cursor && { cursor }) })}`);
 
-export function post(path, body = {}) {
-  const headers = { "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") };
+export const newIdempotencyKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+export function post(path, body = {}, idempotencyKey = newIdempotencyKey()) {
+  const headers = { "Idempotency-Key": idempotencyKey };
   return call(path, { method: "POST", headers, body: JSON.stringify(body) }, PATIENCE_MS);
 }

@@ -77,9 +77,10 @@ export function onSubmit(form, work) {
 }
 
 /** Asks before a step that stops real users. */
-export function confirmed(question, verb) {
+export function confirmed(question, verb, ...details) {
   const dialog = $("#confirm");
   $("p", dialog).textContent = question;
+  $("div", dialog).replaceChildren(...details);
   $(".action", dialog).textContent = say(verb);
   dialog.showModal();
   return new Promise((resolve) => {

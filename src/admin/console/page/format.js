@@ -52,6 +52,11 @@ export function parseMoney(text) {
 
 export const count = (number) => formatNumber(number, { maximumFractionDigits: number < 10 ? 1 : 0 });
 
+/** A rate in the terms, which must not be rounded. */
+export const exact = (number) => formatNumber(number, { maximumFractionDigits: 20 });
+
+export const signed = (number) => formatNumber(number, { signDisplay: "exceptZero" });
+
 export const shortCount = (number) => formatNumber(number, { notation: "compact", maximumSignificantDigits: 3 });
 
 export function duration(seconds) {

@@ -1,9 +1,11 @@
 // Shows the envelope, sale, order or user that the address names: `#id=…` or `#user=…`.
 
+import { amendForm } from "./amend.js";
 import { get, getPage, post } from "./api.js";
 import { $, attempt, badge, confirmed, link, make, pagedTable } from "./dom.js";
-import { count, duration, money, time } from "./format.js";
+import { count, duration, exact, money, time } from "./format.js";
 import { say } from "./language.js";
+import { changeList, seconds, section, termTables } from "./terms.js";
 
 const ID = /^(\d{15,20})(-\d+)?$/;
 const card = $("#found");
@@ -21,14 +23,24 @@ function freezing(path, state) {
   return verb && { verb, path: `v1/admin/${path}/${verb}`, question: verb === "freeze" && "freeze_question" };
 }
 
+function amendments(path) {
+  const row = (made) => [count(made.number), time(made.at), text(made.key_name), changeList(made)];
+  return list(`v1/${path}/amendments`, ["position", "time", "key_name", "changes"], row);
+}
+
+/** What an envelope and a sale both show below their facts. */
+const steering = (kind, found, history) => [...termTables(found), section("amendments", history), amendForm(kind, found, lookUp)];
+
+const ifSet = (value, show) => value != null && show(value);
 const text = (value) => value && make("bdi", value);
 const amountInCount = ({ amount, count: number }) => say("amount_in_count", { amount: money(amount), count: count(number) });
 
 async function envelope(id) {
   const row = (share) => [count(share.position), link("user", share.user), money(share.amount), time(share.claimed_at)];
-  const [found, items] = await Promise.all([
+  const [found, items, history] = await Promise.all([
     get(`v1/envelopes/${id}`),
     list(`v1/envelopes/${id}/claims`, [">position", "user", ">amount", "time"], row),
+    amendments(`envelopes/${id}`),
   ]);
   const facts = {
     greeting: text(found.greeting),
@@ -38,20 +50,31 @@ async function envelope(id) {
     refunded: money(found.refunded),
     luckiest: found.luckiest && make("span", link("user", found.luckiest.user), ` ${money(found.luckiest.amount)}`),
     split: say(`split_${found.split}`),
+    min_share: found.min_share > 1 && money(found.min_share),
+    max_share: ifSet(found.max_share, money),
+    attempts: found.attempts > 1 && count(found.attempts),
+    max_wins: found.attempts > 1 && count(found.max_wins),
+    max_wins_per_round: ifSet(found.max_wins_per_round, count),
+    win_rate: ifSet(found.win_rate, exact),
+    release_per_sec: ifSet(found.release_per_sec, exact),
+    parts: found.parts > 1 && count(found.parts),
+    coupon_template: text(found.coupon_template),
     group: text(found.group),
     payment_id: text(found.payment_id),
     reference: text(found.reference),
     starts_at: time(found.starts_at),
     expires_at: time(found.expires_at),
   };
-  return { kind: "envelope", state: found.state, facts, items, action: freezing(`envelopes/${id}`, found.state) };
+  const sections = steering("envelope", found, history);
+  return { kind: "envelope", state: found.state, facts, items, sections, action: freezing(`envelopes/${id}`, found.state) };
 }
 
 async function sale(id) {
-  const row = (order) => [link("id", order.id), link("user", order.user), count(order.quantity), badge(`state_${order.state}`)];
-  const [found, items] = await Promise.all([
+  const row = (order) => [link("id", order.id), link("user", order.user), count(order.quantity), count(order.returned), badge(`state_${order.state}`)];
+  const [found, items, history] = await Promise.all([
     get(`v1/sales/${id}`),
-    list(`v1/sales/${id}/orders`, ["order", "user", ">quantity", "state"], row),
+    list(`v1/sales/${id}/orders`, ["order", "user", ">quantity", ">returned", "state"], row),
+    amendments(`sales/${id}`),
   ]);
   const facts = {
     stock: count(found.stock),
@@ -59,11 +82,15 @@ async function sale(id) {
     state_held: count(found.held),
     sold: count(found.sold),
     per_user_limit: count(found.per_user_limit),
+    hold_secs: seconds(found.hold_secs),
+    hold_secs_max: ifSet(found.hold_secs_max, seconds),
+    release_per_sec: ifSet(found.release_per_sec, exact),
     reference: text(found.reference),
     starts_at: time(found.starts_at),
     expires_at: time(found.expires_at),
   };
-  return { kind: "sale", state: found.state, facts, items, action: freezing(`sales/${id}`, found.state) };
+  const sections = steering("sale", found, history);
+  return { kind: "sale", state: found.state, facts, items, sections, action: freezing(`sales/${id}`, found.state) };
 }
 
 async function order(id, saleId) {
@@ -72,6 +99,7 @@ async function order(id, saleId) {
     sale: link("id", found.sale),
     user: link("user", found.user),
     quantity: count(found.quantity),
+    returned: count(found.returned),
     reference: text(found.reference),
     created_at: time(found.created_at),
     expires_at: found.state === "held" && time(found.expires_at),
@@ -122,7 +150,7 @@ function actionButton({ verb, path, question }, subject) {
   return button;
 }
 
-function paint(subject, { kind, state, facts, items, action, note, problem, otherUser }) {
+function paint(subject, { kind, state, facts, items, sections = [], action, note, problem, otherUser }) {
   const close = Object.assign(make("a.close", "×"), { href: "#", ariaLabel: say("close") });
   const title = make("h2", kind && `${say(kind)} `, make("bdi", subject));
   const rows = Object.entries(facts ?? {}).filter(([, value]) => value);
@@ -131,7 +159,7 @@ function paint(subject, { kind, state, facts, items, action, note, problem, othe
     make("div.heading", title, state && badge(`state_${state}`), make("span.quiet", note), action && actionButton(action, subject), close),
     Object.assign(make("p.problem", problem), { role: "alert" }),
     make("p.other", otherUser && link("user", otherUser, say("as_user", { user: otherUser }))),
-    make("div.details", facts && make("dl", ...rows.flatMap(fact)), items && make("div.scrolls", items)),
+    make("div.details", facts && make("dl", ...rows.flatMap(fact)), items && make("div.scrolls", items), ...sections),
   );
 }
 
