@@ -18,7 +18,12 @@ pub fn next_step(id: Id, parts: &[PartStatus], empty: Option<u8>, now: Time) -> 
     // Part 0 closes first and stays due until the refund, so the sweep can finish the close.
     if let Some(ending) = lead.ending {
         let open = numbered().filter(|(_, part)| part.ending.is_none());
-        let closes: Vec<_> = open.map(|(part, _)| ask(part, Command::Close(ending))).collect();
+        // A frozen part cannot close, and an amendment's answer must not wait for its thaw.
+        let command = |part: &PartStatus| match part.is_frozen && part.is_behind(terms) {
+            true => Command::Adopt(terms.clone()),
+            false => Command::Close(ending),
+        };
+        let closes: Vec<_> = open.map(|(number, part)| ask(number, command(part))).collect();
         if !closes.is_empty() || lead.refunded.is_some() {
             return closes;
         }

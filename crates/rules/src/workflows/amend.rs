@@ -16,8 +16,9 @@ use crate::{
 /// An amendment this old has been abandoned by the daemon that took it.
 const ABANDONED_MS: i64 = 2_000;
 const ROLL_FORWARD_EVERY: Duration = Duration::from_secs(1);
-/// Each try but the last has lost a race with another daemon, or has finished earlier amendments.
-const TRIES_MAX: usize = 8;
+/// For how long to try again, after losing a race with another task or finishing earlier amendments.
+const RETRY_MS_MAX: u64 = 4_000;
+const RETRY_PAUSE: Duration = Duration::from_millis(5);
 
 /// What to ask of the ledger. Its reply goes to [`conclude`].
 pub async fn prepare(
@@ -70,10 +71,11 @@ async fn finish(
     envelope: Id,
     number: u32,
 ) -> Option<Document> {
-    for _ in 0..TRIES_MAX {
+    let started_ms = ledger.host.now().tick_ms;
+    while ledger.host.now().tick_ms - started_ms <= RETRY_MS_MAX {
         match try_finish(ledger, envelope, number).await {
             Ok(Some(answer)) => return Some(answer),
-            Ok(None) | Err(Failure::Rejected { .. }) => {}
+            Ok(None) | Err(Failure::Rejected { .. }) => ledger.host.sleep(RETRY_PAUSE).await,
             Err(failure) => {
                 ledger.host.warn("cannot finish an amendment yet", None, &failure);
                 break;
@@ -117,6 +119,7 @@ async fn deliver(
                 let changes = &row.amendment.changes;
                 must_wait |= changes.win_rate.is_some()
                     || changes.release_per_sec.is_some()
+                    || changes.expires_at.is_some()
                     || lead.terms.rounds.is_some();
                 let parts = campaign::spread_terms(host, envelope, *lead).await?;
                 let token = host.with_keys(|keys| keys.token(envelope));
@@ -132,7 +135,7 @@ async fn deliver(
         answered.push((row, answer));
     }
     // Under old terms another daemon cannot grant a share, because its commit fails. It could refuse
-    // one, though only by these three terms.
+    // one, though only by these four terms.
     if must_wait {
         host.sleep(TERMS_SPREAD).await;
     }

@@ -48,7 +48,8 @@ pub(super) async fn spread_terms(
     if id.parts() == 1 {
         return Ok(vec![lead]);
     }
-    advance(host, id, None).await?;
+    // Only the terms must arrive. Other steps may fail, as the close of a frozen part does.
+    _ = advance(host, id, None).await;
     let parts = status(host, id).await?;
     match parts.iter().any(|part| part.is_behind(&lead.terms)) {
         true => Err(Code::Busy.because("a part does not have the new terms yet")),
