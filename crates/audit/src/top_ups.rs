@@ -31,6 +31,9 @@ impl TopUps {
             for (envelope, _) in rows.iter().filter(|(_, it)| it.rows != it.accepted) {
                 audit.found(*envelope, "a row of `amendments` is missing");
             }
+            for (envelope, _) in rows.iter().filter(|(_, it)| it.is_stuck) {
+                audit.found(*envelope, "an amendment has been unfinished for over ten minutes");
+            }
             all.progress.extend(rows);
         }
     }

@@ -1,6 +1,6 @@
 //! Callers' text, checked once at the edge.
 
-use std::{collections::BTreeMap, fmt, ops::Deref, str::FromStr};
+use std::{collections::BTreeMap, fmt, ops::Deref, str::FromStr, sync::Arc};
 
 use arrayvec::ArrayString;
 use serde::{Deserialize, Deserializer, Serialize, de};
@@ -113,7 +113,7 @@ impl<const MIN: usize, const MAX: usize> Deref for Text<MIN, MAX> {
 /// The caller's own strings by name. hongbao stores and shows them, and does nothing else with them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "BTreeMap<String, String>")]
-pub struct Metadata(BTreeMap<String, String>);
+pub struct Metadata(Arc<BTreeMap<String, String>>);
 
 impl Metadata {
     pub const BYTES_MAX: usize = 1_024;
@@ -128,7 +128,7 @@ impl TryFrom<BTreeMap<String, String>> for Metadata {
     type Error = String;
 
     fn try_from(strings: BTreeMap<String, String>) -> Result<Self, String> {
-        let metadata = Self(strings);
+        let metadata = Self(Arc::new(strings));
         match metadata.bytes() {
             ..=Self::BYTES_MAX => Ok(metadata),
             bytes => {

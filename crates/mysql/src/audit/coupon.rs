@@ -63,16 +63,18 @@ pub async fn coupons(
     Ok((counters, rows?))
 }
 
-/// Each with the version of the commit that ended its hold, if it had one. A malformed row, or a hold
-/// that would never lapse, is left out, so the audit reports it as missing.
+/// Each with the version of the commit that ended its hold, if it had one. A row that is malformed, or
+/// whose state does not fit its other columns, is left out, so the audit reports it as missing.
 pub async fn redemptions(
     ledger: &Database,
     after: Option<&Id>,
 ) -> Result<(Counters, Vec<(Redemption, Option<u64>)>), Failure> {
     let select = sql! {
         "SELECT {REDEMPTION_COLUMNS},(SELECT version FROM commits WHERE batch = ended_in) FROM redemptions \
-         WHERE id > {after} AND due_at <=> IF(state = {held}, expires_at, NULL) ORDER BY id LIMIT {REDEMPTIONS_MAX}",
-        REDEMPTION_COLUMNS, after = after.map_or(0, |id| id.bits()), held = RedemptionState::Held as u8, REDEMPTIONS_MAX
+         WHERE id > {after} AND due_at <=> IF(state = {held}, expires_at, NULL) \
+         AND (ended_in IS NULL) = (state = {held} OR state = {confirmed} AND expires_at IS NULL) ORDER BY id LIMIT {REDEMPTIONS_MAX}",
+        REDEMPTION_COLUMNS, after = after.map_or(0, |id| id.bits()), held = RedemptionState::Held as u8,
+        confirmed = RedemptionState::Confirmed as u8, REDEMPTIONS_MAX
     };
     let (counters, mut results) = read_with_counters(ledger, select).await?;
     let rows: Vec<Option<_>> = results.parse("redemption", |row| Some(row.get()))?;

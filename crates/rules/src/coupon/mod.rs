@@ -56,7 +56,7 @@ impl LedgerBatch<'_> {
         let template =
             template.ok_or(Refusal::invalid("coupon_template: there is no such template"))?;
         Refusal::unless(
-            template.valid_until.is_none_or(|end| end > terms.starts_at.max(terms.created_at)),
+            template.valid_until.is_none_or(|end| end > terms.starts_at.max(self.policy.now)),
             "coupon_template: its `valid_until` passes before any coupon could be won",
         )
     }

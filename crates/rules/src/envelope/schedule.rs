@@ -18,7 +18,10 @@ impl Envelope {
     pub(super) fn check_round(&self, now: Time) -> Result<(), Refusal> {
         let Some(index) = self.terms().round_at(now) else { return Ok(()) };
         let (begun, later) = self.terms().rounds().split_at(index + 1);
-        let wait = |refusal: Refusal, until| Err(refusal.retry_after(now.secs_until(until)));
+        // An amendment may have moved the end to before the next round.
+        let wait = |refusal: Refusal, until: Time| {
+            Err(refusal.retry_after(now.secs_until(until.min(self.terms().expires_at))))
+        };
         if now < begun[index].starts_at {
             return wait(
                 Code::NotStarted.because("the next round has not started"),

@@ -84,6 +84,7 @@ impl LedgerBatch<'_> {
         let amendment = Amendment { number: last + 1, at, key_name, changes: changes.clone() };
         if let Some(debit) = top_up_entry(envelope, sender, &amendment) {
             self.check_count(&amended, "add_count")?;
+            self.check_template(&amended)?;
             if !debit.external {
                 self.check_funds(&sender, added)?;
             }

@@ -132,6 +132,7 @@ impl ReadSet {
                 Action::Amend(request) => {
                     let changes = &request.changes;
                     wanted.amended.insert(request.envelope);
+                    wanted.coupons.templates.extend(request.terms.coupon_template);
                     let amount = changes.add_total.unwrap_or_default();
                     if amount > Amount::ZERO || changes.payment_id.is_some() {
                         wanted.add_funding(request.terms.sender, amount, &changes.payment_id, caps);

@@ -316,7 +316,7 @@ impl Machine for Sale {
 
     fn bytes(&self) -> usize {
         let metadata = self.terms.metadata.as_ref().map_or(0, |it| it.bytes() + 128 * it.len());
-        let terms = (Amended::BYTES + metadata) * (self.amendments.len() + 1);
+        let terms = metadata + Amended::BYTES * (self.amendments.len() + 1);
         size_of::<Self>() + terms + self.orders.bytes()
     }
 }
