@@ -21,12 +21,13 @@ fn record() -> impl Strategy<Value = Record> {
     let won = (user(), amount(), any::<u32>()).prop_map(|(user, amount, n)| Won(user, amount, n));
     let claims = (time(), any::<(u32, bool)>(), option::of(envelope_id()), vec(won, 0..5))
         .prop_map(|(at, (first, external), coupon, shares)| {
-            Record::Claims(Claims { at, first, external, coupon, shares })
+            Record::Claims(Claims { at, first, external, coupon, shares, finish: None })
         });
     let refund = (time(), user(), amount(), option::of(text()), option::of(text())).prop_map(
         |(at, sender, amount, payment_id, reference)| {
             Record::Refund(Box::new(Refund {
                 top_ups: Vec::new(),
+                finish: None,
                 at,
                 sender,
                 amount,

@@ -1,0 +1,1 @@
+//! Finding envelopes, sales, redemptions and orders.

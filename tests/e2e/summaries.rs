@@ -1,0 +1,1 @@
+//! A user's summary, and their entries by time.
