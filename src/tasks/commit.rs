@@ -68,6 +68,8 @@ impl Committer {
                 }
                 report(Report::Refill(log));
             }
+            // If this fails, the next claim or look-up closes it, or else the sweep at its end.
+            Job::Emptied(id) => _ = campaign::advance(&*self.bus, id, None).await,
             Job::Quarantined(log, cause) => {
                 metrics::counter!("hongbao_alarms_total", "kind" => "frozen_log").increment(1);
                 tracing::error!(id = %log.id(), part = log.part(), %cause, "frozen");

@@ -119,12 +119,12 @@ impl Round<'_> {
     }
 }
 
-/// Some of the newest unsettled pages that may name this user. The outbox has a few seconds of
-/// commits unless settlement is stuck, and the limits bound the search even then.
+/// Up to 100 unsettled pages that may name this user. It reads the whole outbox, which has a second
+/// or two of commits unless settlement is stuck.
 pub async fn pages_naming(set: &Database, user: &UserId) -> Result<Vec<Page>, Failure> {
     let sql = sql! {
         "SELECT p.id, p.part, p.version, format, key_id, previous, mac, body \
-         FROM (SELECT pages FROM outbox ORDER BY id DESC LIMIT 1024) o \
+         FROM outbox o \
          JOIN JSON_TABLE(o.pages, '$[*]' COLUMNS (id BIGINT UNSIGNED PATH '$[0]', \
            part TINYINT UNSIGNED PATH '$[1]', version BIGINT UNSIGNED PATH '$[2]')) j \
          STRAIGHT_JOIN pages p FORCE INDEX (PRIMARY) \

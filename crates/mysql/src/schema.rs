@@ -32,7 +32,7 @@ pub(super) const CLOSED_UNTIL_ROW: u8 = 4;
 const META: &str = "CREATE TABLE IF NOT EXISTS meta (name VARBINARY(64) NOT NULL PRIMARY KEY, \
     value VARBINARY(255) NOT NULL) ENGINE = InnoDB";
 
-/// A database's facts about itself. Only `format` and the progress of a conversion ever change.
+/// A database's facts about itself. Each but `format` is written once and never changed.
 pub struct Meta {
     database: String,
     facts: BTreeMap<String, String>,

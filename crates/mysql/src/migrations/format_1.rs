@@ -19,7 +19,11 @@ use hongbao_rules::{
 };
 use hongbao_types::Time;
 
-use super::{INBOX_TABLES, Watch, format_1_search::index_requests, run_ddl};
+use super::{
+    INBOX_TABLES, Watch,
+    format_1_search::{PROGRESS_TABLE, index_requests},
+    run_ddl,
+};
 use crate::{Database, Failure, inbox, ledger, schema, sql::sql};
 
 const COPY_EVENTS: u64 = 32_768;
@@ -126,8 +130,8 @@ async fn drop_old_tables(ledger: &Database, watch: Watch<'_>) -> Result<()> {
     watch("dropping the tables of format 1", 0, 0);
     // `events` goes last, since it shows that this stage is not done. If another `migrate` has made
     // the views `entries` and `wallets` by now, DROP TABLE leaves them alone.
-    let sql =
-        "DROP TABLE IF EXISTS entries, wallets, published, flows; DROP TABLE IF EXISTS events";
+    let sql = "DROP TABLE IF EXISTS entries, wallets, published, flows, unfinished_of_format_1; \
+        DROP TABLE IF EXISTS events";
     run_ddl(ledger, sql).await
 }
 
@@ -144,6 +148,7 @@ async fn copy_and_compare(ledger: &Database, watch: Watch<'_>) -> Result<()> {
     // This also lets an operator start the copy again, by dropping its tables.
     run_ddl(ledger, INBOX_TABLES).await?;
     events_left(ledger, OPEN).await?;
+    run_ddl(ledger, PROGRESS_TABLE).await?;
     watch("adding up the balances", 0, 0);
     let sql = "SELECT events, (SELECT COALESCE(SUM(balance), 0) FROM wallets) FROM books";
     let (end, old): (u64, i128) = ledger.run_slow(sql).await?.one("row of `books`")?;
@@ -161,7 +166,7 @@ async fn copy_and_compare(ledger: &Database, watch: Watch<'_>) -> Result<()> {
         "the balances in `wallets` add up to {old}, and the feed's entries to {new}. Release 0.1.0 \
          can go on: {REPAIR}. If you change `events`, also drop the copy of it, which is in the \
          tables counters, folded, commits, feed, inbox, posted, entry_rows, wallet_rows, flow_rows, \
-         senders and payouts"
+         senders, payouts and unfinished_of_format_1"
     );
     Ok(())
 }

@@ -1,9 +1,8 @@
 //! Makes what release 0.1.0 stored searchable: the marks of its requests, and its luckiest users.
 //!
-//! Every write here is safe to repeat. `meta` records a request before which nothing can change, so
-//! the pass that runs after the old daemons are locked out reads only the newer ones.
+//! Every write here is safe to repeat. The work runs once while the old daemons serve, and again when
+//! they are locked out. The second time it reads only the new requests and the unfinished envelopes.
 
-use ahash::AHashMap;
 use hongbao_rules::{
     format::slot_of,
     ledger::{Mark, NoteKind},
@@ -13,14 +12,18 @@ use serde::Deserialize;
 
 use super::Watch;
 use crate::{
-    Database, Failure,
-    schema::{self, Meta},
-    search,
-    sql::{Sql, list, sql},
+    Database, Failure, schema, search,
+    sql::{Joined, Sql, list, sql},
 };
 
-const CHUNK_REQUESTS: usize = 1_024;
-const DONE_UNTIL: &str = "searchable until";
+/// The envelopes that may yet have a luckiest share, each with its `count`. The row with id 0 has the
+/// number of the last request that was indexed. Every step here uses this table, so a late `migrate`
+/// stops when another has dropped it.
+pub const PROGRESS_TABLE: &str = "CREATE TABLE IF NOT EXISTS unfinished_of_format_1 \
+    (id BIGINT UNSIGNED NOT NULL PRIMARY KEY, count BIGINT UNSIGNED NOT NULL) ENGINE = InnoDB";
+
+const CHUNK_ROWS: usize = 1_024;
+const CLAIM: u8 = EntryKind::Claim as u8;
 /// Claims that were won before an envelope's end are in the old ledger by this long after it.
 const SETTLED_SECS: u32 = 86_400;
 
@@ -33,16 +36,17 @@ struct Sent {
 }
 
 pub async fn index_requests(ledger: &Database, watch: Watch<'_>) -> Result<(), Failure> {
-    let recorded = Meta::read(ledger).await?.get(DONE_UNTIL).and_then(|it| it.parse().ok());
-    let (mut after, mut is_final): (u64, _) = (recorded.unwrap_or(0), true);
+    check_unfinished(ledger).await?;
+    let sql = "SELECT count FROM unfinished_of_format_1 WHERE id = 0";
+    let mut after: u64 = ledger.run_idempotent(sql).await?.first()?.unwrap_or(0);
     let (now, end) =
         (schema::now(ledger).await?, crate::audit::ledger::last_request(ledger).await?);
     while after < end {
         watch("indexing the requests", after, end);
         let sql = sql! {
             "SELECT number,id,answer FROM orders WHERE number > {after} AND id IS NOT NULL \
-             ORDER BY number LIMIT {CHUNK_REQUESTS}",
-            after, CHUNK_REQUESTS
+             ORDER BY number LIMIT {CHUNK_ROWS}",
+            after, CHUNK_ROWS
         };
         let requests: Vec<(u64, Id, Vec<u8>)> =
             ledger.run_slow(sql).await?.rows("ledger request")?;
@@ -52,57 +56,79 @@ pub async fn index_requests(ledger: &Database, watch: Watch<'_>) -> Result<(), F
             Mark::of_answer(*id, answer).into_iter().map(|mark| (mark, *id))
         });
         let sent = requests.iter().filter_map(|(_, id, answer)| {
-            Some((
-                *id,
-                serde_json::from_slice::<Sent>(answer)
-                    .ok()
-                    .filter(|it| it.split != Split::Equal)?,
-            ))
+            let sent = serde_json::from_slice::<Sent>(answer).ok();
+            Some((*id, sent.filter(|sent| sent.split != Split::Equal)?))
         });
-        let (mut sql, mut unfinished) = (Sql::from("BEGIN"), sent.collect());
+        let (mut sql, sent): (_, Vec<_>) = (Sql::from("BEGIN"), sent.collect());
         search::add_marks(&mut sql, marks);
-        note_luckiest(ledger, &mut unfinished, &mut sql).await?;
-        is_final &= unfinished.values().all(|it| it.expires_at.plus_secs(SETTLED_SECS) < now);
-        if is_final {
-            sql!(
-                sql,
-                "REPLACE INTO meta (name,value) VALUES ('{DONE_UNTIL}','{after}')",
-                DONE_UNTIL,
-                after
-            );
-        }
-        sql.push("COMMIT");
+        let counts: Vec<_> = sent.iter().map(|(id, sent)| (*id, sent.count)).collect();
+        let finished = note_luckiest(ledger, &counts, &mut sql).await?;
+        let unfinished = sent.iter().filter(|(id, sent)| {
+            !finished.contains(id) && sent.expires_at.plus_secs(SETTLED_SECS) > now
+        });
+        let rows: Vec<_> =
+            unfinished.map(|(id, it)| (id.bits(), it.count)).chain([(0, after)]).collect();
+        sql!(
+            sql,
+            "REPLACE INTO unfinished_of_format_1 (id,count) VALUES {rows};COMMIT",
+            rows = list(&rows)
+        );
         ledger.run_idempotent(sql).await?;
     }
     Ok(())
 }
 
-/// Adds the notes of those envelopes that have finished, and takes them out of the map.
+async fn check_unfinished(ledger: &Database) -> Result<(), Failure> {
+    let mut after = 0;
+    loop {
+        let sql = sql! {
+            "SELECT id,count FROM unfinished_of_format_1 WHERE id > {after} ORDER BY id LIMIT {CHUNK_ROWS}",
+            after, CHUNK_ROWS
+        };
+        let counts: Vec<(Id, u64)> = ledger.run_idempotent(sql).await?.rows("envelope")?;
+        let Some((last, _)) = counts.last() else { return Ok(()) };
+        let mut sql = Sql::from("BEGIN");
+        let finished = note_luckiest(ledger, &counts, &mut sql).await?;
+        sql!(
+            sql,
+            "DELETE FROM unfinished_of_format_1 WHERE id IN ({ids});COMMIT",
+            ids = list(&finished)
+        );
+        ledger.run_idempotent(sql).await?;
+        after = last.bits();
+    }
+}
+
+/// Adds the notes of those envelopes that have given out their `count`, and returns their ids.
 async fn note_luckiest(
     ledger: &Database,
-    envelopes: &mut AHashMap<Id, Sent>,
+    counts: &[(Id, u64)],
     sql: &mut Sql,
-) -> Result<(), Failure> {
+) -> Result<Vec<Id>, Failure> {
     let select = sql! {
-        "SELECT source,user,event,claims,last_at FROM (SELECT source,user,event, \
-           COUNT(*) OVER (PARTITION BY source) claims, MAX(at) OVER (PARTITION BY source) last_at, \
-           ROW_NUMBER() OVER (PARTITION BY source ORDER BY amount DESC, at, position) place \
-         FROM entries WHERE source IN ({ids}) AND kind = {kind}) ranked WHERE place = 1",
-        ids = list(envelopes.keys()), kind = EntryKind::Claim as u8
+        "SELECT source, COUNT(*), MAX(at) FROM entries WHERE source IN ({ids}) AND kind = {CLAIM} GROUP BY source",
+        ids = list(counts.iter().map(|(id, _)| id)), CLAIM
     };
-    let mut best: Vec<(Id, UserId, u64, u64, Time)> =
-        ledger.run_slow(select).await?.rows("entry")?;
-    best.retain(|(id, _, _, claims, _)| {
-        envelopes[id].count == *claims && envelopes.remove(id).is_some()
-    });
-    if !best.is_empty() {
-        let rows = best.iter().map(|(id, user, event, _, at)| {
-            (slot_of(user.as_bytes()), user, NoteKind::Luckiest as u8, event, id, at, "0,0,0,0")
-        });
-        sql! {sql,
-            "INSERT IGNORE INTO entry_rows (slot,user,kind,event,source,at,attempt,position,amount,`external`) VALUES {rows}",
-            rows = list(rows)
-        }
+    let mut finished: Vec<(Id, u64, Time)> = ledger.run_slow(select).await?.rows("entry")?;
+    finished.retain(|&(id, claims, _)| counts.contains(&(id, claims)));
+    if finished.is_empty() {
+        return Ok(Vec::new());
     }
-    Ok(())
+    let best = finished.iter().map(|(id, _, at)| {
+        sql! {
+            "(SELECT source,user,event,{at} FROM entries WHERE source = {id} AND kind = {CLAIM} \
+             ORDER BY amount DESC, at, position LIMIT 1)",
+            id, at, CLAIM
+        }
+    });
+    let select = sql!("{best}", best = Joined(" UNION ALL ", best));
+    let best: Vec<(Id, UserId, u64, Time)> = ledger.run_slow(select).await?.rows("entry")?;
+    let rows = best.iter().map(|(id, user, event, at)| {
+        (slot_of(user.as_bytes()), user, NoteKind::Luckiest as u8, event, id, at, "0,0,0,0")
+    });
+    sql! {sql,
+        "INSERT IGNORE INTO entry_rows (slot,user,kind,event,source,at,attempt,position,amount,`external`) VALUES {rows}",
+        rows = list(rows)
+    }
+    Ok(finished.into_iter().map(|(id, ..)| id).collect())
 }

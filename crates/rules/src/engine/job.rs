@@ -1,6 +1,6 @@
 //! The plain messages between a shard and whatever does its I/O.
 
-use hongbao_types::{Code, LogId, Operation, Refusal, SetId, Time};
+use hongbao_types::{Code, Id, LogId, Operation, Refusal, SetId, Time};
 
 use crate::format::{BadPage, Mac, NewLog, Page, Row, Version};
 
@@ -89,6 +89,8 @@ pub enum Job {
     Load { set: SetId, fetches: Vec<Fetch> },
     /// This part of a campaign is out of budget or of time, and claims are waiting.
     Refill(LogId),
+    /// A part of this campaign has just run empty, so it may have finished. There is no report.
+    Emptied(Id),
     /// This log has a bad page, and the operator must be told. There is no report.
     Quarantined(LogId, BadPage),
 }

@@ -14,7 +14,7 @@ use std::{mem, time::Duration};
 
 use rand::rngs::StdRng;
 
-use hongbao_types::{Code, Controls, LogId, Reply, Time};
+use hongbao_types::{Code, Controls, Kind, LogId, Reply, Time};
 
 use self::queue::Queue;
 pub use self::queue::{Priority, Waiting};
@@ -71,8 +71,8 @@ enum Phase {
     Idle,
     /// A page is being filled. `before` is the committed row.
     Drafted { before: Row },
-    /// A page is in flight. `head` is its MAC.
-    Committing { since_ms: u64, head: Mac },
+    /// A page is in flight. `head` is its MAC, and `empties` says that it takes the last share.
+    Committing { since_ms: u64, head: Mac, empties: bool },
     /// A page is bad, so every request is refused with `frozen`.
     Quarantined { cause: BadPage, since_ms: u64 },
 }
@@ -306,19 +306,24 @@ impl Log {
         };
         let Draft { records, events, .. } = mem::take(&mut self.draft);
         let page = cx.keys.sign(self.id, self.replay.next, self.replay.head, &records);
-        self.phase = Phase::Committing { since_ms: cx.now.tick_ms, head: page.mac };
+        let after = machine.row();
+        let empties = before.count > 0 && after.count == 0;
+        self.phase = Phase::Committing { since_ms: cx.now.tick_ms, head: page.mac, empties };
         let decided_at = Record::earliest(&records).unwrap_or(cx.now.at);
-        PageWrite { page, before, after: machine.row(), events, decided_at }
+        PageWrite { page, before, after, events, decided_at }
     }
 
     pub fn handle_commit(&mut self, outcome: CommitOutcome, cx: &mut LogContext) {
-        let Phase::Committing { since_ms, head } = self.phase else {
+        let Phase::Committing { since_ms, head, empties } = self.phase else {
             unreachable!("a commit is reported once")
         };
         if outcome != CommitOutcome::Committed {
             return self.handle_commit_failure(outcome, cx);
         }
         self.replay.advance(head);
+        if empties && self.id.id().kind() == Kind::Campaign {
+            cx.out.jobs.push(Job::Emptied(self.id.id()));
+        }
         (self.phase, self.checked_ms, self.failures) = (Phase::Idle, since_ms, 0);
         cx.out.replies.extend(self.pending.drain(..).map(|it| (it.request.ticket, it.reply)));
         self.drain(cx);
