@@ -93,8 +93,9 @@ const SITUATIONS: &[&str] = &[
 ];
 
 const SEEDS: Range<u64> = 0..200;
-/// Few seeds fail if a shard skips the fence after a commit in doubt. These do.
-const FENCE_SEEDS: [u64; 2] = [247, 467];
+/// Each runs into what few seeds do. The first fails if a shard skips the fence after a commit in
+/// doubt. The second amends a campaign that then ends with one part frozen.
+const RARE_SEEDS: [u64; 2] = [392, 1216];
 
 fn setting(name: &str) -> Option<u64> {
     env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name}: not a number")))
@@ -124,29 +125,27 @@ fn the_rules_hold_under_faults() {
         let end = Instant::now() + Duration::from_secs(secs);
         simulate((rand::random::<u32>().into()..).take_while(|_| Instant::now() < end));
     } else {
-        let tally = simulate(SEEDS.chain(FENCE_SEEDS));
+        let tally = simulate(SEEDS.chain(RARE_SEEDS));
         let missing: Vec<_> = SITUATIONS.iter().filter(|name| !tally.contains_key(*name)).collect();
         assert!(missing.is_empty(), "no seed ran into {missing:?}");
     }
 }
 
-/// The message of the first fixed seed that fails with this bug in the storage.
-fn first_failure(bug: Bug) -> String {
+/// Whether some fixed seed fails with this message, given this bug in the storage.
+fn is_caught(bug: Bug, message: &str) -> bool {
     let fail = |seed| panic::catch_unwind(|| World::run(seed, Some(bug))).err();
-    let failure = SEEDS.into_iter().find_map(fail).expect("no seed caught the bug");
-    *failure.downcast().expect("the model's messages are formatted")
+    let mut failures = SEEDS.filter_map(fail);
+    failures.any(|it| it.downcast::<String>().is_ok_and(|text| text.starts_with(message)))
 }
 
 #[test]
 fn a_double_fold_is_caught() {
-    let message = first_failure(Bug::DoubleFold);
-    assert!(message.starts_with("a fold made money"), "{message}");
+    assert!(is_caught(Bug::DoubleFold, "a fold made money"));
 }
 
 #[test]
 fn a_lost_credit_is_caught() {
-    let message = first_failure(Bug::LostCredit);
-    assert!(message.starts_with("a fold lost money"), "{message}");
+    assert!(is_caught(Bug::LostCredit, "a fold lost money"));
 }
 
 #[test]

@@ -218,6 +218,7 @@ impl Coupons {
         for (id, amount) in &purchase.coupons {
             let coupon = self.issued.get_mut(id).expect("it was good");
             (coupon.spent, coupon.is_held) = (coupon.spent + amount, false);
+            coupon.was_freed |= purchase.lapses_at.is_some();
             sums[usize::from(coupon.claim.external)] += amount;
             let rest = coupon.unspent();
             assert!(rest >= 0, "{id} lost its value while it was held");
@@ -248,6 +249,10 @@ impl Coupons {
         rule(self.is_overdue(hold.id, now), "the sweep ended what was not an overdue hold")?;
         self.release(hold.id, RedemptionState::Expired);
         rule(hold.state == RedemptionState::Expired, "a hold did not lapse")
+    }
+
+    pub fn has_ended(&self, template: Id, now: Time) -> bool {
+        self.templates[&template].valid_until.is_some_and(|end| end <= now)
     }
 
     pub fn merchant_of(&self, id: Id) -> UserId {
