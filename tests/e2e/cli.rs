@@ -246,3 +246,61 @@ fn a_coupon_is_held_given_back_and_spent() {
     prints(&daemon, &confirm, &["State confirmed", "3.00 CNY to its sponsor"]);
     prints(&daemon, "coupon list bob --state spent", &[coupon]);
 }
+
+#[test]
+fn things_are_found_by_what_a_customer_quotes() {
+    let daemon = Daemon::start();
+    let template = json_of(&daemon, "coupon template --valid-secs 3600");
+    let send = "send alice 10.00 2 --split equal --payment-id p1 --reference party";
+    let envelope = json_of(&daemon, &format!("{send} --coupon-template {}", template.text("id")));
+    let id = envelope.text("id");
+    let share = json_of(&daemon, &format!("claim {id} bob"));
+    let redeem = format!("coupon redeem bob shop 4.00 --coupon {}", share.text("coupon"));
+    json_of(&daemon, &format!("{redeem} --reference bill"));
+    let sale = json_of(&daemon, "sale create 3 --reference phones");
+    let order = json_of(&daemon, &format!("order place {} bob", sale.text("id")));
+    let count = |line| json_of(&daemon, line).array("items").len();
+    eventually_eq(|| ["find orders bob", "find pending bob"].map(count), [1, 0]);
+
+    for filter in ["--payment-id p1", "--reference party", "--state open --count-min 2"] {
+        let row = format!("{id} open alice 10.00 CNY 1 of 2");
+        prints(&daemon, &format!("find envelopes {filter}"), &[&row]);
+    }
+    run_line(&daemon, "find envelopes").failure("exactly one");
+    prints(&daemon, "find sales --reference phones", &[sale.text("id"), "open 3 1 0"]);
+    prints(&daemon, "find redemptions --reference bill", &["confirmed bob shop 4.00 CNY"]);
+    prints(&daemon, "find orders bob", &[order.text("id"), "held"]);
+
+    let start = envelope.text("created_at");
+    prints(&daemon, &format!("summary alice --from {start}"), &["Sent 10.00 CNY (count 1)"]);
+    prints(&daemon, "summary bob", &["Coupons 5.00 CNY (count 1)", "Times luckiest 0"]);
+    prints(&daemon, &format!("history alice --from {start}"), &["send (external) -10.00 CNY"]);
+    assert!(json_of(&daemon, &format!("history alice --to {start}")).array("items").is_empty());
+}
+
+#[test]
+fn a_payout_fails_and_is_paid_and_the_statement_has_its_money() {
+    let daemon = Daemon::start();
+    let envelope = json_of(&daemon, "send alice 9.00 1 --payment-id p1");
+    let share = json_of(&daemon, &format!("claim {} bob", envelope.text("id")));
+    let share = share.text("id");
+    prints(&daemon, &format!("payout report failed {share} --reason closed"), &["failed"]);
+    prints(&daemon, "payout failed", &[&format!("{share} bob 9.00 CNY"), "closed"]);
+    run_line(&daemon, &format!("payout report paid {share} nothing")).failure("1 of the reports");
+    assert!(json_of(&daemon, "payout failed").array("items").is_empty());
+
+    eventually_eq(|| json_of(&daemon, "statement").int("claimed"), 900);
+    prints(&daemon, "statement --money external", &["Funded 9.00 CNY", "Claimed 9.00 CNY"]);
+    prints(&daemon, "statement --money wallet", &["Funded 0.00 CNY"]);
+}
+
+#[test]
+fn caps_take_an_offset_and_exempt_senders() {
+    let daemon = Daemon::start();
+    let caps = "admin caps --envelope-total 1.00 --utc-offset -03:30 --exempt-senders sponsor";
+    prints(&daemon, caps, &["UTC -03:30", "Exempt senders sponsor"]);
+    run_line(&daemon, "send alice 2.00 1 --payment-id p1").failure("limit_reached");
+    json_of(&daemon, "send sponsor 2.00 1 --payment-id p2");
+    json_of(&daemon, "admin caps --exempt-senders");
+    run_line(&daemon, "send sponsor 2.00 1 --payment-id p3").failure("limit_reached");
+}

@@ -9,9 +9,10 @@ use futures_util::future::join_all;
 use hongbao::{
     client::{Client, Holders, NewOrder, Options, Peek},
     domain::{
-        Amount, Checkout, Claim, Code, CouponState, EnvelopeView, ListOptions, NewAmendment,
-        NewBlocks, NewEnvelope, NewReturn, NewSaleAmendment, OrderState, Share, Template, Time,
-        Token, Transfer, UserId,
+        Amount, Checkout, Claim, Code, CouponState, EnvelopeFilter, EnvelopeView, ListOptions,
+        MoneyKind, NewAmendment, NewBlocks, NewEnvelope, NewReturn, NewSaleAmendment, OrderState,
+        PayoutReport, PayoutReports, PayoutState, SaleFilter, Share, Template, Text, Time, Token,
+        Transfer, UserId,
     },
 };
 use tokio::runtime::Runtime;
@@ -25,6 +26,10 @@ fn client_of(daemons: &[&Daemon], options: Options) -> Client {
 
 fn user(name: impl ToString) -> UserId {
     name.to_string().parse().unwrap()
+}
+
+fn text(text: &str) -> Text {
+    text.parse().unwrap()
 }
 
 fn transfer(units: u64) -> Transfer {
@@ -144,6 +149,12 @@ async fn a_sale_is_amended_and_takes_its_stock_back() {
     let blocks = NewBlocks { users: vec![user("bot")], release_holds: Some(true) };
     assert_eq!(client.block_many(&blocks).await.unwrap().items[0].user, user("bot"));
     assert_eq!(client.sale(sale.id).await.unwrap().available, 5);
+
+    let (open, all) =
+        (SaleFilter { reference: None, state: Some(sale.state) }, ListOptions::default());
+    assert_eq!(client.find_sales(&open, &all).await.unwrap().items[0].id, sale.id);
+    eventually_eq(|| daemon.get("/v1/users/ann/orders").expect(200).array("items").len(), 1);
+    assert_eq!(client.orders_of(&user("ann"), &all).await.unwrap().items[0].id, paid);
 }
 
 #[tokio::test]
@@ -162,7 +173,7 @@ async fn a_coupon_is_held_given_back_and_spent() {
         merchant: user("shop"),
         amount: Amount::of(40),
         coupons: Some(vec![coupon]),
-        reference: None,
+        reference: Some(text("bill")),
         hold_secs: Some(600),
     };
 
@@ -174,6 +185,40 @@ async fn a_coupon_is_held_given_back_and_spent() {
     let (bob, all) = (user("bob"), ListOptions::default());
     let spent = client.coupons_in(&bob, Some(CouponState::Spent), &all).await.unwrap();
     assert_eq!(spent.items[0].id, coupon);
+    let found = client.find_redemptions(checkout.reference, &all).await.unwrap().items;
+    assert_eq!(found.iter().map(|it| it.id).collect::<Vec<_>>(), [second, first]);
+}
+
+#[tokio::test]
+async fn an_outside_payment_is_followed_to_its_payout() {
+    let daemon = Daemon::start();
+    let client = client_of(&[&daemon], Options::default());
+    let (bob, all, payment_id) = (user("bob"), ListOptions::default(), Some(text("p1")));
+    let filter = EnvelopeFilter { payment_id: payment_id.clone(), ..Default::default() };
+    let terms = NewEnvelope { payment_id, ..NewEnvelope::new(user("alice"), Amount::of(9), 1) };
+    let envelope = client.send(&terms, None).await.unwrap().value;
+    assert_eq!(client.find_envelopes(&filter, &all).await.unwrap().items[0].id, envelope.id);
+    let claims = [bob, user("late")].map(|user| (envelope.id, envelope.claim_by(user)));
+    let share = client.claim(envelope.id, &claims[0].1).await.unwrap().value;
+    let peeks = client.peek_many(&claims).await;
+    assert_eq!(peeks[0], Ok(Peek::Claimed(share)));
+    assert_eq!(peeks[1].as_ref().unwrap_err().code, Code::SoldOut);
+
+    let count = |path| daemon.get(path).expect(200).array("items").len();
+    eventually_eq(|| ["/v1/users/bob/entries", "/v1/users/bob/pending-shares"].map(count), [1, 0]);
+    assert!(client.pending_shares(&bob).await.unwrap().is_empty());
+    let (start, money) = (Some(envelope.terms.created_at), Some(MoneyKind::External));
+    assert_eq!(client.summary(&bob, start, None).await.unwrap().luckiest_count, 1);
+    let won = client.entries_between(&bob, None, start, None, &all).await.unwrap().items;
+    assert_eq!(won[0].sender, Some(user("alice")));
+    let entries = client.all_entries(start, None, money, &all).await.unwrap().items;
+    assert_eq!(entries.iter().map(|it| it.amount).collect::<Vec<_>>(), [-9, 9]);
+    assert_eq!(client.statement_of(start, None, money).await.unwrap().funded, 9);
+
+    let report = PayoutReport { id: text(&won[0].id), state: PayoutState::Failed, reason: None };
+    let answer = client.report_payouts(&PayoutReports { items: vec![report] }).await.unwrap();
+    assert_eq!(answer.results[0].state, Some(PayoutState::Failed));
+    assert_eq!(client.failed_payouts(&all).await.unwrap().items[0].entry.user, bob);
 }
 
 #[tokio::test]

@@ -21,6 +21,7 @@ BASE = f"http://{os.environ['HONGBAO_HTTP']}"
 KEY = os.environ["HONGBAO_API_KEY"]
 PATIENCE_SECS = 90
 SCOPES = {"read", "claim", "send", "redeem", "funds", "admin"}
+FILTERS = {"payment_id", "reference", "state"}
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,
@@ -86,12 +87,21 @@ class World:
             "total": 9000,
             "count": 90,
             "coupon_template": self.template,
+            "reference": self.user,
         }
         return self.send_and_claim(terms | {"parts": 2, "greeting": "🧧"})
 
     @cached_property
     def finished(self):
         return self.send_and_claim({"sender": self.user, "total": 5, "count": 1})
+
+    def failed_payout(self):
+        terms = {"sender": self.user, "total": 5, "count": 1, "payment_id": fresh()}
+        share = f"{self.send_and_claim(terms)['id']}-1"
+        report = {"id": share, "state": "failed", "reason": "card closed"}
+        answer = call("ReportPayouts", body={"items": [report]})
+        assert answer["results"] == [{"id": share, "state": "failed"}], answer
+        return report
 
     def send_and_claim(self, terms):
         envelope = call("Send", body=terms)
@@ -158,7 +168,13 @@ class World:
                 return self.order()
             case ["sales", "{id}", *_]:
                 return {"id": self.order()["id"]}
+            case ["users", "{user}", "orders"]:
+                user = {"user": self.user}
+                self.order()
+                until(lambda: call("OrdersOf", user)["items"], bool)
+                return user
             case ["users", "{user}", *_]:
+                self.failed_payout()
                 return {"user": self.holder}
             case ["coupon-templates", "{id}"]:
                 return {"id": self.template}
@@ -174,6 +190,21 @@ class World:
                 return {"class": "lists"}
         return {}
 
+    def query(self, name):
+        """A filter that finds something, for the lists that would be refused or empty."""
+        match name:
+            case "FindEnvelopes":
+                return {"reference": self.envelope["reference"]}
+            case "FindSales":
+                return {"state": self.sale["state"]}
+            case "FindRedemptions":
+                reference = {"reference": fresh()}
+                call("Redeem", body=self.checkout() | reference)
+                return reference
+            case "FailedPayouts":
+                return {"state": self.failed_payout()["state"]}
+        return {}
+
     def body(self, name):
         match name:
             case "Send":
@@ -183,6 +214,13 @@ class World:
             case "ClaimMany":
                 claim = self.claim() | {"envelope": self.envelope["id"]}
                 return {"claims": [claim, claim | {"token": "wrong"}]}
+            case "PeekMany":
+                peek = self.claim() | {"envelope": self.envelope["id"]}
+                others = [peek | {"user": self.user}, peek | {"token": "wrong"}]
+                return {"peeks": [peek, *others]}
+            case "ReportPayouts":
+                nothing = {"id": "nothing", "state": "paid"}
+                return {"items": [self.failed_payout(), nothing]}
             case "Deposit" | "Withdraw" | "RefundRedemption":
                 return {"amount": 10}
             case "CreateSale":
@@ -236,8 +274,12 @@ class Contract(unittest.TestCase):
         self.addCleanup(call, "SetCaps", body={})
         world, name = World(), spec["operationId"]
         path, body = world.path(operation.path), world.body(name)
+        search = world.query(name)
 
         def good(query=None, **fields):
+            # A search takes only one of its filters.
+            if not FILTERS.intersection(query or {}):
+                query = search | (query or {})
             return build(
                 operation, path, None if body is None else body | fields, query
             )

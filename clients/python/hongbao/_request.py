@@ -3,7 +3,8 @@
 import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Generic, TypeVar, cast
+from datetime import datetime
+from typing import Any, Generic, TypeVar, cast
 from urllib import parse
 
 from . import _frames, _json
@@ -36,6 +37,11 @@ def _target(*segments: str, **query: object) -> str:
     return f"{path}?{fields}" if fields else path
 
 
+def _span(from_: datetime | None, to: datetime | None, **query: object) -> dict[str, object]:
+    """A query with a span of time, whose `from` cannot be a keyword argument."""
+    return {"from": from_ and from_.isoformat(), "to": to and to.isoformat(), **query}
+
+
 def _call(
     shape: type[T],
     method: str,
@@ -51,3 +57,13 @@ def _call(
         key = _key_or_new(key)
     frame = _frames.call(method, target, key or "", b"" if body is None else _json.dump(body))
     return Call(frame, read, key)
+
+
+def _batch(shape: type[T], target: str, body: Mapping[str, object]) -> Call[list[T]]:
+    """A POST whose answer has one of its `results` for each item."""
+    whole = _call(dict[str, Any], "POST", target, body)
+
+    def read(reply: _frames.Frame) -> list[T]:
+        return [_json.load(shape, result) for result in whole.read(reply)["results"]]
+
+    return Call(whole.frame, read, whole.key)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import TypedDict
+from typing import Required, TypedDict
 
 from .models import Prize, Round, Split
 
@@ -55,3 +55,14 @@ class SaleChanges(TypedDict, total=False):
     hold_secs: int | None
     expires_at: datetime | None
     reference: str | None
+
+
+class Peek(TypedDict, total=False):
+    """The arguments of `peek`, as one item of `peek_many`."""
+
+    envelope: Required[str]
+    token: Required[str]
+    user: Required[str]
+    attempt: int | None
+    group: str | None
+    passphrase: str | None

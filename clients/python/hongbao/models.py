@@ -10,6 +10,9 @@ Split = Literal["lucky", "fair", "equal", "prizes"]
 State = Literal["scheduled", "open", "finished", "expired", "cancelled", "frozen"]
 OrderState = Literal["held", "confirmed", "cancelled", "expired"]
 CouponState = Literal["available", "held", "spent", "expired"]
+MoneyKind = Literal["wallet", "external", "coupons"]
+Payout = Literal["pending", "posted", "delivered", "skipped", "paid", "failed"]
+PayoutState = Literal["paid", "failed"]
 
 
 @dataclass(slots=True)
@@ -32,8 +35,20 @@ class Share:
     coupon: str | None = None
     #: The user had it before this attempt, perhaps from an earlier attempt of the same call.
     replayed: bool = False
-    payout: Literal["pending", "posted", "delivered"] | None = None
+    payout: Payout | None = None
+    #: Why the payout failed, or why the webhook is stuck.
     last_error: str | None = None
+
+
+@dataclass(slots=True)
+class Peeked:
+    """One result of `peek_many`: a `status`, or the `code` and `detail` of a refusal."""
+
+    #: `available`, `claimed`, or the code that a claim would get.
+    status: str | None = None
+    share: Share | None = None
+    code: str | None = None
+    detail: str | None = None
 
 
 @dataclass(slots=True)
@@ -141,6 +156,18 @@ class Wallet:
 
 
 @dataclass(slots=True)
+class Summary:
+    """What a user sent and won in a span of time."""
+
+    sent: Total
+    #: Shares of cash.
+    received: Total
+    coupons: Total
+    #: The envelopes that finished with this user as the luckiest.
+    luckiest_count: int
+
+
+@dataclass(slots=True)
 class Entry:
     id: str
     kind: str
@@ -154,6 +181,37 @@ class Entry:
     coupon: str | None = None
     reference: str | None = None
     payment_id: str | None = None
+    money: MoneyKind | None = None
+    #: In a claim: who sent the envelope, and its reference.
+    sender: str | None = None
+    envelope_reference: str | None = None
+    #: For an entry that the caller pays out. `all_entries` does not give it.
+    payout: Payout | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class FailedPayout(Entry):
+    #: When the failure was last reported.
+    failed_at: datetime
+    reason: str | None = None
+
+
+@dataclass(slots=True)
+class PayoutReport:
+    #: The entry's id.
+    id: str
+    state: PayoutState
+    reason: str | None = None
+
+
+@dataclass(slots=True)
+class PayoutResult:
+    """The entry's `state` now, or the `code` and `detail` of a refusal."""
+
+    id: str
+    state: PayoutState | None = None
+    code: str | None = None
+    detail: str | None = None
 
 
 @dataclass(slots=True)

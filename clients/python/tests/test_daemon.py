@@ -15,7 +15,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from hongbao import AsyncClient, Client, Code, Error, Options, calls
-from hongbao.models import CouponPart, Prize, Round, Total
+from hongbao.models import CouponPart, PayoutReport, Prize, Round, Total
 
 ADDRESS, API_KEY = os.environ["HONGBAO_BINARY"], os.environ["HONGBAO_API_KEY"]
 PATIENT = Options(timeout=80)
@@ -228,6 +228,80 @@ class Coupons(WithClient):
         paid = client.confirm_redemption(hold().id)
         self.assertEqual((paid.state, paid.coupons), ("confirmed", [CouponPart(coupon, 7, 3)]))
         self.assertEqual([it.id for it in client.coupons(self.user, state="spent").items], [coupon])
+
+
+class Finding(WithClient):
+    def test_things_are_found_by_what_a_customer_quotes(self):
+        client, quoted = self.client, self.user
+        template = client.create_coupon_template(3_600).id
+        terms = {"payment_id": quoted, "reference": quoted, "coupon_template": template}
+        sent = client.send(self.user, 1_000, 200, **terms)
+        coupon = client.claim(sent.id, sent.token, self.user).coupon
+        redemption = client.redeem(self.user, "shop", 1, coupons=[coupon], reference=quoted)
+        sale = client.create_sale(1, reference=quoted)
+        order = client.place_order(sale.id, sale.token, self.user)
+
+        def finds(thing, call, *args, **query):
+            self.eventually(lambda: [it.id for it in call(*args, **query).items], [thing.id])
+
+        finds(sent, client.find_envelopes, payment_id=quoted)
+        finds(sent, client.find_envelopes, reference=quoted)
+        finds(sent, client.find_envelopes, state="open", count_min=200, limit=1)
+        finds(sale, client.find_sales, reference=quoted)
+        finds(redemption, client.find_redemptions, quoted)
+        finds(order, client.orders_of, self.user)
+        self.assert_refused(Code.INVALID_REQUEST, client.find_envelopes)
+
+    def test_each_peek_of_a_batch_has_its_own_result(self):
+        sent = self.send(10, 2)
+        share = self.client.claim(sent.id, sent.token, "bob")
+        peek = {"envelope": sent.id, "token": sent.token, "user": "bob"}
+        won, new, bad = self.client.peek_many(
+            [peek, peek | {"user": "cat"}, peek | {"token": "A" * 22}]
+        )
+        self.assertEqual((won.status, won.share.claimed_at), ("claimed", share.claimed_at))
+        self.assertEqual((new.status, new.share), ("available", None))
+        self.assertEqual((bad.status, bad.code), (None, Code.BAD_TOKEN))
+
+    def test_a_summary_and_a_history_keep_to_their_span(self):
+        client, sent = self.client, self.send(10, 1, reference="party")
+        client.claim(sent.id, sent.token, self.user)
+        start = sent.created_at - timedelta(hours=1)
+        self.eventually(lambda: client.summary(self.user, start).luckiest_count, 1)
+        self.assertEqual(client.summary(self.user, start).received, Total(1, 10))
+        self.assertEqual(client.summary(self.user, to=start).sent, Total(0, 0))
+        (won,) = client.entries(self.user, kind="claim", from_=start).items
+        self.assertEqual(
+            (won.money, won.sender, won.envelope_reference), ("wallet", self.user, "party")
+        )
+        self.assertEqual(client.entries(self.user, to=start).items, [])
+        self.eventually(lambda: client.pending_shares(self.user).items, [])
+
+
+class Finance(WithClient):
+    def test_a_failed_payout_is_listed_until_it_is_paid(self):
+        client, sent = self.client, self.client.send(self.user, 10, 1, payment_id=self.user)
+        share = client.claim(sent.id, sent.token, self.user).id
+        reports = [PayoutReport(share, "failed", "卡已注销"), PayoutReport("nothing", "paid")]
+        known, unknown = client.report_payouts(reports)
+        self.assertEqual((known.state, unknown.code), ("failed", Code.NOT_FOUND))
+        (failed,) = client.failed_payouts().items
+        self.assertEqual((failed.id, failed.amount, failed.reason), (share, 10, "卡已注销"))
+        self.assertIsInstance(failed.failed_at, datetime)
+        client.report_payouts([PayoutReport(share, "paid")])
+        self.assertEqual(client.failed_payouts().items, [])
+        self.eventually(
+            lambda: [it.payout for it in client.entries(self.user, kind="claim").items], ["paid"]
+        )
+
+    def test_the_entries_of_a_span_sum_to_its_statement(self):
+        client, sent = self.client, self.client.send(self.user, 70, 7, payment_id=self.user)
+        span = sent.created_at, sent.created_at + timedelta(milliseconds=1)
+        self.eventually(lambda: client.statement(*span).complete, True)
+        for money, amounts in ("external", [-70]), ("coupons", []):
+            entries = client.all_entries(*span, money=money).items
+            self.assertEqual([entry.amount for entry in entries], amounts)
+            self.assertEqual(client.statement(*span, money=money).funded, -sum(amounts))
 
 
 class Crowds(WithClient):
