@@ -28,6 +28,16 @@ fn the_rain_in_rounds_is_steered_as_shown() {
     Daemon::start().follow_guide(include_str!("../../docs/steering.md"));
 }
 
+#[test]
+fn support_finds_things_as_shown() {
+    Daemon::start().follow_guide(include_str!("../../docs/support.md"));
+}
+
+#[test]
+fn finance_closes_the_books_as_shown() {
+    Daemon::start().follow_guide(include_str!("../../docs/finance.md"));
+}
+
 #[tokio::test]
 async fn the_rust_example_runs() -> Result<(), Box<dyn std::error::Error>> {
     let daemon = Daemon::start();
