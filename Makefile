@@ -10,7 +10,7 @@ CLAIMS ?= 5000000
 CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hongbao
 MYSQLD = $(CACHE)/mysql/bin/mysqld
 
-.PHONY: help deb test-install run test test-rules test-cluster test-upgrade cluster lint faults faults-network simulate bench bench-calls bench-python
+.PHONY: help deb test-install run test test-rules test-cluster test-upgrade cluster lint faults faults-network simulate bench bench-calls bench-lookups bench-python
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 22
@@ -72,6 +72,10 @@ bench: ## measure hongbao beside the alternatives; ARGS go to the benchmark
 bench-calls: ## time every call through every interface, on small and large inputs
 	@scripts/install bench
 	cargo bench --locked --bench calls -- $(ARGS)
+
+bench-lookups: ## time searches, summaries and exports on a ledger of 10 million entries
+	@scripts/install run
+	cargo bench --locked --bench lookups -- $(ARGS)
 
 bench-python: ## measure the Python client beside redis-py
 	@scripts/install bench

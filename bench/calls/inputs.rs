@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use hongbao::{
     client::{self, Client, NewOrder},
-    domain::{Claim, EnvelopeView, Id, OrderId, Redemption, Token, UserId, WebhookStatus},
+    domain::{Claim, EnvelopeView, Id, OrderId, Redemption, ShareId, Token, UserId, WebhookStatus},
 };
 use hongbao_loadgen::hongbao::Hongbao;
 use serde::de::DeserializeOwned;
@@ -71,6 +71,8 @@ pub struct Fresh {
     /// Redemptions that hold a coupon: one to confirm, and one to cancel.
     pub holds: [Id; 2],
     pub coupon: String,
+    /// A share of an envelope whose payment id and reference are `user`.
+    pub payout: ShareId,
 }
 
 impl Sizes {
@@ -144,7 +146,7 @@ impl Inputs {
     pub async fn fresh(&self) -> Result<Fresh> {
         let (client, user) = (&self.client, long_user(rand::random()));
         let order = NewOrder::by(chinese_user(rand::random()).parse().unwrap(), self.sale.token);
-        let checkout = json!({"user": SHOPPER, "merchant": "shop", "amount": 1});
+        let checkout = json!({"user": SHOPPER, "merchant": "shop", "amount": 1, "reference": user});
         let sale: Value = post(client, "sales", json!({"stock": 10})).await?;
         let (id, token) = (field(&sale, "id")?, field(&sale, "token")?);
         let sold = NewOrder::by(SHOPPER.parse().unwrap(), token);
@@ -152,7 +154,11 @@ impl Inputs {
         client.confirm_order(sold_order).await?;
         let (_, to_confirm) = self.hold_a_coupon().await?;
         let (coupon, to_cancel) = self.hold_a_coupon().await?;
+        let terms = json!({"total": 1, "count": 1, "payment_id": user, "reference": user});
+        let paid = send(client, terms).await?;
+        let share = client.claim(paid.id, &paid.claim_by(user.parse().unwrap())).await?.value;
         Ok(Fresh {
+            payout: share.id,
             user,
             envelope: send(client, json!({"total": 100, "count": 10})).await?.id,
             sale: id,

@@ -38,6 +38,8 @@ pub fn warm(inputs: &Inputs, fresh: &Fresh) -> Vec<Operation> {
         wallets(inputs, fresh),
         sales(&inputs.sale, fresh),
         coupons(inputs, fresh),
+        searches(inputs, fresh),
+        finance(fresh),
         admin(inputs, fresh),
     ];
     lists.into_iter().flatten().collect()
@@ -157,7 +159,17 @@ fn wallets(inputs: &Inputs, Fresh { user, .. }: &Fresh) -> Vec<Operation> {
         ),
         events("1,000 events", json!({"limit": 1_000, "cursor": inputs.oldest_entries - LIMIT})),
         events("the last page of events", json!({"limit": LIMIT, "cursor": inputs.newest_events})),
-        get("the day's statement", format!("statement?from={from:.3}&to={to:.3}")),
+        entries("the day's entries", json!({"from": format!("{from:.3}")})).python(json!([
+            "call",
+            "GET",
+            format!("/v1/users/{}/entries?from={from:.3}", encode(WINNER))
+        ])),
+        get("summary", format!("users/{}/summary", encode(WINNER)))
+            .command(format!("summary {WINNER}"))
+            .python(json!(["summary", WINNER])),
+        get("the day's statement", format!("statement?from={from:.3}&to={to:.3}"))
+            .command(format!("statement --from {from:.3} --to {to:.3}")),
+        get("1,000 of all users' entries", format!("entries?from={from:.3}&limit=1000")),
         get("currency", "currency").python(json!(["currency"])),
     ]
 }
@@ -258,6 +270,40 @@ fn coupons(Inputs { template, .. }: &Inputs, fresh: &Fresh) -> Vec<Operation> {
     ]
 }
 
+fn searches(Inputs { big, huge, .. }: &Inputs, Fresh { user, .. }: &Fresh) -> Vec<Operation> {
+    let find = |name, things: &str, filter: Value| {
+        get(name, format!("{things}?{}", query(&filter)))
+            .command(format!("find {things}{}", flags(&filter)))
+            .python(json!([format!("find_{things}"), filter]))
+    };
+    let peek = |n| json!({"envelope": big.id, "token": big.token, "user": format!("reader-{n}")});
+    vec![
+        find("find by payment", "envelopes", json!({"payment_id": user})),
+        find("find by reference", "envelopes", json!({"reference": user})),
+        find("open envelopes", "envelopes", json!({"state": "open"})),
+        find("large open envelopes", "envelopes", json!({"state": "open", "count_min": LIMIT})),
+        find("open sales", "sales", json!({"state": "open"})),
+        find("find a redemption", "redemptions", json!({"reference": user})),
+        get("a user's orders in all sales", format!("users/{}/orders", encode(SHOPPER)))
+            .command(format!("find orders {SHOPPER}"))
+            .python(json!(["orders_of", SHOPPER])),
+        get("pending shares", format!("users/{}/pending-shares", encode(&huge.user)))
+            .command(format!("find pending {}", huge.user))
+            .python(json!(["pending_shares", huge.user])),
+        post("1,000 peeks", "peeks", json!({"peeks": Vec::from_iter((0..1_000).map(peek))})),
+    ]
+}
+
+fn finance(Fresh { payout, .. }: &Fresh) -> Vec<Operation> {
+    vec![
+        post("report a payout", "payouts", json!({"items": [{"id": payout, "state": "failed"}]}))
+            .command(format!("payout report failed {payout}")),
+        get("failed payouts", "payouts?state=failed")
+            .command("payout failed")
+            .python(json!(["failed_payouts"])),
+    ]
+}
+
 fn admin(Inputs { huge, last_blocks, .. }: &Inputs, Fresh { user, .. }: &Fresh) -> Vec<Operation> {
     let act = |verb, kind, subject: &str| {
         post(verb, format!("admin/{kind}/{subject}/{verb}"), json!({}))
@@ -314,5 +360,5 @@ fn query(options: &Value) -> String {
 fn flags(options: &Value) -> String {
     let query = query(options);
     let pairs = form_urlencoded::parse(query.as_bytes());
-    pairs.map(|(name, value)| format!(" --{name} {value}")).collect()
+    pairs.map(|(name, value)| format!(" --{} {value}", name.replace('_', "-"))).collect()
 }
