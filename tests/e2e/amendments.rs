@@ -33,12 +33,14 @@ pub fn time(object: &Value, name: &str) -> Time {
     object.text(name).parse().unwrap()
 }
 
-/// The envelope's events, oldest first, once all that was paid in has been claimed or refunded.
+/// The envelope's events that move money, oldest first,
+/// once all that was paid in has been claimed or refunded.
 #[track_caller]
 pub fn settled_events(api: &Api, envelope: &Value) -> Vec<Value> {
     eventually_some("the envelope's events to add up to zero", || {
         let mut events = api.list("/v1/events?limit=1000");
         events.retain(|event| event["envelope"] == envelope["id"]);
+        events.retain(|event| event["kind"] != "envelope_finished");
         (amounts(&events).iter().sum::<i64>() == 0).then_some(events)
     })
 }

@@ -96,7 +96,7 @@ fn sound_books_pass_and_are_counted() {
     let Books { setup, .. } = Books::new();
     let checked = assert_sound(&setup);
     let counts = ["envelopes", "sales", "claims", "entries", "events", "unsettled"];
-    assert_eq!(counts.map(|name| checked.int(name)), [2, 1, 5, 11, 13, 0]);
+    assert_eq!(counts.map(|name| checked.int(name)), [2, 1, 5, 11, 14, 0]);
     assert!(setup.run(&["audit"]).success().contains("The money rules hold"));
 
     let wrong = setup.env("HONGBAO_SECRET", "x".repeat(32)).run(&["audit"]);
@@ -175,7 +175,12 @@ fn entries_and_balances_that_were_tampered_with_are_named() {
             "user",
             "dan",
         ),
-        ("flows", "UPDATE flows SET claimed = 0 WHERE size_ms = 1".into(), "problem", "statement"),
+        (
+            "flow_rows",
+            "UPDATE flow_rows SET claimed = 0 WHERE size_ms = 1".into(),
+            "problem",
+            "statement",
+        ),
     ]);
 }
 
@@ -249,10 +254,10 @@ fn orders_and_events_that_were_tampered_with_are_named() {
         ("feed", rewrite("x'01019a01'", "x'01019c01'"), "user", "dora"),
         ("feed", rewrite("CONCAT('erin', x'0202')", "CONCAT('erin', x'0203')"), "sale", sale),
         ("feed", "DELETE FROM feed WHERE INSTR(body, 'carol')".into(), "envelope", id),
-        ("commits", "DELETE FROM commits WHERE last = 13".into(), "problem", "lacks events"),
+        ("commits", "DELETE FROM commits WHERE last = 14".into(), "problem", "lacks events"),
         (
             "commits",
-            "INSERT INTO commits VALUES (1, 1, 14, 14, 1)".into(),
+            "INSERT INTO commits VALUES (1, 1, 15, 15, 1)".into(),
             "problem",
             "never posted",
         ),

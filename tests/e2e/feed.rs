@@ -53,18 +53,18 @@ fn the_feed_gives_every_event_once_at_any_page_size_and_can_be_polled() {
     let envelope = daemon.fund_and_send(json!({"total": 1_000, "count": 50}));
     daemon.claim_many(&envelope, 0..50);
     daemon.order(&daemon.open_sale(json!({"stock": 1})), "erin").ok();
-    let events = await_events(&daemon, 53);
+    let events = await_events(&daemon, 54);
     let ids = |items: &[Value]| items.iter().map(|it| it["id"].clone()).collect::<Vec<_>>();
     assert_eq!(ids(&events[2..52]), ids(&daemon.shares(&envelope)));
-    assert_eq!(events[52]["kind"], "order_held");
+    assert_eq!([&events[52]["kind"], &events[53]["kind"]], ["envelope_finished", "order_held"]);
     for limit in [1, 7, 50] {
         assert_eq!(daemon.list(&format!("/v1/events?limit={limit}")), events);
     }
 
-    assert_eq!(daemon.get("/v1/events?cursor=53").expect(200), json!({"items": [], "next": "53"}));
-    daemon.get("/v1/events?cursor=54").invalid("cursor");
+    assert_eq!(daemon.get("/v1/events?cursor=54").expect(200), json!({"items": [], "next": "54"}));
+    daemon.get("/v1/events?cursor=55").invalid("cursor");
     daemon.deposit("zed", 1);
-    assert_eq!(daemon.get("/v1/events?cursor=53").expect(200)["items"][0]["user"], "zed");
+    assert_eq!(daemon.get("/v1/events?cursor=54").expect(200)["items"][0]["user"], "zed");
 
     // A consumer must stop at a gap, not step over it.
     daemon.db().execute("DELETE FROM commits WHERE last = 2");

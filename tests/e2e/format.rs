@@ -72,7 +72,8 @@ fn a_damaged_ledger_of_format_1_is_left_as_it_is_until_it_is_repaired() {
             "UPDATE wallets SET balance = balance + 1 WHERE user = 'bob'",
             "the balances in `wallets` add up to",
             "UPDATE wallets SET balance = balance - 1 WHERE user = 'bob'; \
-             DROP TABLE counters, folded, commits, feed, inbox, posted, entry_rows, wallet_rows",
+             DROP TABLE counters, folded, commits, feed, inbox, posted, entry_rows, wallet_rows, \
+             flow_rows, senders, payouts, unfinished_of_format_1",
         ),
     ] {
         setup.db.execute(damage);

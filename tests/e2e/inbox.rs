@@ -155,7 +155,8 @@ fn coupons_that_are_posted_ahead_leave_one_range_and_are_still_found() {
     let ranges = || daemon.db().one::<Vec<u8>>("SELECT ranges FROM posted");
     assert_eq!(ranges()[0], 3);
     drop(settler);
-    eventually_eq(ranges, [1, 0, 1, 9]);
+    // The envelope's finish has the position after its last claim.
+    eventually_eq(ranges, [1, 0, 1, 10]);
     daemon.await_coupon_books([6, 3, 0]);
     let shares = daemon.get(&format!("/v1/envelopes/{}/claims/u6", envelope.text("id")));
     assert_eq!(shares.expect(200)["items"][0]["payout"], "posted");

@@ -117,7 +117,7 @@ fn two_daemons_deliver_the_feed_in_order_and_signed() {
     let _sibling = daemon.sibling();
     let envelope = daemon.fund_and_send(json!({"total": 9_000, "count": 2_500}));
     daemon.claim_many(&envelope, 0..2_500);
-    await_cursor(&daemon, "2502");
+    await_cursor(&daemon, "2503");
     assert_eq!(receiver.accepted(), daemon.list("/v1/events?limit=1000"));
     assert!(bystander.posts().is_empty());
 
@@ -137,14 +137,14 @@ fn a_failing_receiver_delays_only_its_own_deliveries_and_the_cause_shows() {
     daemon.claim(&envelope, "bob").ok();
     daemon.await_balance("bob", 10);
     eventually("a retry", || receiver.posts().len() >= 3);
-    eventually_eq(|| daemon.metric("hongbao_webhook_lag_events"), 3.0);
+    eventually_eq(|| daemon.metric("hongbao_webhook_lag_events"), 4.0);
 
     let path = format!("/v1/envelopes/{}/claims/bob", envelope.text("id"));
     let share = || daemon.get(&path).expect(200)["items"][0].clone();
     assert_eq!(share()["payout"], "posted");
     assert!(share().text("last_error").contains("307"));
     let status = daemon.get(ADMIN).expect(200);
-    assert_eq!((status.text("cursor"), status.int("lag_events")), ("0", 3));
+    assert_eq!((status.text("cursor"), status.int("lag_events")), ("0", 4));
     let posts = receiver.posts();
     assert!(posts.iter().all(|post| post.path == "/hook?key=hidden"));
     assert_eq!(posts[1].headers["webhook-id"], posts[2].headers["webhook-id"]);
@@ -289,7 +289,7 @@ fn the_rate_can_be_capped() {
     let daemon = receiver.setup().config("webhook_events_per_sec = 10").start();
     let start = Instant::now();
     daemon.claim_many(&daemon.fund_and_send(json!({"total": 28, "count": 28})), 0..28);
-    await_cursor(&daemon, "30");
+    await_cursor(&daemon, "31");
     assert!(receiver.posts().iter().all(|post| post.items().len() <= 10));
     assert!(start.elapsed() >= Duration::from_millis(1_900));
 }

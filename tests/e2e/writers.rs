@@ -20,7 +20,9 @@ fn a_stalled_commit_holds_up_no_other_user() {
         assert!(!other.log().contains("did not take"), "{}", other.log());
         drop(trap);
     });
-    assert_eq!(amounts(&other.list("/v1/events")), [5, -5, 2, 5, 1]);
+    let mut events = other.list("/v1/events");
+    assert_eq!(events.remove(4)["kind"], "envelope_finished");
+    assert_eq!(amounts(&events), [5, -5, 2, 5, 1]);
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! What must hold for a deployment that `maker.rs` left, whichever release made it. `told` is the
 //! maker's lines of JSON.
 
+#[path = "found.rs"]
+mod found;
+
 use crate::support::*;
 
 /// A daemon on the deployment, and the things that were left unfinished, by name.
@@ -59,6 +62,10 @@ fn assert_kept(then: &Value, now: &Value, place: &str) {
     }
 }
 
+fn is_of_format_1(open: &Value) -> bool {
+    open["amended"].is_null()
+}
+
 fn thaw(daemon: &Daemon, envelope: &Value) {
     let path = format!("/v1/admin/envelopes/{}/thaw", envelope.text("id"));
     daemon.post(&path, Value::Null).expect(200);
@@ -74,6 +81,16 @@ pub fn goes_on_from_where_it_stopped(server: &PrivateMysql, setup: Setup, told: 
     server.stop_clock_at(&made_at.plus_secs(1_800).to_string());
     let (daemon, open) = open(setup, told);
     await_settled_and_audit(&daemon);
+    let (calls, is_converted) = (parse(told).1, is_of_format_1(&open));
+    found::by_payment_and_reference(&daemon, &calls);
+    found::by_state(&daemon, &calls);
+    found::in_a_users_orders(&daemon, &open["sale"]);
+    found::in_histories(&daemon, &calls, is_converted);
+    found::in_the_statement_of_each_money(&daemon);
+    found::by_payout_reports(&daemon);
+    if !is_converted {
+        what_came_after_format_1_goes_on(&daemon, &open);
+    }
 
     for (name, users) in [
         ("lucky", &["x", "y"][..]),
@@ -117,6 +134,29 @@ pub fn goes_on_from_where_it_stopped(server: &PrivateMysql, setup: Setup, told: 
     assert_eq!(daemon.redeem(json!({"user": "dora", "amount": 500})).expect(201)["covered"], 400);
     assert_eq!(daemon.refund(&open["emil's redemption"], 180).expect(201)["expired"], 180);
     await_settled_and_audit(&daemon);
+    // Now with the envelopes that one release began and another finished.
+    found::in_histories(&daemon, &calls, is_converted);
+}
+
+fn what_came_after_format_1_goes_on(daemon: &Daemon, open: &Value) {
+    let skipped = &daemon.entries("hana")[0];
+    assert_eq!((&skipped["id"], skipped.text("payout")), (&open["skipped"], "skipped"));
+    for payment in ["pay-6", "pay-7"] {
+        let found = daemon.list(&format!("/v1/envelopes?payment_id={payment}"));
+        assert_eq!(found[0]["payment_id"], "pay-5");
+    }
+    // The last top-up was paid for and abandoned.
+    eventually_eq(|| daemon.show(&open["amended"]).int("total"), 40 + 20 + 10);
+
+    daemon.claim_with(&open["rounds"], json!({"user": "fay", "attempt": 2})).ok();
+    daemon.claim(&open["rounds"], "gus").ok();
+    daemon.claim(&open["rounds"], "hana").refused(409, "all_held");
+    assert_eq!(daemon.stock(&open["amended sale"]), [5, 0, 2]);
+
+    let confirm = format!("/v1/redemptions/{}/confirm", open["held redemption"].text("id"));
+    assert_eq!(daemon.post(&confirm, Value::Null).expect(200)["state"], "confirmed");
+    daemon.await_balance("stall", 2 * 60);
+    daemon.await_coupons("gus", &[100, 100]);
 }
 
 pub fn is_wound_up_years_later(setup: Setup, told: &str) {
@@ -135,6 +175,10 @@ pub fn is_wound_up_years_later(setup: Setup, told: &str) {
     eventually("the dump's last day to be archived", || {
         daemon.run(&["archive", "--before", "2025-01-29"]).success().contains("2025-01-28 archived")
     });
-    repeat(&daemon.sibling(), &parse(told).1);
+    let (sibling, calls) = (daemon.sibling(), parse(told).1);
+    repeat(&sibling, &calls);
+    found::by_payment_and_reference(&sibling, &calls);
+    found::in_histories(&sibling, &calls, is_of_format_1(&open));
+    found::in_the_statement_of_each_money(&sibling);
     await_settled_and_audit(&daemon);
 }

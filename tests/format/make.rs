@@ -23,8 +23,9 @@ fn make_the_dump() {
     let server = PrivateMysql::start(&[]);
     let (setup, told) = maker::make(&server, Release::current());
     let (db, sql) = (&setup.db, dump::sql(&setup.db));
-    for record in ["give", "take", "close", "refund", "frozen", "seated", "sale", "holds", "steps"]
-    {
+    let records = "give take close refund frozen seated amended adopted \
+                   sale holds steps returned sale_amended";
+    for record in records.split(' ') {
         assert!(sql.contains(&format!("{{\"{record}\":")), "no page has a `{record}`");
     }
     assert_eq!(db.int("SELECT COUNT(DISTINCT kind) FROM entries"), 8);

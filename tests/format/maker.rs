@@ -1,5 +1,8 @@
 //! Has a release make a deployment with every kind of record, and then crash.
 
+#[path = "since_1.rs"]
+mod since_1;
+
 use futures_util::future::join_all;
 use hongbao::{
     client::Client,
@@ -42,6 +45,9 @@ pub fn make(server: &PrivateMysql, release: Release) -> (Setup, String) {
     let cold = maker.send(json!({"total": 100, "count": 2}));
     maker.claims(&cold, &["bob", "小明"]);
     maker.settle();
+    if release.format > 1 {
+        maker.share_to_skip();
+    }
 
     let setup = maker
         .daemon
@@ -58,12 +64,20 @@ pub fn make(server: &PrivateMysql, release: Release) -> (Setup, String) {
     maker.campaigns();
     maker.coupons();
     maker.sales();
+    if release.format > 1 {
+        maker.later_features();
+    }
 
     // What was to last an hour has run out.
     maker.move_clock(EVENING.parse().unwrap());
     let due = format!("due_at <= {}", maker.now.0);
     maker.await_count(&format!("envelopes WHERE {due}"), 0);
     maker.await_count(&format!("coupons WHERE {due}"), 0);
+    if release.format > 1 {
+        let lapsed = format!("/v1/redemptions/{}", maker.open["lapsed redemption"].text("id"));
+        eventually_eq(|| maker.daemon.get(&lapsed).expect(200)["state"].clone(), "expired");
+        maker.read(&lapsed);
+    }
     maker.late_orders();
     maker.settle();
     for envelope in ended {
@@ -164,25 +178,9 @@ impl Maker<'_> {
 
     /// Leaves coupons that are spent, part spent, refunded, unspent and expired.
     fn coupons(&mut self) {
-        let mut win = |user: &str, template: Value, terms: Value| {
-            let template = self.keyed("/v1/coupon-templates", template);
-            self.read(&format!("/v1/coupon-templates/{}", template.text("id")));
-            let coupons = json!({
-                "total": 400, "count": 4, "split": "equal", "attempts": 4, "max_wins": 4,
-                "coupon_template": template["id"],
-            });
-            let envelope = self.send(coupons.with(terms));
-            for attempt in 1..=4 {
-                self.claim(&envelope, json!({"user": user, "attempt": attempt}));
-            }
-            self.daemon.await_coupons(user, &[100; 4]);
-        };
-        win(
-            "dora",
-            json!({"valid_secs": 86_400, "min_spend": 50, "merchants": ["shop"]}),
-            json!({}),
-        );
-        win("emil", json!({"valid_secs": 3_600}), json!({"payment_id": "pay-4"}));
+        let template = json!({"valid_secs": 86_400, "min_spend": 50, "merchants": ["shop"]});
+        self.win_coupons("dora", template, json!({}));
+        self.win_coupons("emil", json!({"valid_secs": 3_600}), json!({"payment_id": "pay-4"}));
         for user in ["dora", "emil"] {
             let checkout =
                 json!({"user": user, "merchant": "shop", "amount": 250, "reference": "cart"});
@@ -191,6 +189,20 @@ impl Maker<'_> {
             self.keyed(&refunds, json!({"amount": 70}));
             self.open[format!("{user}'s redemption")] = redemption;
         }
+    }
+
+    fn win_coupons(&mut self, user: &str, template: Value, terms: Value) {
+        let template = self.keyed("/v1/coupon-templates", template);
+        self.read(&format!("/v1/coupon-templates/{}", template.text("id")));
+        let coupons = json!({
+            "total": 400, "count": 4, "split": "equal", "attempts": 4, "max_wins": 4,
+            "coupon_template": template["id"],
+        });
+        let envelope = self.send(coupons.with(terms));
+        for attempt in 1..=4 {
+            self.claim(&envelope, json!({"user": user, "attempt": attempt}));
+        }
+        self.daemon.await_coupons(user, &[100; 4]);
     }
 
     fn sales(&mut self) {
@@ -284,7 +296,11 @@ impl Maker<'_> {
             .once()
             .post_keyed("/v1/envelopes", "unplaced", terms.clone())
             .refused(504, "unknown");
+        if self.daemon.release.format > 1 {
+            self.abandon_a_top_up();
+        }
         self.daemon.kill();
+        db.execute("DROP TRIGGER IF EXISTS unstored");
         db.execute(&format!("DROP TRIGGER full; DROP TRIGGER IF EXISTS unfolded; {flip_key}"));
         let answer: String = db.one("SELECT answer FROM orders WHERE idempotency_key = 'unplaced'");
         self.open["unplaced"] = serde_json::from_str(&answer).unwrap();

@@ -141,6 +141,8 @@ fn all_that_old_daemons_acknowledge_during_migrate_exists_once() {
     }
     let made = KINDS.map(|kind| calls.iter().filter(|it| it.kind == kind).count() as i64);
     assert_eq!(totals(&daemon), made);
+    let large = daemon.list("/v1/envelopes?state=open&count_min=100");
+    assert_eq!(Vec::from_iter(large.iter().map(|it| &it["id"])), [&envelope["id"]]);
     checks::await_settled_and_audit(&daemon);
 }
 
