@@ -2,7 +2,7 @@
 //!
 //! An index only proposes ids. Each is then shown by its home daemon, and checked against the filter.
 
-use std::sync::Arc;
+use std::{cmp::Reverse, sync::Arc};
 
 use futures_util::future::{join_all, try_join_all};
 use hongbao_client::Outgoing;
@@ -13,7 +13,7 @@ use hongbao_rules::{
     ledger::{Mark, Marked},
 };
 use hongbao_types::{
-    Code, EnvelopeFilter, EnvelopeState, Id, List, Paging, Refusal, SaleFilter, Text,
+    Code, EnvelopeFilter, EnvelopeState, Id, List, Paging, Refusal, SaleFilter, Text, Time,
     filtered_cursor,
 };
 use serde::{Deserialize, Serialize};
@@ -37,9 +37,13 @@ pub struct Search {
 #[derive(Deserialize)]
 struct Shown {
     state: EnvelopeState,
+    created_at: Time,
     #[serde(default)]
     count: u64,
 }
+
+/// When an envelope or a sale was made, and its JSON.
+type Found = (Time, Box<RawValue>);
 
 impl From<EnvelopeFilter> for Search {
     fn from(EnvelopeFilter { payment_id, reference, state, count_min }: EnvelopeFilter) -> Self {
@@ -72,17 +76,23 @@ pub async fn find(
         let ids = daemon.read(search.propose(daemon, before, step)).await?;
         for (id, item) in ids.iter().zip(search.show(daemon, &ids).await?) {
             if item.is_some() && items.len() == limit {
-                return Ok(List { items, next: Some(filtered_cursor(before, &filter)) });
+                return Ok(page(items, Some(filtered_cursor(before, &filter))));
             }
             items.extend(item);
             before = id.bits();
         }
         if ids.len() < step {
-            return Ok(List { items, next: None });
+            return Ok(page(items, None));
         }
         scanned += step;
     }
-    Ok(List { items, next: Some(filtered_cursor(before, &filter)) })
+    Ok(page(items, Some(filtered_cursor(before, &filter))))
+}
+
+/// Within a day, ids sort by SET and by kind before time. So each page is sorted again.
+fn page(mut found: Vec<Found>, next: Option<String>) -> List<Box<RawValue>> {
+    found.sort_by_key(|(created_at, _)| Reverse(*created_at));
+    List { items: found.into_iter().map(|(_, json)| json).collect(), next }
 }
 
 impl Search {
@@ -140,11 +150,7 @@ impl Search {
     }
 
     /// For each id, its JSON if it matches. Marks that can never match again are deleted on the way.
-    async fn show(
-        &self,
-        daemon: &Arc<Handles>,
-        ids: &[Id],
-    ) -> Result<Vec<Option<Box<RawValue>>>, Refusal> {
+    async fn show(&self, daemon: &Arc<Handles>, ids: &[Id]) -> Result<Vec<Option<Found>>, Refusal> {
         let marks = self.passing_marks();
         // Reading a large log that has ended would take far longer than reading its row.
         let wanted =
@@ -171,10 +177,10 @@ impl Search {
             let has_started =
                 self.state == Some(EnvelopeState::Scheduled) && state == Some(EnvelopeState::Open);
             stale.extend((has_started || !wanted.contains(id)).then_some(*id));
-            let is_match = |it: Shown| {
+            let is_match = |it: &Shown| {
                 self.state.is_none_or(|state| state == it.state) && it.count >= self.count_min
             };
-            items.push(json.filter(|_| shown.is_some_and(is_match)));
+            items.push(shown.filter(is_match).map(|it| it.created_at).zip(json));
         }
         if !stale.is_empty() {
             // If this fails, the next search tries again.

@@ -138,18 +138,18 @@ pub async fn sales_in(
     before: u64,
     limit: usize,
 ) -> Result<Vec<Id>, Failure> {
-    let sales = is_sale(set, number).await?;
+    let rows = sql!("FORCE INDEX (by_state) WHERE state = {state}", state = state as u8);
+    let sales = is_sale(set, number, &rows).await?;
     let sql = sql! {
-        "SELECT id FROM envelopes FORCE INDEX (by_state) WHERE state = {state} AND ({sales}) AND id < {before} \
-         ORDER BY id DESC LIMIT {limit}",
-        state = state as u8, sales, before, limit
+        "SELECT id FROM envelopes {rows} AND ({sales}) AND id < {before} ORDER BY id DESC LIMIT {limit}",
+        rows, sales, before, limit
     };
     set.run_idempotent(sql).await?.rows("id")
 }
 
 /// The sales in this SET that may have held orders: those with any page that are due or frozen.
 pub async fn sales_with_holds(set: &Database, number: SetId) -> Result<Vec<Id>, Failure> {
-    let sales = is_sale(set, number).await?;
+    let sales = is_sale(set, number, &Sql::default()).await?;
     let sql = sql! {
         "SELECT id FROM envelopes FORCE INDEX (PRIMARY) \
          WHERE ({sales}) AND version > 0 AND (due_at IS NOT NULL OR state = {frozen})",
@@ -158,10 +158,14 @@ pub async fn sales_with_holds(set: &Database, number: SetId) -> Result<Vec<Id>, 
     set.run_idempotent(sql).await?.rows("id")
 }
 
-/// The sales of one day have neighbouring ids, so this condition reads no envelope's row.
-async fn is_sale(set: &Database, number: SetId) -> Result<Sql, Failure> {
-    let sql = "SELECT (SELECT id FROM envelopes ORDER BY id LIMIT 1), \
-        (SELECT id FROM envelopes ORDER BY id DESC LIMIT 1)";
+/// The condition that one of these `rows` is a sale's. The sales of one day have neighbouring ids, so
+/// it reads no envelope's row.
+async fn is_sale(set: &Database, number: SetId, rows: &Sql) -> Result<Sql, Failure> {
+    let sql = sql! {
+        "SELECT (SELECT id FROM envelopes {rows} ORDER BY id LIMIT 1), \
+           (SELECT id FROM envelopes {rows} ORDER BY id DESC LIMIT 1)",
+        rows
+    };
     let (first, last): (Option<Id>, Option<Id>) = set.run_idempotent(sql).await?.one("id")?;
     let days = first.zip(last).into_iter().flat_map(|(first, last)| first.day()..=last.day());
     let ranges = days.map(|day| {
