@@ -29,6 +29,16 @@ fn the_users_of_one_part_can_have_the_whole_budget() {
 }
 
 #[test]
+fn a_campaign_closes_as_its_last_share_goes() {
+    let (mut rig, id) = Rig::with_envelope(json!({"parts": 3}));
+    for part in 0..3 {
+        assert!(rig.logs.values().all(|(row, _)| row.due_at.is_some()));
+        assert_eq!(rig.ask(id, &claim(id, part, 0)), "#1 of 10");
+    }
+    assert!(rig.logs.values().all(|(row, _)| row.due_at.is_none()));
+}
+
+#[test]
 fn a_cancel_closes_every_part_before_the_one_refund() {
     let (mut rig, id) = Rig::with_envelope(json!({"parts": 3}));
     assert_eq!(rig.ask(id, "cancel"), "done");

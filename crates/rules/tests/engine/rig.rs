@@ -222,6 +222,7 @@ impl Rig {
                 self.step_campaign(log.id(), Some(log.part()));
                 self.report(Report::Refill(*log));
             }
+            Job::Emptied(id) => self.step_campaign(*id, None),
             Job::Quarantined(..) => {}
         }
     }

@@ -95,6 +95,10 @@ impl Daemon {
                 self.world.pause(1..=50).await;
                 self.report(Report::Refill(log)).await;
             }
+            Job::Emptied(id) => {
+                self.world.note("part emptied");
+                _ = campaign::advance(&Handle(self.clone()), id, None).await;
+            }
             Job::Quarantined(log, cause) => panic!("a false alarm for {log}: {cause}"),
         }
     }

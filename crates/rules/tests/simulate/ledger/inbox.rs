@@ -6,7 +6,8 @@ use std::{
 };
 
 use hongbao_rules::{
-    ledger::{Fold, InboxKey, Waiting},
+    format::slot_of,
+    ledger::{Fold, InboxKey, NoteKind, Waiting},
     workflows::Failure,
 };
 
@@ -66,6 +67,11 @@ pub async fn fold(world: &Rc<World>, fold: Fold) -> Result<(), Failure> {
     for (_, event, entry) in fold.entries {
         let earlier = ledger.entries.insert((entry.user, event), entry);
         assert!(!is_guarded || earlier.is_none(), "{earlier:?} was in the inbox and in a row");
+    }
+    for (slot, event, note) in fold.notes {
+        assert_eq!(slot, slot_of(note.user.as_bytes()), "{note:?} is not beside its user");
+        world.note(if note.kind == NoteKind::Order { "order noted" } else { "luckiest noted" });
+        ledger.notes.push((event, note));
     }
     for (_, user, change) in fold.wallets {
         ledger.wallets.entry(user).or_default().add(change);

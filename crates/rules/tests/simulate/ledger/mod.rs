@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hongbao_rules::{
     format::{Block, Entry, NewLog, slot_of},
-    ledger::{CouponRows, InboxKey, InboxRow, Rows},
+    ledger::{CouponRows, InboxKey, InboxRow, Note, Rows},
     workflows::Failure,
 };
 use hongbao_types::{Id, ShareId, Time, UserId, Wallet};
@@ -31,6 +31,8 @@ pub struct Ledger {
     pub wallets: BTreeMap<UserId, Wallet>,
     /// By user, and by number in the feed.
     pub entries: BTreeMap<(UserId, u64), Entry>,
+    /// Each with its number in the feed, in the order of the folds.
+    pub notes: Vec<(u64, Note)>,
     pub inbox: BTreeMap<InboxKey, InboxRow>,
     /// Each block with its batch, in the order of the commits.
     pub feed: Vec<(u64, Block)>,

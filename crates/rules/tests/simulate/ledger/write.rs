@@ -1,10 +1,11 @@
 //! The commit of a ledger transaction, which the model judges before it is written.
 
 use hongbao_rules::{
+    format::Event,
     ledger::{Accepted, Decided, LedgerRequest, Postings, StoredRequest},
     workflows::{Decision, Failure},
 };
-use hongbao_types::{EntryKind, Problem, Time, UserId};
+use hongbao_types::{EntryKind, MoneyKind, Problem, Time, UserId};
 
 use super::{Ledger, Open, in_lock_order, locks::Lock, rejected};
 use crate::world::World;
@@ -35,6 +36,7 @@ impl Commit {
         let Self { open, postings, requests, decided, is_settlement, now } = self;
         let model = &mut *world.model.borrow_mut();
         model.finished(&postings.finished_amendments, world.now());
+        model.announced(&postings.events);
         let books = &mut model.books;
         if is_settlement {
             books.settled(&postings.events);
@@ -52,6 +54,8 @@ impl Commit {
             books.decided(&requests, &decided, &postings.events, &open.snapshot, now);
             note_outcomes(&postings, &decided, world);
         }
+        books.check_money(&postings);
+        note_finishes_and_money(&postings, world);
         books.published(&postings.events);
         ledger.publish(&postings);
         ledger.write(postings.clone(), now);
@@ -180,5 +184,22 @@ fn note_outcomes(postings: &Postings, decided: &[Decided], world: &World) {
         if let Ok(problem) = serde_json::from_slice::<Problem>(&answer.body) {
             world.note(problem.code.name());
         }
+    }
+}
+
+fn note_finishes_and_money(postings: &Postings, world: &World) {
+    for event in &postings.events {
+        world.note(match event {
+            Event::Finished(it) if it.finish.luckiest.is_none() => "finish with no luckiest",
+            Event::Finished(it) if it.envelope.parts() > 1 => "finish of a campaign",
+            Event::Finished(_) => "finish of an envelope",
+            Event::Entry(it) if postings.money_of(it) == MoneyKind::Coupons => match it.kind {
+                EntryKind::Send if it.is_top_up() => "coupons topped up",
+                EntryKind::Refund if it.is_given_back() => "top-up of coupons given back",
+                EntryKind::Refund => "coupons refunded",
+                _ => continue,
+            },
+            _ => continue,
+        });
     }
 }

@@ -1,7 +1,7 @@
 //! The ledger as one clerk would keep it: one request at a time, and each debt paid once.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     ops::Range,
 };
 
@@ -10,8 +10,8 @@ use hongbao_rules::{
     ledger::{Action, CouponAction, Decided, LedgerRequest, Postings},
 };
 use hongbao_types::{
-    Amount, Code, Document, EntryKind, Id, IdempotencyKey, NewAmendment, Problem, Step, Text, Time,
-    UserId,
+    Amount, Code, Document, EntryKind, Id, IdempotencyKey, MoneyKind, NewAmendment, Problem, Step,
+    Text, Time, UserId,
 };
 
 use super::{
@@ -42,7 +42,9 @@ pub struct Books {
     answers: HashMap<IdempotencyKey, (Action, Document, u64)>,
     payments: HashMap<Text, u64>,
     commits: u64,
-    feed: Vec<Event>,
+    pub feed: Vec<Event>,
+    /// The envelopes that were sent with a `coupon_template`.
+    of_coupons: BTreeSet<Id>,
     /// Committed in a page, and not yet posted.
     owed: BTreeMap<EntryKey, Entry>,
 }
@@ -91,6 +93,21 @@ impl Books {
     pub fn published(&mut self, events: &[Event]) {
         self.feed.extend_from_slice(events);
         self.commits += 1;
+    }
+
+    /// Each entry must count in the statement of its own kind of money.
+    pub fn check_money(&self, postings: &Postings) {
+        use EntryKind::{Claim, Deposit, Refund, Send, Withdrawal};
+        for entry in postings.entries() {
+            let due = match entry.kind {
+                Deposit | Withdrawal => MoneyKind::Wallet,
+                _ if self.of_coupons.contains(&entry.source) => MoneyKind::Coupons,
+                Send | Claim | Refund if entry.external => MoneyKind::External,
+                Send | Claim | Refund => MoneyKind::Wallet,
+                _ => MoneyKind::Coupons,
+            };
+            assert_eq!(postings.money_of(entry), due, "the wrong kind of money: {entry:?}");
+        }
     }
 
     pub fn owe(&mut self, entry: Entry) -> Verdict {
@@ -203,6 +220,9 @@ impl Books {
                 } else if entry.kind == EntryKind::Send {
                     assert_eq!(self.sent.insert(entry.source, -entry.amount), None, "a used id");
                     self.coupons.sponsors.insert(entry.source, entry.user);
+                    if matches!(&request.action, Action::Send(it) if it.coupon_template.is_some()) {
+                        self.of_coupons.insert(entry.source);
+                    }
                 }
             }
         }
@@ -319,7 +339,7 @@ impl Books {
             ledger.wallets.iter().map(|(user, wallet)| (*user, wallet.balance)).collect();
         for row in ledger.inbox.values().filter(|row| !row.is_applied) {
             for (_, event) in row.block.unpack().expect("an inbox row is whole") {
-                let entry = event.entry().expect("the inbox has only entries");
+                let Some(entry) = event.entry() else { continue };
                 let is_cash = !entry.external && entry.coupon.is_none();
                 *stored.entry(entry.user).or_default() += if is_cash { entry.amount } else { 0 };
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hongbao_rules::format::{Claims, Entry, Record, Refund, Won};
+use hongbao_rules::format::{Claims, Entry, Finished, Record, Refund, Won};
 use hongbao_types::{Amendment, Ending, EntryKind, Id, Pool, Split, Terms, Time, UserId};
 
 use super::{
@@ -27,6 +27,8 @@ pub struct Envelope {
     promised: Vec<(usize, Time)>,
     pub parts: Vec<Part>,
     pub refunded: Option<i64>,
+    /// Its `envelope_finished` event, once that is in the feed.
+    pub announced: Option<Finished>,
     pub wishes: Wishes,
     /// The lowest `win_rate` at which each may have missed.
     pub missed: BTreeMap<Try, f64>,
@@ -106,6 +108,7 @@ impl Envelope {
             promised: Vec::new(),
             parts: vec![Part::default(); terms.parts.into()],
             refunded: None,
+            announced: None,
             wishes: Wishes::default(),
             missed: BTreeMap::new(),
             turns: Turns::default(),
@@ -113,7 +116,7 @@ impl Envelope {
         }
     }
 
-    fn shares(&self) -> impl Iterator<Item = &Stored> {
+    pub fn shares(&self) -> impl Iterator<Item = &Stored> {
         self.parts.iter().flat_map(|part| &part.shares)
     }
 
@@ -303,6 +306,7 @@ impl Envelope {
         rule(self.parts.iter().all(|part| part.ending.is_some()), "a part never closed")?;
         rule(self.unclaimed() == self.refunded.unwrap_or(0), "claims and refund miss the total")?;
         rule(!self.is_empty() || self.unclaimed() == 0, "the last share left money behind")?;
+        rule(self.is_empty() == self.announced.is_some(), "its finish was never announced")?;
         let mut times: Vec<_> = self.shares().map(|share| share.claimed_at).collect();
         times.sort_unstable();
         let is_paced = (1..).zip(times).all(|(nth, at)| nth <= self.released(&[], at));

@@ -103,6 +103,16 @@ impl Envelope {
                 };
                 rule(shown.iter().all(is_stored), "a list has a share that is not committed")
             }
+            (&Command::Share(position), Reply::Shares(shown)) => {
+                let stored = part.shares.get(position as usize - 1);
+                let Some(view) = shown.first() else {
+                    let is_new = stored.is_none_or(|share| share.committed_at >= asked.at);
+                    return rule(is_new, "a committed share was not found");
+                };
+                let told = ((view.user, view.attempt), view.amount.signed());
+                let is_stored = stored.is_some_and(|share| (share.by, share.amount) == told);
+                rule(is_stored && shown.len() == 1, "a share other than the one stored")
+            }
             (Command::SharesOf(user), Reply::Shares(shown)) => {
                 let stored = || part.shares.iter().filter(|share| share.by.0 == *user);
                 let old = stored().filter(|share| share.committed_at < asked.horizon()).count();

@@ -6,6 +6,8 @@ mod books;
 mod coupons;
 mod envelope;
 mod envelope_answers;
+mod finishes;
+mod notes;
 mod sale;
 mod sale_answers;
 mod terms;
@@ -179,6 +181,7 @@ impl Model {
         assert!(self.books.sent.keys().eq(self.envelopes.keys()), "a payment made no envelope");
         self.books.amendments.check_end();
         self.books.check_end(ledger);
+        self.check_notes(ledger);
         self.books.coupons.check_end(&ledger.coupons.by_id);
     }
 }
