@@ -138,3 +138,31 @@ impl FromStr for UtcOffset {
 }
 
 crate::serde_as_string!(UtcOffset);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_offset_is_read_and_written_in_hours_and_minutes() {
+        for (text, minutes) in [("+08:00", 480), ("-00:30", -30), ("+14:00", 840), ("+00:00", 0)] {
+            assert_eq!(text.parse(), Ok(UtcOffset { minutes }));
+            assert_eq!(UtcOffset { minutes }.to_string(), text);
+        }
+        assert_eq!("Z".parse(), Ok(UtcOffset::default()));
+        for text in ["", "8", "08:00", "+14:01", "-14:01", "+08:60", "+08:00:30", ".0+08:00"] {
+            assert!(text.parse::<UtcOffset>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_local_day_begins_at_local_midnight() {
+        for text in ["+08:00", "-03:30", "Z"] {
+            let offset: UtcOffset = text.parse().unwrap();
+            let midnight: Time = format!("1970-01-01T00:00:00{text}").parse().unwrap();
+            let days = [-1, 0, Time::DAY_MS - 1, Time::DAY_MS]
+                .map(|ms| offset.day_of(Time(midnight.0 + ms)));
+            assert_eq!(days, [-1, 0, 0, 1], "{text}");
+        }
+    }
+}

@@ -290,6 +290,23 @@ mod tests {
     }
 
     #[test]
+    fn a_finish_is_found_by_its_luckiest_user_if_it_has_one() {
+        let (claim, ann) = (events().remove(1), "ann".parse().unwrap());
+        let finished = |position, luckiest| {
+            let finish = Finish { position, luckiest };
+            Event::Finished(Finished { envelope: claim.source(), finish, at: claim.at() })
+        };
+        let events = vec![
+            (3, finished(u32::MAX, None)),
+            (4, claim.clone()),
+            (7, finished(3, Some((ann, Amount::MAX, 2)))),
+        ];
+        let block = Block::pack(events.iter().map(|(offset, event)| (*offset, event)));
+        assert_eq!(block.unpack_for(&ann).unwrap(), events[2..]);
+        assert_eq!(block.unpack().unwrap(), events);
+    }
+
+    #[test]
     fn a_block_that_is_cut_short_or_too_long_is_malformed() {
         let block = pack(&[0, 1, 2, 3, 4]);
         for length in 0..block.body.len() {

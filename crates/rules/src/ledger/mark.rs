@@ -74,3 +74,40 @@ impl Mark {
         marks.into_iter().flatten().collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use hongbao_types::Kind;
+    use serde_json::{Value, json};
+
+    use super::{Marked::*, *};
+
+    const NOW: &str = "2027-02-05T12:00:00Z";
+    const LATER: &str = "2027-02-05T12:00:00.001Z";
+
+    fn marks(kind: Kind, answer: &Value) -> Vec<Mark> {
+        Mark::of_answer(Id::new(NOW.parse().unwrap(), 0, kind, 1), answer.to_string().as_bytes())
+    }
+
+    #[test]
+    fn an_answer_has_the_marks_that_it_is_searched_by() {
+        let named = |marked| Mark::reference(marked, "r");
+        let plain = json!({"reference": null, "count": 99, "created_at": NOW, "starts_at": NOW});
+        let full = json!({"reference": "r", "count": 100, "created_at": NOW, "starts_at": LATER});
+        let sale = json!({"reference": "r", "created_at": NOW, "starts_at": LATER});
+        for (kind, answer, expected) in [
+            (Kind::Envelope, plain, vec![]),
+            (Kind::Envelope, full, vec![named(Envelope), Mark(6), Mark::scheduled(Envelope)]),
+            // An amendment's answer has no times.
+            (Kind::Envelope, json!({"count": 128}), vec![Mark(7)]),
+            (Kind::Envelope, json!("not an object"), vec![]),
+            (Kind::Sale, sale, vec![named(Sale), Mark::scheduled(Sale)]),
+            (Kind::Ledger, json!({"reference": "r", "covered": 0}), vec![named(Redemption)]),
+            // A deposit.
+            (Kind::Ledger, json!({"reference": "r", "amount": 5}), vec![]),
+        ] {
+            assert_eq!(marks(kind, &answer), expected, "{answer}");
+        }
+        assert!(named(Envelope) != named(Sale) && named(Sale) != named(Redemption));
+    }
+}
