@@ -13,7 +13,6 @@ use hongbao_types::{Code, Document, Operation, Refusal, Scope};
 use http::{Method, request::Parts};
 use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use serde_json::json;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     sync::Semaphore,
@@ -34,8 +33,8 @@ use crate::{
 const CONNECTIONS_MAX: usize = 64;
 /// For a TLS handshake, and for a body.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Tells the console what to offer.
-const FEATURES: &str = "/console/features";
+/// Tells the console how the daemon is, and what to offer.
+const STATUS: &str = "/console/status";
 /// Stands for the API's `/v1/` in the console's demo.
 const DEMO: &str = "/demo/";
 
@@ -118,7 +117,7 @@ impl Admin {
             "/livez" | "/readyz" => text("ok\n".into()),
             "/metrics/shadow" if let Some(metrics) = &self.shadow_metrics => text(metrics.render()),
             "/metrics" => text(self.metrics.render()),
-            path if path.starts_with("/v1/") || path.starts_with(DEMO) || path == FEATURES => {
+            path if path.starts_with("/v1/") || path.starts_with(DEMO) || path == STATUS => {
                 let (start, mut change) = (Instant::now(), None);
                 let answer = self.call(&head, body, &mut change).await;
                 let code = answer.as_ref().err().map(|refusal| refusal.code);
@@ -153,11 +152,12 @@ impl Admin {
         let elsewhere = || Code::NotFound.because("this call belongs on the API's port");
         match (path.strip_prefix(DEMO), &self.demo) {
             (Some(path), Some(demo)) if head.method == Method::POST => {
-                demo.relay(path, &head.headers, body.clone()).await
+                let target = format!("{path}?{}", head.uri.query().unwrap_or_default());
+                demo.relay(target.trim_end_matches('?'), &head.headers, body.clone()).await
             }
             (Some(_), _) => Err(no_such_path()),
-            (None, demo) if path == FEATURES => {
-                Ok(Document::ok(&json!({"has_demo": demo.is_some()})))
+            (None, demo) if path == STATUS => {
+                Ok(console::status(&self.daemon, demo.is_some()).await)
             }
             _ if head.method == Method::POST && !is_operators => Err(elsewhere()),
             _ => {

@@ -26,14 +26,14 @@ impl Demo {
         Ok(Self { client, api })
     }
 
-    /// POSTs to `/v1/PATH`.
+    /// POSTs to `/v1/TARGET`.
     pub async fn relay(
         &self,
-        path: &str,
+        target: &str,
         headers: &HeaderMap,
         body: Bytes,
     ) -> Result<Document, Refusal> {
-        let mut request = self.client.post(format!("http://{}/v1/{path}", self.api)).body(body);
+        let mut request = self.client.post(format!("http://{}/v1/{target}", self.api)).body(body);
         for name in ["authorization", "idempotency-key"] {
             if let Some(value) = headers.get(name) {
                 request = request.header(name, value);

@@ -1,10 +1,11 @@
 //! The console: a page that is built into the binary, and holds no data until it is given a key.
 
 mod demo;
+mod status;
 
 use http::{HeaderValue, header};
 
-pub use self::demo::Demo;
+pub use self::{demo::Demo, status::status};
 
 use crate::web;
 
@@ -23,10 +24,12 @@ macro_rules! files {
 const FILES: &[(&str, &str, &str)] = files! {
     "text/html; charset=utf-8": "index.html";
     "image/svg+xml": "icon.svg";
-    "text/css; charset=utf-8": "base.css" "panels.css" "demo.css";
+    "text/css; charset=utf-8": "base.css" "panels.css" "lookup.css" "demo.css";
     "text/javascript; charset=utf-8":
-        "amend.js" "api.js" "chart.js" "demo.js" "dom.js" "format.js" "health.js" "language.js"
-        "lookup.js" "main.js" "metrics.js" "switches.js" "terms.js" "traffic.js" "words.js";
+        "address.js" "amend.js" "api.js" "card.js" "chart.js" "coupon.js" "demo.js" "dom.js"
+        "envelope.js" "format.js" "health.js" "language.js" "layouts.js" "list.js" "live.js"
+        "lookup.js" "main.js" "metrics.js" "overview.js" "patch.js" "problem.js" "sale.js"
+        "search.js" "status.js" "switches.js" "terms.js" "traffic.js" "user.js" "words.js";
 };
 
 pub fn file(path: &str) -> Option<web::Response> {

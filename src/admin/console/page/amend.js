@@ -1,9 +1,13 @@
-// The form that amends an envelope or a sale.
+// The amendments of an envelope or a sale, and the form that makes one.
 
-import { isTransient, newIdempotencyKey, post } from "./api.js";
-import { $, attempt, confirmed, make } from "./dom.js";
-import { decimal, parseMoney } from "./format.js";
-import { say } from "./language.js";
+import { isTransient, newIdempotencyKey, post, request } from "./api.js";
+import { confirmed, make, text } from "./dom.js";
+import { count, decimal, parseMoney, time } from "./format.js";
+import { locale, say } from "./language.js";
+import { list } from "./list.js";
+import { onSubmit } from "./live.js";
+import { kept } from "./patch.js";
+import { explain, problemLine } from "./problem.js";
 import { changeList } from "./terms.js";
 
 const ENDED = ["finished", "expired", "cancelled"];
@@ -67,24 +71,29 @@ async function send(path) {
   const { changes, key } = unanswered.get(path);
   try {
     await post(path, changes, key);
-  } catch ({ code, message }) {
-    if (!code || isTransient(code)) throw new Error(message);
+  } catch (error) {
+    const { code } = error;
+    if (!code || isTransient(code)) throw error;
     unanswered.forget(path);
     if (code === "forbidden") throw new Error(say("no_send_scope"));
     const refund = changes.payment_id && REFUNDED.includes(code) ? say("payment_refunded") : "";
-    throw new Error(refund + say("amend_refused", { code, message }));
+    throw new Error(refund + say("amend_refused", { cause: explain(error) }));
   }
   unanswered.forget(path);
 }
 
-/** Null if there is nothing left to amend. `onAmended` runs once an amendment is in force. */
-export function amendForm(kind, terms, onAmended) {
+export function amendments(kind, { id }) {
+  const row = (made) => [count(made.number), time(made.at), text(made.key_name), changeList(made)];
+  return list(`${kind}_amendments`, `v1/${kind}s/${id}/amendments`, {}, { columns: ["position", "time", "key_name", "changes"], row });
+}
+
+/** Null if there is nothing left to amend. */
+export function amendForm(kind, terms) {
   const path = `v1/${kind}s/${terms.id}/amendments`;
   if (ENDED.includes(terms.state) && !unanswered.get(path)) return null;
   const fields = make("div.fields", ...fieldNames(kind, terms).map(field));
   const [doubt, button] = [Object.assign(make("div.doubt"), { role: "status" }), make("button.action")];
-  const problem = Object.assign(make("p.problem"), { role: "alert" });
-  const form = make("form.amend", make("h3", say("amend"), " ", make("span.quiet", say("amend_help"))), fields, doubt, button, problem);
+  const form = make("form.amend", make("h3", say("amend"), " ", make("span.quiet", say("amend_help"))), fields, doubt, button, problemLine());
 
   // While one amendment is in doubt, the form offers only its retry: typing it again could top up twice.
   const paint = () => {
@@ -97,19 +106,15 @@ export function amendForm(kind, terms, onAmended) {
     if (!unanswered.get(path)) {
       const changes = readChanges(form);
       const question = say(changes.add_total && !terms.payment_id ? "top_up_question" : "amend_question", { subject: terms.id });
-      if (!(await confirmed(question, "amend", changeList(changes, terms)))) return;
+      // The form outlives the terms that it was drawn from.
+      const present = await request(`v1/${kind}s/${terms.id}`);
+      if (!(await confirmed(question, "amend", changeList(changes, present)))) return;
       unanswered.set(path, changes);
     }
     await send(path);
-    onAmended();
+    form.reset();
   };
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    await attempt(form, button, submit);
-    paint();
-    // A button loses the focus while it is disabled.
-    if (!$(":focus")) button.focus();
-  };
+  onSubmit(form, () => submit().finally(paint));
   paint();
-  return form;
+  return kept(`${path} ${locale()}`, form);
 }

@@ -1,11 +1,10 @@
 // Calls to the admin port. The key travels in a header, and is kept for this tab only.
 
-import { say } from "./language.js";
-
-const ATTEMPT_MS = 20_000;
-/** How long `busy`, `unknown` and silence are tried again. Every call here is safe to repeat. */
+const ATTEMPT_MS = 10_000;
+/** How long a change is tried again after `busy`, `unknown` or silence. Each is safe to repeat. */
 const PATIENCE_MS = 10_000;
-const PAGE_ITEMS = 20;
+/** A browser opens six connections to a host. Reads that hang must leave some for the status and for actions. */
+const READS_MAX = 3;
 
 export const key = {
   get: () => sessionStorage.getItem("key"),
@@ -16,52 +15,76 @@ export const key = {
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-export const refusal = (code, message) => Object.assign(new Error(message), { code });
+export const refusal = (code, detail) => Object.assign(new Error(detail), { code });
 
-export const isTransient = (code) => ["busy", "unknown", "unreachable"].includes(code);
+export const isTransient = (code) => ["busy", "unknown", "unreachable", "slow"].includes(code);
 
 /** A lifetime's total can be more than a double holds exactly. */
 const exactly = (_, value, { source } = {}) => (Number.isInteger(value) && !Number.isSafeInteger(value) && source ? BigInt(source) : value);
 
-/** One attempt, which answers with text. */
-export async function request(path, options = {}) {
+/** One attempt. It gives JSON as a value, and anything else as text. */
+export async function request(path, { timeoutMs = ATTEMPT_MS, headers, ...options } = {}) {
+  // No header can carry other characters.
+  if (!/^[ -~]+$/.test(key.get())) throw refusal("unauthorized");
+  headers = { ...headers, Authorization: `Bearer ${key.get()}` };
   let response, text;
   try {
-    response = await fetch(path, { ...options, signal: AbortSignal.timeout(ATTEMPT_MS) });
+    // Without `no-store`, a request waits in the browser's cache behind an earlier one that hangs.
+    response = await fetch(path, { ...options, headers, cache: "no-store", signal: AbortSignal.timeout(timeoutMs) });
     text = await response.text();
   } catch {
-    throw refusal("unreachable", say("unreachable"));
+    throw refusal("unreachable");
   }
-  if (response.ok) return text;
+  const type = response.headers.get("Content-Type") ?? "";
+  if (response.ok) return type.startsWith("application/json") ? JSON.parse(text, exactly) : text;
   // Anything but a problem comes from a proxy in between.
-  if (response.headers.get("Content-Type") !== "application/problem+json") throw refusal("unreachable", say("unreachable"));
+  if (type !== "application/problem+json") throw refusal("unreachable");
   const { code, detail } = JSON.parse(text);
   throw refusal(code, detail);
 }
 
-async function call(path, { headers, ...options }, patience) {
-  headers = { ...headers, Authorization: `Bearer ${key.get()}` };
-  const deadline = Date.now() + patience;
+let reads = 0;
+const waitingReads = [];
+
+/** A panel's read, which waits its turn. It tries once, because the panel asks again soon. Empty values of `query` are left out. */
+export async function get(path, query = {}) {
+  const search = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value)));
+  if (++reads > READS_MAX) await new Promise((resolve) => waitingReads.push(resolve));
+  try {
+    return await request(search ? `${path}?${search}` : path);
+  } finally {
+    reads -= 1;
+    waitingReads.shift()?.();
+  }
+}
+
+/** For `catch`: null in place of something that does not exist. */
+export function orNull(error) {
+  if (error.code !== "not_found") throw error;
+  return null;
+}
+
+export const newIdempotencyKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+export async function post(path, body = {}, idempotencyKey = newIdempotencyKey()) {
+  const options = { method: "POST", headers: { "Idempotency-Key": idempotencyKey }, body: JSON.stringify(body) };
+  const deadline = Date.now() + PATIENCE_MS;
+  let isInDoubt = false;
   for (;;) {
     try {
-      return JSON.parse(await request(path, { ...options, headers }), exactly);
+      return await request(path, options);
     } catch (error) {
-      if (!isTransient(error.code) || Date.now() >= deadline) throw error;
+      if (!isTransient(error.code)) throw error;
+      isInDoubt ||= error.code !== "busy";
+      if (Date.now() >= deadline) throw isInDoubt ? refusal("unknown") : error;
     }
     await sleep(250 + Math.random() * 500);
   }
 }
 
-export const get = (path) => call(path, {}, PATIENCE_MS);
-
-/** For what is asked again in a second anyway. */
-export const getOnce = (path) => call(path, {}, 0);
-
-export const getPage = (path, cursor) => get(`${path}?${new URLSearchParams({ limit: PAGE_ITEMS, ...(cursor && { cursor }) })}`);
-
-export const newIdempotencyKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
-
-export function post(path, body = {}, idempotencyKey = newIdempotencyKey()) {
-  const headers = { "Idempotency-Key": idempotencyKey };
-  return call(path, { method: "POST", headers, body: JSON.stringify(body) }, PATIENCE_MS);
+/** A user's name as a step in a path. */
+export function inPath(name) {
+  // A browser reads these as steps however they are escaped, and would ask about someone else.
+  if (name === "." || name === "..") throw refusal("dots_user");
+  return encodeURIComponent(name);
 }

@@ -1,7 +1,8 @@
 // A chart of the last minute, with the readings under the pointer, or else the latest.
 
-import { $, fill, make } from "./dom.js";
+import { $, make } from "./dom.js";
 import { say } from "./language.js";
+import { fill } from "./patch.js";
 
 export const SPAN_SECS = 60;
 

@@ -1,9 +1,12 @@
 // Under `hongbao dev`: sends a real envelope, and sets a crowd on it.
 
-import { get, isTransient, post, sleep } from "./api.js";
-import { $, fill, link, make, nothing, onSubmit } from "./dom.js";
+import { link } from "./address.js";
+import { get, isTransient, newIdempotencyKey, post, sleep } from "./api.js";
+import { $, make, nothing } from "./dom.js";
 import { count, decimal, money, parseMoney } from "./format.js";
 import { onLanguage, say } from "./language.js";
+import { onSubmit } from "./live.js";
+import { fill } from "./patch.js";
 
 const SENDER = "alice";
 const NAMES = "Mei Jun Lan Bob Wei Ana Hao Yuki Ravi Ling Omar Chen Zoe Tao Nia Fang Leo Xin Ivy Ming".split(" ");
@@ -62,12 +65,22 @@ async function grab(wave) {
   return wave.filter((_, index) => isTransient(results[index].code));
 }
 
+/** Gives the sender the total, and sends it. */
+async function send(terms) {
+  // A dry run with a payment needs no balance, so a refusal comes before any money has moved.
+  await post("demo/envelopes?dry_run=true", { ...terms, payment_id: newIdempotencyKey() });
+  await post(`demo/users/${SENDER}/deposits`, { amount: terms.total });
+  return post("demo/envelopes", terms).catch(async (error) => {
+    if (error.code !== "unknown") await post(`demo/users/${SENDER}/withdrawals`, { amount: terms.total });
+    throw error;
+  });
+}
+
 async function play() {
   const [total, shares] = [parseMoney($("#total").value), $("#count").valueAsNumber];
   if (total < shares) throw new Error(say("small_total", { count: shares, least: money(shares) }));
   const terms = { sender: SENDER, total, count: shares, greeting: $("#greeting").value };
-  await post(`demo/users/${SENDER}/deposits`, { amount: total });
-  round = { envelope: await post("demo/envelopes", terms), shares: [], outcomes: { won: 0 } };
+  round = { envelope: await send(terms), shares: [], outcomes: { won: 0 } };
   const waiting = gather($("#people").valueAsNumber);
   const deadline = Date.now() + ROUND_MS_MAX;
   for (let size = 1; waiting.length > 0; size *= WAVE_GROWTH) {

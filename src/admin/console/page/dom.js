@@ -2,78 +2,51 @@
 
 import { say } from "./language.js";
 
+/** Characters that make two names look the same: spaces at an end or in a row, and invisible ones. */
+const UNSEEN = /(^ +| +$| {2,}|(?:[^\S ]|\p{Default_Ignorable_Code_Point})+)/u;
+
 export const $ = (selector, within = document) => within.querySelector(selector);
 
-/** `make("span.quiet", "text", node)`. Children that are null, undefined or false are left out. */
+/**
+ * `make("span.quiet", "text", node)`. A child that is null, undefined or false shows nothing, and
+ * keeps its place, so that a refresh matches the children after it with their old selves.
+ */
 export function make(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const node = document.createElement(tag);
   node.classList.add(...classes);
-  node.append(...children.filter((child) => child != null && child !== false));
+  node.append(...children.map((child) => (child == null || child === false ? new Comment() : child)));
   return node;
 }
 
-/** Leaves `parent` alone if it would look the same, which keeps the focus, a selection or a click. */
-export function fill(parent, ...children) {
-  const isSame = (child, index) => child.isEqualNode(parent.childNodes[index]);
-  if (children.length !== parent.childNodes.length || !children.every(isSame)) parent.replaceChildren(...children);
-}
+export const withProperties = (properties, node) => Object.assign(node, properties);
 
-/** A link to a look-up. `bdi` keeps a name's direction from reordering its neighbours. */
-export function link(kind, subject, label = subject) {
-  const href = `#${new URLSearchParams({ [kind]: subject })}`;
-  return Object.assign(make(`a.${kind}`, make("bdi", label)), { href });
-}
+/** Text from a user, with what cannot be seen marked. `bdi` keeps its direction from reordering its neighbours. */
+export const text = (value) => value && make("bdi", ...value.split(UNSEEN).map((piece, index) => (index % 2 ? make("mark", piece) : piece)));
+
+/** The name without such characters. */
+export const plainly = (name) => name.replace(/\p{Default_Ignorable_Code_Point}/gu, "").replace(/\s+/g, " ").trim();
 
 export const badge = (name) => make(`span.badge.${name}`, say(name));
 
 export const nothing = (name) => make("p.nothing", say(name));
 
+export const section = (name, ...content) => make(`section.${name}`, make("h3", say(name)), ...content);
+
+/** Each fact that has a value, under the word of its name. */
+export function facts(values) {
+  const fact = ([name, value]) => (value ? [make("dt", say(name)), make(`dd.${name}`, value)] : [null, null]);
+  return make("dl", ...Object.entries(values).flatMap(fact));
+}
+
+export const ifSet = (value, show) => value != null && show(value);
+
 /** `columns` are the names of words; one that starts with `>` holds numbers. */
-export function table(columns) {
+export function table(columns, rows) {
   const cell = (tag) => (content, index) => make(columns[index].startsWith(">") ? `${tag}.number` : tag, content);
   const head = make("tr", ...columns.map((name) => say(name.replace(">", ""))).map(cell("th")));
-  const node = make("table", make("thead", head), make("tbody"));
-  const add = (rows) => {
-    node.tBodies[0].append(...rows.map((row) => make("tr", ...row.map(cell("td")))));
-    return node;
-  };
-  return { node, add };
-}
-
-/** A table of one of the API's lists. `more(cursor)` fetches the page after `first`. */
-export function pagedTable(columns, row, first, more) {
-  if (first.items.length === 0) return nothing("none");
-  const { node, add } = table(columns);
-  const next = make("button.more", say("more"));
-  const whole = make("div.paged", node, next, make("p.problem"));
-  const show = (page) => {
-    add(page.items.map(row));
-    next.hidden = page.next === null;
-    next.onclick = () => attempt(whole, next, async () => show(await more(page.next)));
-  };
-  show(first);
-  return whole;
-}
-
-/** Runs `work` with `control` disabled, and shows any failure in `place`. */
-export async function attempt(place, control, work) {
-  const problem = $(".problem", place);
-  problem.textContent = "";
-  control.disabled = true;
-  try {
-    await work();
-  } catch (error) {
-    problem.textContent = error.message;
-  }
-  control.disabled = false;
-}
-
-export function onSubmit(form, work) {
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    attempt(form, $("button", form), work);
-  };
+  const body = make("tbody", ...rows.map((row) => make("tr", ...row.map(cell("td")))));
+  return make("div.scrolls", make("table", make("thead", head), body));
 }
 
 /** Asks before a step that stops real users. */

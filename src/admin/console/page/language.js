@@ -12,6 +12,8 @@ export const common = {};
 
 export const locale = () => (language === "zh" ? "zh-CN" : "en");
 
+export const canSay = (name) => Object.hasOwn(WORDS, name);
+
 export function say(name, values = {}) {
   const phrase = WORDS[name][LANGUAGES.indexOf(language)];
   return phrase.replace(/\{(\w+)\}/g, (_, value) => values[value] ?? common[value] ?? "");

@@ -1,93 +1,61 @@
 // What operators have set for the whole deployment: pauses, caps and blocks.
 
-import { get, getOnce, getPage, post } from "./api.js";
-import { $, attempt, confirmed, link, make, pagedTable } from "./dom.js";
-import { decimal, parseMoney, time } from "./format.js";
-import { onLanguage, say } from "./language.js";
+import { get, post, request } from "./api.js";
+import { $, confirmed, facts, make, withProperties } from "./dom.js";
+import { decimal, parseMoney } from "./format.js";
+import { say } from "./language.js";
+import { BLOCKS } from "./layouts.js";
+import { list } from "./list.js";
+import { onClick, onSubmit, watch } from "./live.js";
+import { problemLine } from "./problem.js";
+import { users } from "./terms.js";
 
 const CAPS = {
-  envelope_total: { show: decimal, read: parseMoney },
-  daily_total: { show: decimal, read: parseMoney },
-  daily_count: { show: String, read: Number },
-};
-const capsForm = $("#caps");
-/** The caps that have been typed in and not saved. */
-const edited = new Set();
-/** Counts changes made here, so that an answer from before one is not shown after it. */
-let changes = 0;
-let blockedCount;
-
-const word = (selector, name) => {
-  const node = make(selector, say(name));
-  node.dataset.text = name;
-  return node;
+  envelope_total: { show: decimal, read: parseMoney, attributes: { inputMode: "decimal" } },
+  daily_total: { show: decimal, read: parseMoney, attributes: { inputMode: "decimal" } },
+  daily_count: { show: String, read: Number, attributes: { type: "number", min: 0 } },
 };
 
-const toggles = ["claims", "sends", "lists"].map((name) => {
-  const toggle = Object.assign(make("button.toggle"), { id: `switch-${name}`, role: "switch" });
-  toggle.onclick = async () => {
-    const isOn = toggle.ariaChecked === "true";
-    if (isOn && !(await confirmed(say("pause_question", { calls: say(`${name}_help`) }), "pause"))) return;
-    attempt($("#switches"), toggle, () => change(`v1/admin/classes/${name}/${isOn ? "pause" : "resume"}`));
-  };
-  const state = make("span.state");
-  const label = Object.assign(make("label", word("b", name), word("span.quiet", `${name}_help`)), { htmlFor: toggle.id });
-  $("#classes").append(make("div", label, state, toggle));
-  return { name, toggle, state };
-});
+const SETTINGS = "v1/admin/settings";
 
-function show({ paused, caps }) {
-  for (const { name, toggle, state } of toggles) {
-    toggle.ariaChecked = String(!paused[name]);
-    state.textContent = say(paused[name] ? "paused" : "running");
-  }
-  for (const [name, { show }] of Object.entries(CAPS)) {
-    if (!edited.has(name)) $(`#${name}`).value = caps[name] === null ? "" : show(caps[name]);
-  }
-}
-
-async function change(path, body) {
-  const settings = await post(path, body);
-  changes += 1;
-  show(settings);
-}
-
-export async function refreshSettings() {
-  const before = changes;
-  const settings = await getOnce("v1/admin/settings");
-  if (changes === before) show(settings);
-}
-
-async function listBlocks() {
-  const page = (cursor) => getPage("v1/admin/blocks", cursor);
-  const row = (block) => [link("user", block.user), time(block.blocked_at)];
-  $("#blocks").replaceChildren(pagedTable(["user", "blocked_at"], row, await page(), page));
-}
-
-/** Lists them again only when their number has changed, which keeps the reader's place. */
-export async function refreshBlocks(count) {
-  if (count !== blockedCount) await listBlocks();
-  blockedCount = count;
-}
-
-capsForm.oninput = ({ target }) => {
-  edited.add(target.id);
-  $("button", capsForm).disabled = false;
-};
-
-capsForm.onsubmit = async (event) => {
-  event.preventDefault();
-  await attempt(capsForm, $("button", capsForm), async () => {
-    // The call sets every cap, so those that were not typed in are read afresh.
-    const { caps } = await get("v1/admin/settings");
-    for (const name of edited) {
-      const text = $(`#${name}`).value.trim();
-      caps[name] = text === "" ? null : CAPS[name].read(text);
-    }
-    await change("v1/admin/caps", caps);
-    edited.clear();
+function toggle(name, isPaused) {
+  const [id, calls] = [`switch-${name}`, say(`${name}_help`)];
+  const button = onClick(withProperties({ id, role: "switch", ariaChecked: String(!isPaused) }, make("button.toggle")), async () => {
+    if (isPaused) await post(`v1/admin/classes/${name}/resume`);
+    else if (await confirmed(say("pause_question", { calls }), "pause")) await post(`v1/admin/classes/${name}/pause`);
   });
-  $("button", capsForm).disabled = edited.size === 0;
-};
+  const label = withProperties({ htmlFor: id }, make("label", make("b", say(name)), make("span.quiet", calls)));
+  return make("div.class", label, make("span.state", say(isPaused ? "paused" : "running")), button);
+}
 
-onLanguage(() => (blockedCount = undefined));
+async function classes() {
+  const { paused } = await get(SETTINGS);
+  return make("div", ...["claims", "sends", "lists"].map((name) => toggle(name, paused[name])), problemLine());
+}
+
+async function saveCaps(form) {
+  const edited = [...form.querySelectorAll("input")].filter((input) => input.value !== input.defaultValue);
+  const changes = edited.map(({ id, value }) => [id, value.trim() === "" ? null : CAPS[id].read(value)]);
+  // The call sets every cap, so those that were not typed in are read afresh.
+  const { caps } = await post("v1/admin/caps", { ...(await request(SETTINGS)).caps, ...Object.fromEntries(changes) });
+  for (const input of edited) input.value = input.defaultValue = capText(caps, input.id);
+}
+
+const capText = (caps, name) => (caps[name] === null ? "" : CAPS[name].show(caps[name]));
+
+async function capsForm() {
+  const { caps } = await get(SETTINGS);
+  const field = ([id, { attributes }]) => {
+    const input = withProperties({ ...attributes, id, autocomplete: "off", defaultValue: capText(caps, id) }, make("input"));
+    return make("label", make("span", say(id)), input);
+  };
+  const fields = make("div.fields", ...Object.entries(CAPS).map(field), make("button.action", say("save")));
+  const others = facts({ utc_offset: caps.utc_offset, exempt_senders: caps.exempt_senders && users(caps.exempt_senders) });
+  return onSubmit(make("form", fields, others, problemLine()), saveCaps);
+}
+
+export function watchSwitches() {
+  watch($("#classes"), classes);
+  watch($("#caps"), capsForm);
+  watch($("#blocks"), () => list("blocks", "v1/admin/blocks", {}, BLOCKS));
+}

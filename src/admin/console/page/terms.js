@@ -1,6 +1,7 @@
 // An envelope's or a sale's prizes, rounds and metadata, and the changes in an amendment.
 
-import { badge, make, table } from "./dom.js";
+import { link } from "./address.js";
+import { badge, make, section, table, text } from "./dom.js";
 import { count, exact, money, signed, time } from "./format.js";
 import { say } from "./language.js";
 
@@ -32,10 +33,10 @@ export function changeList(changes, terms = {}) {
   return make("ul.changes", ...Object.entries(CHANGES).filter(([name]) => changes[name] != null).map(line));
 }
 
-export const section = (name, content) => make(`section.${name}`, make("h3", say(name)), make("div.scrolls", content));
+export const users = (names) => make("div.users", ...names.map((name) => link("user", name)));
 
 /** A section for each of these that the terms have. */
-export function termTables({ prizes = [], rounds = [], round, metadata = {} }) {
+export function termTables({ prizes, rounds, round, metadata, recipients }) {
   const prizeRow = (prize) => [money(prize.amount), count(prize.count), count(prize.remaining)];
   const roundRow = (each, index) => [
     make("span", `${index + 1} `, index + 1 === round && badge("round_running")),
@@ -44,9 +45,10 @@ export function termTables({ prizes = [], rounds = [], round, metadata = {} }) {
     count(each.count),
   ];
   const tables = [
-    ["rounds", ["position", "starts_at", "ends_at", ">shares"], rounds.map(roundRow)],
-    ["prizes", [">amount", ">shares", ">remaining"], prizes.map(prizeRow)],
-    ["metadata", ["name", "value"], Object.entries(metadata).map((pair) => pair.map((text) => make("bdi", text)))],
+    ["rounds", ["position", "starts_at", "ends_at", ">shares"], rounds?.map(roundRow)],
+    ["prizes", [">amount", ">shares", ">remaining"], prizes?.map(prizeRow)],
+    ["metadata", ["name", "value"], Object.entries(metadata ?? {}).map((pair) => pair.map(text))],
   ];
-  return tables.filter(([, , rows]) => rows.length > 0).map(([name, columns, rows]) => section(name, table(columns).add(rows)));
+  const sections = tables.map(([name, columns, rows]) => rows?.length > 0 && section(name, table(columns, rows)));
+  return [...sections, recipients && section("recipients", users(recipients))];
 }

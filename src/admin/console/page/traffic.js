@@ -1,10 +1,11 @@
 // The charts of rate and latency, from how the daemon's counters grow.
 
 import { SPAN_SECS, chart } from "./chart.js";
-import { $, fill, make } from "./dom.js";
+import { $, make } from "./dom.js";
 import { count, duration, shortCount } from "./format.js";
 import { onLanguage, say } from "./language.js";
 import { quantile, samples, sum } from "./metrics.js";
+import { fill } from "./patch.js";
 
 /** The cores report a few times a second, so a point over just one reading would jitter. */
 const READINGS_PER_POINT = 2;
