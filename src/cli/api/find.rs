@@ -1,7 +1,8 @@
 //! `find`.
 
 use anyhow::Result;
-use hongbao_types::{EnvelopeFilter, EnvelopeState, SaleFilter, Text, UserId};
+use hongbao_client::Error;
+use hongbao_types::{EnvelopeFilter, EnvelopeState, List, ListOptions, SaleFilter, Text, UserId};
 
 use super::{Paged, Session, output, sale, word};
 
@@ -55,7 +56,9 @@ impl Find {
         match self {
             Self::Envelopes { payment_id, reference, state, count_min, paged } => {
                 let filter = EnvelopeFilter { payment_id, reference, state, count_min };
-                let found = client.find_envelopes(&filter, &paged.into()).await?;
+                let found =
+                    first_found(paged, async |list| client.find_envelopes(&filter, list).await)
+                        .await?;
                 session.print_list(
                     &found,
                     ["Envelope", "State", "Sender", ">Total", ">Claimed"],
@@ -72,8 +75,9 @@ impl Find {
                 )
             }
             Self::Sales { reference, state, paged } => {
+                let filter = SaleFilter { reference, state };
                 let found =
-                    client.find_sales(&SaleFilter { reference, state }, &paged.into()).await?;
+                    first_found(paged, async |list| client.find_sales(&filter, list).await).await?;
                 session.print_list(&found, ["Sale", "State", ">Stock", ">Held", ">Sold"], |it| {
                     let [stock, held, sold] =
                         [it.terms.stock, it.held, it.sold].map(|n| n.to_string());
@@ -104,12 +108,26 @@ impl Find {
                 sale::row,
             ),
             Self::Pending { user } => {
-                let shares =
-                    hongbao_types::List { items: client.pending_shares(&user).await?, next: None };
+                let shares = List { items: client.pending_shares(&user).await?, next: None };
                 session.print_list(&shares, ["Share", ">Amount", "Time"], |it| {
                     [it.id.to_string(), money.amount(it.amount), it.claimed_at.to_string()]
                 })
             }
         }
+    }
+}
+
+/// A search may give empty pages before it finds anything, and those would read as "none".
+async fn first_found<T>(
+    paged: Paged,
+    find: impl AsyncFn(&ListOptions) -> Result<List<T>, Error>,
+) -> Result<List<T>, Error> {
+    let mut list: ListOptions = paged.into();
+    loop {
+        let page = find(&list).await?;
+        if !page.items.is_empty() || page.next.is_none() {
+            return Ok(page);
+        }
+        list.cursor = page.next;
     }
 }
