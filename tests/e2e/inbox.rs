@@ -128,14 +128,14 @@ fn a_malformed_row_stops_only_its_own_user() {
     daemon.db().stop_folds();
     ["bob", "carol"].into_iter().for_each(|user| _ = win(&daemon, user, 5));
     let of_bob = "WHERE slot = CRC32('bob') % 1024";
-    daemon.db().execute(&format!("UPDATE inbox SET count = 2 {of_bob}"));
+    daemon.db().execute(&format!("UPDATE inbox SET count = count + 1 {of_bob}"));
     let take = |api: &Api, user: &str| {
         api.post_keyed(&format!("/v1/users/{user}/withdrawals"), user, json!({"amount": 5}))
     };
     let replies = at_once(2, |n| take(&daemon.once(), ["bob", "carol"][n]));
     assert_eq!((replies[0].code(), replies[1].status), ("busy", 201));
 
-    daemon.db().execute(&format!("UPDATE inbox SET count = 1 {of_bob}"));
+    daemon.db().execute(&format!("UPDATE inbox SET count = count - 1 {of_bob}"));
     take(&daemon, "bob").expect(201);
 }
 

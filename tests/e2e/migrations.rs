@@ -4,7 +4,7 @@ use hongbao_devdb::Process;
 
 use crate::support::*;
 
-const ALL: [&str; 7] = [
+const ALL: [&str; 12] = [
     "migration 1 ledger",
     "migration 1 set",
     "migration 2 set",
@@ -12,10 +12,18 @@ const ALL: [&str; 7] = [
     "migration 4 ledger",
     "migration 5 ledger",
     "migration 6 ledger",
+    "migration 7 ledger",
+    "migration 8 ledger",
+    "migration 9 ledger",
+    "migration 10 ledger",
+    "migration 11 set",
 ];
 
 fn recorded(db: &Database) -> Vec<String> {
-    db.rows("SELECT name FROM meta WHERE name LIKE 'migration %' ORDER BY name")
+    let mut names: Vec<String> =
+        db.rows("SELECT name FROM meta WHERE name LIKE 'migration %' ORDER BY name");
+    names.sort_by_key(|name| name.split(' ').nth(1).unwrap().parse::<u32>().unwrap());
+    names
 }
 
 /// Only the view of migration 2 gives this user's name back on every server.

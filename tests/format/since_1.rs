@@ -25,7 +25,7 @@ impl Maker<'_> {
         let terms = json!({"total": 30, "count": 3, "split": "equal", "payment_id": "pay-5"});
         let ended = self.send(terms);
         self.keyed(&amendments_path(&ended), top_up("pay-6"));
-        self.claims(&ended, &["fay", "gus"]);
+        self.claims(&ended, &["ivy", "gus"]);
         assert_eq!(self.daemon.cancel(&ended).expect(200)["refunded"], 30);
         self.daemon.create(&amendments_path(&ended), top_up("pay-7")).refused(409, "cancelled");
         self.settle();
@@ -40,7 +40,7 @@ impl Maker<'_> {
         let reported = self.daemon.post("/v1/payouts", json!({"items": items})).expect(200);
         assert!(reported.array("results").iter().all(|it| it["code"].is_null()), "{reported}");
         self.read("/v1/payouts?state=failed");
-        self.read("/v1/users/fay/entries");
+        self.read("/v1/users/ivy/entries");
 
         let campaign = self.send(json!({"total": 40, "count": 4, "parts": 2}));
         let changes =
