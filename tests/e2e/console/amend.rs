@@ -50,7 +50,7 @@ fn an_operator_reads_a_rain_and_amends_it_with_the_keyboard() {
         browser.see("#confirm", line);
     }
     browser.press("Escape");
-    browser.wait("!$('#confirm').open && !$('.amend button').disabled");
+    browser.wait("!$('#confirm').open && !$('.amend button').ariaDisabled");
     assert_eq!(daemon.show(&rain).int("total"), 1_000);
     browser.press("Enter");
     browser.see("#confirm", "Top-up");
@@ -69,8 +69,8 @@ fn an_operator_reads_a_rain_and_amends_it_with_the_keyboard() {
     browser.see(".amendments", "追加金额：¥17.76");
     type_in(browser, "add_prizes", "1x1");
     confirm(browser, REVIEW, "追加金额：¥1.00");
-    browser.see(".amend .problem", "修改被拒绝（insufficient_funds）");
-    browser.resize(360);
+    browser.see(".amend .problem", "修改被拒绝。余额不足。");
+    browser.resize(320);
     browser.wait("document.documentElement.scrollWidth <= innerWidth");
 }
 
@@ -133,7 +133,6 @@ fn a_sale_shows_its_returns_and_only_a_key_that_may_send_amends_it() {
     browser.see(".amendments", "Change in stock: -50");
 
     browser.open(&format!("http://{}/#key=sesame", daemon.admin.address));
-    browser.see("#status", "Live");
     look_up(browser, sale.text("id"), "Change in stock: -50");
     type_in(browser, "add_stock", "200");
     confirm(browser, REVIEW, "+200");

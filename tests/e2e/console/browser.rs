@@ -150,13 +150,13 @@ impl Browser {
     fn with_control(&mut self, css: &str, action: &str) {
         self.wait(&format!(
             "const it = $({css:?}); \
-             it.checkVisibility({{visibilityProperty: true}}) && !it.disabled && ({action}, true)"
+             it.checkVisibility({{visibilityProperty: true}}) && !it.ariaDisabled && ({action}, true)"
         ));
     }
 
     #[track_caller]
     pub fn click(&mut self, css: &str) {
-        self.with_control(css, "it.click()");
+        self.with_control(css, "it.focus(), it.click()");
     }
 
     /// Types over what the field holds.
@@ -179,6 +179,11 @@ impl Browser {
                 json!({"type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text});
             self.call("Input.dispatchKeyEvent", event);
         }
+    }
+
+    /// For a daemon whose certificate the test has just made.
+    pub fn accept_any_certificate(&mut self) {
+        self.call("Security.setIgnoreCertificateErrors", json!({"ignore": true}));
     }
 
     pub fn set_time_zone(&mut self, zone: &str) {

@@ -2,6 +2,8 @@
 
 mod amend;
 mod browser;
+mod outages;
+mod search;
 
 use self::browser::Browser;
 use crate::{dev::Dev, support::*};
@@ -12,7 +14,7 @@ const USER: &str = "<b>马/'x?#%&</b>";
 fn signed_in(daemon: &Daemon) -> Browser {
     let mut browser = Browser::start("en-GB");
     browser.open(&format!("http://{}/#key={API_KEY}", daemon.admin.address));
-    browser.see("#status", "Live");
+    browser.see("#sets", "SET 0");
     browser
 }
 
@@ -38,7 +40,7 @@ fn only_the_empty_page_needs_no_key_and_only_dev_has_a_demo() {
     let page = daemon.admin.without_key().get("/");
     let policy = page.header("content-security-policy").unwrap();
     assert!(policy.starts_with("default-src 'none'") && !policy.contains("unsafe"), "{policy}");
-    daemon.admin.without_key().get("/console/features").refused(401, "unauthorized");
+    daemon.admin.without_key().get("/console/status").refused(401, "unauthorized");
     daemon.admin.get("/console/absent.js").refused(404, "not_found");
     let deposit = daemon.admin.create("/demo/users/alice/deposits", json!({"amount": 1}));
     deposit.refused(404, "not_found");
@@ -88,9 +90,9 @@ fn an_operator_looks_things_up_and_works_the_switches() {
     look_up(browser, &format!(" {} ", envelope.text("id")), "¥2,500.00 (25)");
     assert_eq!(browser.text("#found dd.greeting"), GREETING);
     assert!(!browser.text("#found").contains(envelope.text("token")));
-    browser.click("#found .more");
-    browser.see("#found tbody tr:nth-child(22)", USER);
-    browser.resize(360);
+    browser.click("#found .next");
+    browser.see("#found tbody tr:nth-child(2)", USER);
+    browser.resize(320);
     browser.wait("document.documentElement.scrollWidth <= innerWidth");
     confirm(browser, "#found .freeze", envelope.text("id"));
     browser.see("#found .heading", "Frozen");
@@ -115,11 +117,9 @@ fn an_operator_looks_things_up_and_works_the_switches() {
     daemon.claim(&envelope, USER).ok();
 
     daemon.deposit("123456789012345678", 7);
-    look_up(browser, "123456789012345678", "No envelope, sale or order has this id");
-    browser.click("#found .other a");
-    browser.see("#found dd.balance", "¥0.07");
+    look_up(browser, "123456789012345678", "Balance\n¥0.07");
     look_up(browser, ".", "Use the command line");
-    look_up(browser, &"x".repeat(65), "user: ");
+    look_up(browser, &"x".repeat(65), "Nothing is known");
 
     let settings = || daemon.admin.get("/v1/admin/settings").ok();
     browser.click("#switch-sends");
@@ -127,8 +127,9 @@ fn an_operator_looks_things_up_and_works_the_switches() {
     confirm(browser, "#switch-claims", "claims, peeks and new orders");
     browser.see("#classes", "Paused");
     assert_eq!(settings()["paused"], json!({"claims": true, "sends": false, "lists": false}));
-    browser.click("#switch-claims");
-    browser.wait("!$('#switch-claims').disabled");
+    // The focus is still on the switch.
+    browser.press("Enter");
+    browser.wait("$('#switch-claims').ariaChecked === 'true'");
     daemon.claim(&envelope, "carol").ok();
 
     browser.fill("#daily_total", "1,000");
@@ -192,6 +193,12 @@ fn the_link_that_dev_prints_leads_a_newcomer_to_the_luckiest() {
     browser.click("#send button");
     browser.see("#send .problem", "8 shares need at least ¥0.08");
     browser.fill("#total", "66.6");
+    let operate = |path| dev.api.post(&format!("/v1/admin/{path}"), json!({})).ok();
+    operate("users/alice/block");
+    browser.click("#send button");
+    browser.see("#send .problem", "The user is blocked");
+    assert!(dev.api.entries("alice").is_empty());
+    operate("users/alice/unblock");
     browser.fill("#people", "30");
     browser.fill("#greeting", GREETING);
     browser.click("#send button");
@@ -204,6 +211,6 @@ fn the_link_that_dev_prints_leads_a_newcomer_to_the_luckiest() {
     let shown = format!("{user}\nLuckiest\n¥{}.{:02}", amount / 100, amount % 100);
     assert_eq!(browser.text("#shares .luckiest"), shown);
     dev.api.await_balance(user, amount);
-    browser.resize(360);
+    browser.resize(320);
     browser.wait("document.documentElement.scrollWidth <= innerWidth");
 }
