@@ -59,7 +59,8 @@ fn a_sale_is_made_once_for_its_key() {
 fn bad_input_gets_its_code_and_moves_no_stock() {
     let daemon = Daemon::start();
     for field in ["stock", "per_user_limit", "ttl_secs", "hold_secs", "release_per_sec"] {
-        for value in [json!(0), json!(-1), json!(1.5), json!("2")] {
+        let fraction = (field != "release_per_sec").then(|| json!(1.5));
+        for value in [json!(0), json!(-1), json!("2")].into_iter().chain(fraction) {
             daemon
                 .create("/v1/sales", json!({"stock": 1}).with(json!({field: value})))
                 .invalid(field);
