@@ -16,22 +16,22 @@ fn number(item: &Value) -> u64 {
     item.text("id").parse().unwrap()
 }
 
-/// The ids that a search gives, which must not depend on the size of its pages.
-#[track_caller]
-fn found(api: &Api, search: &str) -> Vec<String> {
-    let whole = ids(&api.list(&format!("/v1/{search}")));
-    for limit in [1, 3] {
-        assert_eq!(ids(&api.list(&format!("/v1/{search}&limit={limit}"))), whole, "{search}");
-    }
-    whole
-}
-
-/// Asserts that a search gives exactly these, the highest id first.
+/// Asserts that a search gives exactly these, whatever the size of its pages. Pages follow each other
+/// by id, and the newest comes first in each.
 #[track_caller]
 fn assert_finds<'a>(api: &Api, search: &str, items: impl IntoIterator<Item = &'a Value>) {
-    let mut items = Vec::from_iter(items);
-    items.sort_by_key(|item| std::cmp::Reverse(number(item)));
-    assert_eq!(found(api, search), ids(items), "{search}");
+    fn by_id<'a>(items: impl IntoIterator<Item = &'a Value>) -> Vec<String> {
+        let mut items = Vec::from_iter(items);
+        items.sort_by_key(|item| std::cmp::Reverse(number(item)));
+        ids(items)
+    }
+    let expected = by_id(items);
+    let list = |limit| api.list(&format!("/v1/{search}&limit={limit}"));
+    assert_eq!(ids(&list(1)), expected, "{search}");
+    assert_eq!(by_id(&list(3)), expected, "{search}");
+    let whole = list(1000);
+    assert_eq!(by_id(&whole), expected, "{search}");
+    assert!(whole.is_sorted_by(|a, b| a.text("created_at") >= b.text("created_at")), "{search}");
 }
 
 /// `action` is `freeze` or `thaw`.

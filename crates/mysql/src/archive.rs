@@ -209,7 +209,9 @@ impl<'a> Archiver<'a> {
         // Release 0.1.0 may have made the table, and then stopped. It lacks an index then.
         let has_index = sql!("SHOW INDEX FROM {cold} WHERE Key_name = 'by_state'", cold);
         if table == "envelopes" && !self.set.run_idempotent(has_index).await?.has_rows()? {
-            self.set.run_slow(sql!("ALTER TABLE {cold} ADD KEY by_state (state, id)", cold)).await?;
+            self.set
+                .run_slow(sql!("ALTER TABLE {cold} ADD KEY by_state (state, id)", cold))
+                .await?;
         }
         let change = sql!("EXCHANGE PARTITION d{day} WITH TABLE {cold}", day, cold);
         self.alter(table, Some(&cold), change).await

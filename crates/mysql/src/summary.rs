@@ -26,7 +26,8 @@ const USERS_MAX: usize = 1_024;
 const KINDS: [u8; 3] = [EntryKind::Send as u8, EntryKind::Claim as u8, NoteKind::Luckiest as u8];
 
 /// The runs of the users who were asked about lately, by kind. A row never changes, so none is stale.
-pub struct Runs(Mutex<LruCache<(UserId, u8), Arc<Vec<Run>>>>);
+pub struct Runs(Mutex<LruCache<UserKind, Arc<Vec<Run>>>>);
+type UserKind = (UserId, u8);
 
 /// The sums of [`RUN_ROWS`] rows that follow each other.
 #[derive(Clone, Copy)]
