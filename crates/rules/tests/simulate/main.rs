@@ -93,8 +93,9 @@ const SITUATIONS: &[&str] = &[
 ];
 
 const SEEDS: Range<u64> = 0..200;
-/// Few seeds fail if a shard skips the fence after a commit in doubt. These do.
-const FENCE_SEEDS: [u64; 2] = [247, 467];
+/// Each runs into what few seeds do. The first fails if a shard skips the fence after a commit in
+/// doubt. The second amends a campaign that then ends with one part frozen.
+const RARE_SEEDS: [u64; 2] = [392, 1216];
 
 fn setting(name: &str) -> Option<u64> {
     env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name}: not a number")))
@@ -124,7 +125,7 @@ fn the_rules_hold_under_faults() {
         let end = Instant::now() + Duration::from_secs(secs);
         simulate((rand::random::<u32>().into()..).take_while(|_| Instant::now() < end));
     } else {
-        let tally = simulate(SEEDS.chain(FENCE_SEEDS));
+        let tally = simulate(SEEDS.chain(RARE_SEEDS));
         let missing: Vec<_> = SITUATIONS.iter().filter(|name| !tally.contains_key(*name)).collect();
         assert!(missing.is_empty(), "no seed ran into {missing:?}");
     }

@@ -17,7 +17,7 @@ pub async fn play(world: &World, view: &EnvelopeView, moments_ms: &[u64]) {
     join_all((0..world.pick(&[0, 0, 1, 3])).map(operator)).await;
 }
 
-async fn amend(world: &World, view: &EnvelopeView) {
+pub async fn amend(world: &World, view: &EnvelopeView) {
     let terms = &view.terms;
     let mut changes = NewAmendment::default();
     while changes == NewAmendment::default() {

@@ -1,6 +1,6 @@
 //! The life of one envelope: its sender, its crowd, and an operator.
 
-use futures_util::future::{join_all, join4};
+use futures_util::future::{join, join_all, join4};
 use hongbao_rules::{engine::Command, ledger::Action};
 use hongbao_types::{
     Claim, Code, Credentials, Ending, EnvelopeView, Id, NewEnvelope, Reply, UserId,
@@ -99,6 +99,12 @@ impl Sent<'_> {
         }
     }
 
+    fn is_nearly_empty(&self) -> bool {
+        let database = self.world.database.borrow();
+        let rows = self.id.logs().filter_map(|log| database.row(log));
+        rows.map(|stored| stored.row.count).sum::<u64>() <= 3
+    }
+
     /// Whatever the storm left behind, the rest of the envelope can be had, to the last share.
     async fn finish(&self) {
         let world = self.world;
@@ -120,8 +126,19 @@ impl Sent<'_> {
             }
         };
         let is_last = |reply: &Reply| matches!(reply, Reply::Refused(no) if matches!(no.code, Code::SoldOut | Code::Cancelled | Code::Expired));
-        let wave = || join_all((0..world.draw(1..=3 + self.new.count / 2)).map(newcomer));
-        while !wave().await.iter().any(is_last) {
+        let wave = async || {
+            world.pause(0..=25).await;
+            join_all((0..world.draw(1..=3 + self.new.count / 2)).map(newcomer)).await
+        };
+        // A top-up that comes with the last wave races the steps that close a campaign.
+        let mut races_left = if self.id.parts() > 1 { 3 } else { 0 };
+        loop {
+            let is_racing = races_left > 0 && self.is_nearly_empty();
+            races_left -= u32::from(is_racing);
+            let race = join_all(is_racing.then(|| amendments::amend(world, &self.view)));
+            if join(wave(), race).await.0.iter().any(is_last) {
+                return;
+            }
             wait(world, "the last share").await;
         }
     }

@@ -105,7 +105,7 @@ async fn persist<F: Future<Output = Document>>(world: &World, send: impl Fn() ->
             if answer.status < 500 {
                 return answer;
             }
-            wait(world, "the ledger").await;
+            wait(world, &format!("the ledger: {answer:?}")).await;
         }
     });
     join_all(copies).await.swap_remove(0)

@@ -218,6 +218,7 @@ impl Coupons {
         for (id, amount) in &purchase.coupons {
             let coupon = self.issued.get_mut(id).expect("it was good");
             (coupon.spent, coupon.is_held) = (coupon.spent + amount, false);
+            coupon.was_freed |= purchase.lapses_at.is_some();
             sums[usize::from(coupon.claim.external)] += amount;
             let rest = coupon.unspent();
             assert!(rest >= 0, "{id} lost its value while it was held");

@@ -44,7 +44,7 @@ pub struct Part {
     pub freezes: Vec<(bool, Time)>,
     /// When each was decided, if the envelope is paced.
     pub stamps: Vec<Time>,
-    /// When it last took new terms, by its daemon's clock, and how many shares it had then.
+    /// When it last took terms that may change its pace, by its daemon's clock, and how many shares it had then.
     pub amended_at: Time,
     pub shares_at_amendment: usize,
     version: usize,
@@ -74,9 +74,13 @@ impl Budget {
 }
 
 impl Part {
-    fn adopt(&mut self, version: usize, at: Time) {
-        (self.version, self.amended_at, self.shares_at_amendment) =
-            (version, at, self.shares.len());
+    fn adopt(&mut self, versions: &[Terms], version: usize, at: Time) {
+        let (old, new) = (&versions[self.version], &versions[version]);
+        let pace = |terms: &Terms| (terms.release_per_sec, terms.release_from);
+        if pace(old) != pace(new) || new.rounds.is_some() {
+            (self.amended_at, self.shares_at_amendment) = (at, self.shares.len());
+        }
+        self.version = version;
     }
 
     pub fn is_frozen_at(&self, at: Time) -> bool {
@@ -151,7 +155,7 @@ impl Envelope {
         self.amendments.push(amendment.clone());
         self.versions.push(terms.clone());
         self.terms = terms;
-        self.parts[0].adopt(self.amendments.len(), at);
+        self.parts[0].adopt(&self.versions, self.amendments.len(), at);
         self.parts[0].left.add(1, &Pool { amount, count, tiers: Vec::new() })
     }
 
@@ -214,8 +218,9 @@ impl Envelope {
             Record::Adopted { at, terms } => {
                 let version = terms.amendments as usize;
                 rule(version > part.version, "a part went back to older terms")?;
-                part.adopt(version, *at);
-                rule(self.versions.get(version) == Some(terms), "terms that part 0 never had")
+                rule(self.versions.get(version) == Some(terms), "terms that part 0 never had")?;
+                part.adopt(&self.versions, version, *at);
+                Ok(())
             }
             // Part 0 passes a top-up on even while it is frozen.
             Record::Give { to, pool } if !is_frozen || (number == 0 && part.version > 0) => {

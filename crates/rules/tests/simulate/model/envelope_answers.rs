@@ -153,10 +153,10 @@ impl Envelope {
                 rule(self.is_empty(), "`sold_out` before every share was committed")?;
                 self.turns.check(asked)
             }
-            Code::Expired if is_peek => rule(
-                in_force.iter().any(|terms| latest(now) >= terms.expires_at),
-                "`expired` early",
-            ),
+            Code::Expired if is_peek => {
+                let is_over = in_force.iter().any(|terms| latest(now) >= terms.expires_at);
+                rule(is_over || ending == Some(Ending::Expired), "`expired` early")
+            }
             Code::Expired => rule(ending == Some(Ending::Expired), "`expired` is not committed"),
             Code::Cancelled => {
                 rule(ending == Some(Ending::Cancelled), "`cancelled` is not committed")
