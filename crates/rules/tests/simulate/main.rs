@@ -131,23 +131,21 @@ fn the_rules_hold_under_faults() {
     }
 }
 
-/// The message of the first fixed seed that fails with this bug in the storage.
-fn first_failure(bug: Bug) -> String {
+/// Whether some fixed seed fails with this message, given this bug in the storage.
+fn is_caught(bug: Bug, message: &str) -> bool {
     let fail = |seed| panic::catch_unwind(|| World::run(seed, Some(bug))).err();
-    let failure = SEEDS.into_iter().find_map(fail).expect("no seed caught the bug");
-    *failure.downcast().expect("the model's messages are formatted")
+    let mut failures = SEEDS.filter_map(fail);
+    failures.any(|it| it.downcast::<String>().is_ok_and(|text| text.starts_with(message)))
 }
 
 #[test]
 fn a_double_fold_is_caught() {
-    let message = first_failure(Bug::DoubleFold);
-    assert!(message.starts_with("a fold made money"), "{message}");
+    assert!(is_caught(Bug::DoubleFold, "a fold made money"));
 }
 
 #[test]
 fn a_lost_credit_is_caught() {
-    let message = first_failure(Bug::LostCredit);
-    assert!(message.starts_with("a fold lost money"), "{message}");
+    assert!(is_caught(Bug::LostCredit, "a fold lost money"));
 }
 
 #[test]

@@ -270,7 +270,12 @@ impl Books {
                 let added = it.changes.add_total.unwrap_or_default();
                 if is_invalid {
                     let is_large = added.max(it.terms.total).units() > Amount::MAX.units() / 2;
-                    return none_if(it.changes.expires_at.is_some() || is_large, "not invalid");
+                    let template = it.terms.coupon_template;
+                    let is_late = template.is_some_and(|id| self.coupons.has_ended(id, now));
+                    return none_if(
+                        it.changes.expires_at.is_some() || is_large || is_late,
+                        "not invalid",
+                    );
                 }
                 if let (Some(ending), None) = (it.ending, payment) {
                     return none_if(code == Some(ending.code()), "an ended envelope was amended");

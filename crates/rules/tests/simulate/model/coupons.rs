@@ -251,6 +251,10 @@ impl Coupons {
         rule(hold.state == RedemptionState::Expired, "a hold did not lapse")
     }
 
+    pub fn has_ended(&self, template: Id, now: Time) -> bool {
+        self.templates[&template].valid_until.is_some_and(|end| end <= now)
+    }
+
     pub fn merchant_of(&self, id: Id) -> UserId {
         self.purchases[&id].merchant
     }
