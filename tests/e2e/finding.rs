@@ -31,7 +31,8 @@ fn assert_finds<'a>(api: &Api, search: &str, items: impl IntoIterator<Item = &'a
     assert_eq!(by_id(&list(3)), expected, "{search}");
     let whole = list(1000);
     assert_eq!(by_id(&whole), expected, "{search}");
-    assert!(whole.is_sorted_by(|a, b| a.text("created_at") >= b.text("created_at")), "{search}");
+    let time = if search.starts_with("redemptions") { "at" } else { "created_at" };
+    assert!(whole.is_sorted_by(|a, b| a.text(time) >= b.text(time)), "{search}");
 }
 
 /// `action` is `freeze` or `thaw`.
