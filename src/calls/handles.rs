@@ -59,7 +59,7 @@ impl Handles {
         Ok(shape.answer([reply].into_iter()))
     }
 
-    /// The same, for a task that reads the answer.
+    /// Makes a call as [`Self::at_home`] does, and parses its answer.
     pub async fn call<T: DeserializeOwned>(self: &Arc<Self>, call: Outgoing) -> Result<T, Refusal> {
         let answer = self.at_home(&call.as_call(), "").await?;
         let unreadable = |_| Refusal::from(Code::Unknown);

@@ -104,7 +104,7 @@ impl Plan {
         Self::new(vec![Ok(Work::Task { home, run })], Shape::Document)
     }
 
-    /// The same, for a task that passes on the reply of a log or of the ledger.
+    /// A task that runs on the home daemon of `home`, and answers with the reply of a log or of the ledger.
     fn relay_at<Answer: Future<Output = Result<Reply, Refusal>> + Send + 'static>(
         home: Id,
         run: impl FnOnce(Arc<Handles>) -> Answer + Send + 'static,

@@ -113,8 +113,8 @@ pub async fn envelopes_in(
 ) -> Result<Vec<Id>, Failure> {
     let sql = sql! {
         "SELECT id FROM envelopes FORCE INDEX (by_state) WHERE state = {state} AND id < {before} \
-         AND part = 0 AND id >> 40 & 3 <> {sale} ORDER BY id DESC LIMIT {limit}",
-        state = state as u8, before, sale = Kind::Sale as u8, limit
+         AND part = 0 AND id >> {shift} & 3 <> {sale} ORDER BY id DESC LIMIT {limit}",
+        state = state as u8, before, shift = Id::KIND_SHIFT, sale = Kind::Sale as u8, limit
     };
     let logs: Vec<Id> = set.run_idempotent(sql).await?.rows("id")?;
     if logs.is_empty() {
@@ -158,8 +158,8 @@ pub async fn sales_with_holds(set: &Database, number: SetId) -> Result<Vec<Id>, 
     set.run_idempotent(sql).await?.rows("id")
 }
 
-/// The condition that one of these `rows` is a sale's. The sales of one day have neighbouring ids, so
-/// it reads no envelope's row.
+/// An SQL condition that picks the sales among `rows`. The sales of one day have neighbouring ids, so
+/// it is one range of ids for each day, and the server need not read the rows of envelopes.
 async fn is_sale(set: &Database, number: SetId, rows: &Sql) -> Result<Sql, Failure> {
     let sql = sql! {
         "SELECT (SELECT id FROM envelopes {rows} ORDER BY id LIMIT 1), \

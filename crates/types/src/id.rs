@@ -42,6 +42,8 @@ pub struct LogId(pub u64);
 const FIRST_DAY: i64 = 19_723;
 
 impl Id {
+    /// Where the two bits of the [`Kind`] begin.
+    pub const KIND_SHIFT: u32 = 40;
     pub const SETS_MAX: usize = 64;
     pub const PARTS_MAX: u8 = 64;
     pub const SEATS_MAX: u8 = 64;
@@ -50,7 +52,7 @@ impl Id {
     /// Serials wrap, at 17 billion in one day.
     pub fn new(at: Time, set: SetId, kind: Kind, serial: u64) -> Self {
         assert!(usize::from(set) < Self::SETS_MAX);
-        let place = u64::from(set) << 42 | (kind as u64) << 40;
+        let place = u64::from(set) << 42 | (kind as u64) << Self::KIND_SHIFT;
         Self(Self::first_of_day(at.day()) | place | (serial % (1 << 34)) << 6)
     }
 
@@ -89,7 +91,8 @@ impl Id {
     }
 
     pub fn kind(self) -> Kind {
-        [Kind::Envelope, Kind::Sale, Kind::Campaign, Kind::Ledger][(self.0 >> 40) as usize % 4]
+        [Kind::Envelope, Kind::Sale, Kind::Campaign, Kind::Ledger]
+            [(self.0 >> Self::KIND_SHIFT) as usize % 4]
     }
 
     /// Whether this id has been issued, if the counter for its kind is at `serial`. Counters wrap.
