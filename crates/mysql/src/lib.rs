@@ -20,6 +20,8 @@ pub mod outbox;
 pub mod partitions;
 pub mod payout;
 pub mod placement;
+pub mod purge;
+pub mod replica;
 mod results;
 pub mod schema;
 pub mod search;
