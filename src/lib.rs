@@ -7,12 +7,12 @@
 //! |---|---|
 //! | `cli` | the commands |
 //! | `daemon` | starts, reloads and stops everything below |
-//! | `net` | a glommio thread for each CPU: listeners, connections, admission, and the logs that it owns |
+//! | `net` | a thread for each CPU, on io_uring or epoll: listeners, connections, admission, and the logs that it owns |
 //! | `tasks` | tokio: everything that waits for MySQL, memcached or another daemon |
 //! | `bus` | the messages between `net` and `tasks`, which share nothing else |
 //! | `calls` | what each call of the API does |
 //! | `admin` | the admin port and the console |
-//! | `config`, `telemetry` | settings; logs and metrics |
+//! | `config`, `resources`, `telemetry` | settings; the cgroup's limits; logs and metrics |
 //! | `buffers`, `clock`, `homes`, `web` | the bound on buffers, the ledger's time, routing between daemons, HTTP |
 
 pub use hongbao_client as client;
@@ -38,6 +38,8 @@ mod daemon;
 mod homes;
 #[cfg(feature = "server")]
 mod net;
+#[cfg(feature = "server")]
+mod resources;
 #[cfg(feature = "server")]
 mod tasks;
 #[cfg(feature = "server")]

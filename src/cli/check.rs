@@ -7,17 +7,22 @@ use hongbao_mysql::schema;
 
 use crate::{
     config::{Access, Config},
-    daemon, net,
+    daemon,
+    net::Backend,
     tasks::{self, Databases},
 };
 
 pub async fn run(config: &Config) -> Result<ExitCode> {
     daemon::raise_limits();
+    let backend = match Backend::probe() {
+        Backend::IoUring => "io_uring".to_owned(),
+        Backend::Epoll(reason) => format!("epoll, because {reason}"),
+    };
     let mut checks = vec![
         ("keys", Access::new(config).map(drop)),
         ("addresses", config.addresses().map(drop)),
         ("webhook", tasks::Receiver::new(config).map(drop)),
-        ("io_uring", net::probe_io_uring()),
+        (&backend, Ok(())),
         ("mysql", check_databases(config).await),
         ("memcached", tasks::probe_memcached(&config.memcached).await),
     ];

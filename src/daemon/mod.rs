@@ -26,7 +26,8 @@ use crate::{
     admin::{self, Demo},
     bus::ToCore,
     config::Config,
-    net, tasks, telemetry,
+    net::{self, Backend},
+    resources, tasks, telemetry,
     telemetry::Metrics,
 };
 
@@ -71,8 +72,7 @@ impl Daemon {
     pub async fn start(config: &Config, mode: Mode) -> Result<Self> {
         let [http, binary, admin] = config.addresses()?;
         let connections_max = raise_limits().min(config.connections_max);
-        net::probe_io_uring()?;
-        let (cpus, recorder) = (net::allowed_cpus()?, telemetry::start_metrics()?);
+        let (cpus, recorder) = (resources::cores()?, telemetry::start_metrics()?);
         let real = Realm::start(config, cpus.len()).await?;
         let mut shadow = None;
         if let Some(config) = config.shadow() {
@@ -98,6 +98,7 @@ impl Daemon {
             Arc::new(AtomicUsize::new(connections_max)),
             Arc::new(CacheBudget::new(config.cache_mib << 20, cpus.len())),
         );
+        let mut backend = Backend::probe();
         for (index, ((&cpu, http), binary)) in cpus.iter().zip(http).zip(binary).enumerate() {
             let (bus, room, serving) = (real.handles.bus.clone(), room.clone(), serving.clone());
             let shadow = shadow.as_ref().map(|&(ref shadow, recorder, ref cache)| net::Shadow {
@@ -106,8 +107,13 @@ impl Daemon {
                 recorder,
             });
             let cache = cache.clone();
-            net::start(net::Setup { index, cpu, bus, shadow, binary, http, cache, room, serving })?;
+            let setup = net::Setup { index, cpu, bus, shadow, binary, http, cache, room, serving };
+            net::start(&mut backend, setup)?;
         }
+        if let Backend::Epoll(reason) = &backend {
+            tracing::info!("using epoll, because {reason}");
+        }
+        metrics::gauge!("hongbao_io_backend", "backend" => backend.name()).set(1);
         let metrics = Metrics { recorder, bus: real.handles.bus.clone() };
         let shadow_metrics = shadow
             .as_ref()
@@ -117,7 +123,8 @@ impl Daemon {
         admin::start(admin, real.handles.clone(), metrics, shadow_metrics, demo)?;
 
         let (http, binary, admin) = addresses;
-        tracing::info!(%http, %binary, %admin, cores = cpus.len(), "serving");
+        let (cores, cache_mib) = (cpus.len(), config.cache_mib);
+        tracing::info!(%http, %binary, %admin, cores, cache_mib, "serving");
         let shadow = shadow.map(|(realm, ..)| realm);
         Ok(Self { http, binary, admin, real, shadow, serving: still_serving, signals })
     }

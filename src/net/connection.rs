@@ -83,7 +83,7 @@ impl Connection {
     async fn serve_plain(mut self, core: Local, mut stream: Stream, watch: Watch) {
         while let Some(destination) = self.speak(&core, &mut stream, &watch).await {
             // Without a spare descriptor, the connection stays here.
-            let Ok(socket) = runtime::share(&stream) else {
+            let Ok(socket) = stream.share() else {
                 self.affinity = None;
                 continue;
             };
@@ -144,7 +144,8 @@ pub struct Moving {
 
 impl Moving {
     pub fn resume(self, core: Local) {
-        let stream = runtime::adopt(self.socket);
+        // If the kernel has no room for it, it closes. It has no request in flight.
+        let Ok(stream) = Stream::adopt(self.socket) else { return };
         let watch = Watch::new(&core, stream.as_raw_fd(), Role::Connection);
         watch.allow(Deadline::Idle);
         runtime::detach(self.connection.serve_plain(core, stream, watch));

@@ -73,7 +73,7 @@ pub async fn accept(
     protocol: Protocol,
 ) {
     let fd = listener.as_raw_fd();
-    let listener = Listener::new(listener);
+    let listener = Listener::new(listener).expect("a new executor has room for a listener");
     let _listening = Watch::new(&core, fd, Role::Listener);
     while !core.borrow().is_draining {
         let Ok(stream) = listener.accept().await else {

@@ -1,4 +1,4 @@
-//! The glommio side: one pinned thread for each CPU, with its own listeners and its own shard.
+//! The cores: one pinned thread for each CPU, with its own listeners and its own shard.
 //!
 //! ```text
 //! listeners ─► binary / http (a task per connection) ─► admit ─► core.submit
@@ -40,7 +40,7 @@ pub use self::{
     connection::Moving,
     forward::target_for_peer,
     listen::{bind_alone, bind_shared},
-    runtime::{allowed_cpus, probe as probe_io_uring},
+    runtime::Backend,
 };
 use self::{connection::Protocol, core::Core};
 use hongbao_rules::engine::CacheBudget;
@@ -55,7 +55,8 @@ type Local = Rc<RefCell<Core>>;
 /// What one core starts with.
 pub struct Setup {
     pub index: usize,
-    pub cpu: usize,
+    /// The CPU to pin it to.
+    pub cpu: Option<usize>,
     pub bus: Arc<Bus>,
     pub shadow: Option<Shadow>,
     pub binary: TcpListener,
@@ -76,8 +77,8 @@ pub struct Shadow {
 }
 
 /// Returns once the core's executor is running.
-pub fn start(setup: Setup) -> Result<()> {
-    runtime::spawn_pinned(format!("core-{}", setup.index), setup.cpu, async move || {
+pub fn start(backend: &mut Backend, setup: Setup) -> Result<()> {
+    backend.spawn(&format!("core-{}", setup.index), setup.cpu, async move || {
         let Setup { index, bus, shadow, binary, http, cache, room, serving, .. } = setup;
         let core = Rc::new(RefCell::new(Core::new(index, bus.clone(), cache, Some(serving))));
         if let Some(Shadow { bus: shadow_bus, cache, recorder }) = shadow {

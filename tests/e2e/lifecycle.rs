@@ -1,9 +1,8 @@
 //! Migrating, checking, starting and stopping.
 
-use std::{collections::BTreeMap, net::TcpStream, os::unix::process::CommandExt, thread};
+use std::{net::TcpStream, thread};
 
 use hongbao_devdb::{Flavor, Process, free_port};
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
 use crate::support::*;
 
@@ -72,32 +71,6 @@ fn a_start_that_fails_says_why() {
         .env("HONGBAO_MEMCACHED", format!("127.0.0.1:{nowhere}"))
         .run(&["check"])
         .failure("HONGBAO_MEMCACHED");
-}
-
-#[test]
-fn a_blocked_io_uring_is_one_line_with_the_cause_and_the_remedy() {
-    const IO_URING_SETUP: i64 = 425;
-    let setup = Setup::fresh().with_free_addresses();
-    setup.run(&["migrate"]).success();
-
-    // What Docker's default profile does.
-    let refuse = SeccompAction::Errno(rustix::io::Errno::PERM.raw_os_error().cast_unsigned());
-    let (calls, arch) = (
-        BTreeMap::from([(IO_URING_SETUP, Vec::new())]),
-        std::env::consts::ARCH.try_into().unwrap(),
-    );
-    let filter: BpfProgram =
-        SeccompFilter::new(calls, SeccompAction::Allow, refuse, arch).unwrap().try_into().unwrap();
-    let mut command = setup.command(&["serve"]);
-    // SAFETY: applying a filter is two system calls.
-    unsafe {
-        command.pre_exec(move || {
-            seccompiler::apply_filter(&filter).map_err(|_| std::io::Error::last_os_error())
-        })
-    };
-
-    let complaint = run(command).failure("io_uring");
-    assert!(complaint.lines().count() == 1 && complaint.contains("seccomp"), "{complaint}");
 }
 
 #[test]

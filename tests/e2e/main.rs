@@ -16,6 +16,7 @@ mod bundles;
 mod campaigns;
 mod cli;
 mod clock;
+mod confined;
 mod console;
 mod controls;
 mod coupon_holds;

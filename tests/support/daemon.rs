@@ -4,7 +4,7 @@ use std::{
     fs::{self, File},
     ops::Deref,
     path::{Path, PathBuf},
-    process::ExitStatus,
+    process::{Command, ExitStatus},
     thread,
 };
 
@@ -39,7 +39,8 @@ impl Daemon {
         let [api, admin] = ["HONGBAO_HTTP", "HONGBAO_ADMIN"]
             .map(|name| Api::new(setup.variable(name).unwrap(), key));
         let log = setup.file(&format!("{}.log", fresh_key()), "");
-        let mut daemon = Self { process: launch(&setup, &log), setup, api, admin, log };
+        let mut daemon =
+            Self { process: launch(setup.command(&["serve"]), &log), setup, api, admin, log };
         daemon.await_ready();
         daemon
     }
@@ -121,8 +122,13 @@ impl Daemon {
     /// Kills it if it is running, and at once starts it again on the same ports.
     #[track_caller]
     pub fn restart(&mut self) {
+        self.restart_as(self.setup.command(&["serve"]));
+    }
+
+    #[track_caller]
+    pub fn restart_as(&mut self, command: Command) {
         self.kill();
-        self.process = launch(&self.setup, &self.log);
+        self.process = launch(command, &self.log);
         self.await_ready();
     }
 
@@ -137,9 +143,8 @@ impl Daemon {
     }
 }
 
-fn launch(setup: &Setup, log: &Path) -> Process {
+fn launch(mut command: Command, log: &Path) -> Process {
     let log = File::options().append(true).open(log).unwrap();
-    let mut command = setup.command(&["serve"]);
     command.stdout(log.try_clone().unwrap()).stderr(log);
     Process::spawn(command).unwrap()
 }
