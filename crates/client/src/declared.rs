@@ -21,6 +21,7 @@ use crate::{Answer, Client, Error, outgoing::Outgoing};
 macro_rules! argument {
     (type Body<$body:ty>) => { &$body };
     (type Param<$value:ty>) => { Option<$value> };
+    (type RequiredParam<$value:ty>) => { Option<$value> };
     (type TimeParam) => { Option<Time> };
     (type Extension) => { Option<u32> };
     (type Cancellation) => { Option<OrderState> };
@@ -38,6 +39,7 @@ macro_rules! argument {
     ($call:ident, $name:ident: Extension) => { $call.body(&Extension { hold_secs: $name }) };
     ($call:ident, $name:ident: Cancellation) => { $call.body(&Cancellation { if_state: $name }) };
     ($call:ident, $name:ident: Param) => { $call.query(&[(stringify!($name), $name)]) };
+    ($call:ident, $name:ident: RequiredParam) => { argument!($call, $name: Param) };
     ($call:ident, $name:ident: TimeParam) => { argument!($call, $name: Param) };
     ($call:ident, $name:ident: ListOptions) => { $call.query($name) };
     ($call:ident, $name:ident: OrderFilter) => { $call.query($name) };
