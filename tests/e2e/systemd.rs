@@ -94,7 +94,7 @@ fn the_units_user_reads_and_reloads_secrets_that_no_other_user_can_read() {
 
     // As the package unpacks them.
     follow("install -m 644 /dev/null /etc/hongbao/hongbao.toml; mkdir /etc/hongbao/credentials");
-    follow(&format!("set configure\n{}", include_str!("../../packaging/postinst")));
+    follow(&format!("set configure\n{}", include_str!("../../packaging/debian/postinst")));
     let install = code_blocks(include_str!("../../docs/operations.md"), "sh")[0].lines();
     let install: Vec<_> = install.filter(|step| step.contains("/credentials")).collect();
     let shown_url = "mysql://hongbao:PASSWORD@127.0.0.1:3306/hongbao";
