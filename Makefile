@@ -8,9 +8,12 @@ PROFILE ?= release
 FAULTS ?= 200
 CLAIMS ?= 5000000
 CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hongbao
-MYSQLD = $(CACHE)/mysql/bin/mysqld
+MYSQLD = $(CACHE)/mysql-8.4/bin/mysqld
+DAEMON = $(or $(CARGO_TARGET_DIR),target)/debug/hongbao
+# Tests spend about half of their time waiting for servers.
+export RUST_TEST_THREADS ?= $(shell echo $$((2 * $$(nproc))))
 
-.PHONY: help deb test-install run test test-rules test-cluster test-upgrade cluster lint faults faults-network simulate bench bench-calls bench-lookups bench-python
+.PHONY: help deb test-install run test test-epoll test-servers test-container test-clients daemon test-rules test-cluster test-upgrade cluster lint faults faults-network simulate bench bench-calls bench-lookups bench-python
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 22
@@ -23,16 +26,36 @@ test: ## run every test, on MariaDB or the server that HONGBAO_MYSQLD names
 	@scripts/install test
 	cargo test --locked --workspace --no-fail-fast $(ARGS)
 
+test-epoll: ## the same on epoll: without locked memory, the daemon cannot use io_uring
+	ulimit -l 0 && $(MAKE) test
+
+test-servers: ## the same on MariaDB, MySQL 8.0, 8.4 and the newest, and OceanBase; or on SERVERS
+	@scripts/install test servers
+	scripts/test-servers $(SERVERS)
+
+test-clients: daemon ## lint, test and install the clients of every language; or of LANGUAGES
+	@scripts/install run clients
+	HONGBAO_BIN=$(abspath $(DAEMON)) scripts/test-clients $(LANGUAGES)
+
+test-container: daemon ## build and run the image, and check the compose file and the manifests
+	@scripts/install run container
+	scripts/test-container $(DAEMON)
+
+# With the features of `make test`, so that the two share one build.
+daemon:
+	@scripts/install build
+	cargo test --locked --workspace --no-run --test e2e
+
 test-rules: ## run only the tests of the rules, which need no servers and answer in seconds
 	@scripts/install build
 	cargo test --locked -p hongbao-rules --lib --test engine $(ARGS)
 
 cluster: ## start two daemons on a private MySQL Group Replication cluster
-	@scripts/install run mysql
+	@scripts/install run mysql_8_4
 	HONGBAO_MYSQLD=$(MYSQLD) cargo run --locked --release -- dev --cluster $(ARGS)
 
 test-cluster: ## kill the primary of such a cluster under load
-	@scripts/install test mysql proxy
+	@scripts/install test mysql_8_4 proxy
 	HONGBAO_MYSQLD=$(MYSQLD) cargo test --locked --workspace --test cluster -- --nocapture
 
 test-upgrade: ## upgrade from the real release 0.1.0, which is built from git history once
