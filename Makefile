@@ -13,7 +13,7 @@ DAEMON = $(or $(CARGO_TARGET_DIR),target)/debug/hongbao
 # Tests spend about half of their time waiting for servers.
 export RUST_TEST_THREADS ?= $(shell echo $$((2 * $$(nproc))))
 
-.PHONY: help deb test-install run test test-epoll test-servers test-container test-clients daemon test-rules test-cluster test-upgrade cluster lint faults faults-network simulate bench bench-calls bench-lookups bench-python
+.PHONY: help deb test-install run test test-epoll test-servers test-container test-clients clients daemon test-rules test-cluster test-upgrade cluster lint faults faults-network simulate bench bench-calls bench-lookups bench-python
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 22
@@ -40,6 +40,10 @@ test-clients: daemon ## lint, test and install the clients of every language; or
 test-container: daemon ## build and run the image, and check the compose file and the manifests
 	@scripts/install run container
 	scripts/test-container $(DAEMON)
+
+clients: ## write the clients' models and methods from the calls' declarations
+	@scripts/install build
+	cargo run --locked --quiet -p hongbao-protocol --features openapi --example openapi | python3 -B -m clients.generator -
 
 # With the features of `make test`, so that the two share one build.
 daemon:
