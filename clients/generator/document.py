@@ -47,11 +47,11 @@ def read(document: Json) -> Api:
     return Api(
         version=document["info"]["version"],
         methods=tuple(methods),
-        models=tuple(_with_parts(sorted(_models(named), key=lambda it: it.name))),
+        models=tuple(with_parts(sorted(_models(named), key=lambda it: it.name))),
         choices=tuple(sorted(choices, key=lambda it: it.name)),
         codes=tuple(map(_code, document["x-hongbao-codes"])),
-        requests=frozenset(it.name for it in _with_parts(_models(it.body for it in methods))),
-        answers=frozenset(it.name for it in _with_parts(it.answer for it in methods)),
+        requests=frozenset(it.name for it in with_parts(_models(it.body for it in methods))),
+        answers=frozenset(it.name for it in with_parts(it.answer for it in methods)),
         replayable=frozenset(it.answer.name for it in methods if it.can_replay),
     )
 
@@ -108,7 +108,7 @@ class _Schemas:
         required = [it for it in schema.get("required", []) if not _is_nullable(properties[it])]
         return tuple(
             Field(name, self.type(properties[name]), name in required, _doc(properties[name]))
-            for name in [*required, *(it for it in properties if it not in required)]
+            for name in [*required, *sorted(properties.keys() - required)]
         )
 
 
@@ -126,7 +126,7 @@ def _methods(schemas: _Schemas, verb: str, path: str, operation: Json) -> Iterat
         answer = schemas.model(operation["x-hongbao-answer"]["schema"])
 
     def argument(parameter: Json) -> Field:
-        name = parameter.get("x-hongbao-name", parameter["name"])
+        name = parameter.get("x-hongbao-name") or parameter["name"]
         is_required = parameter.get("required", False)
         return Field(name, schemas.type(parameter["schema"]), is_required, _doc(parameter))
 
@@ -152,7 +152,7 @@ def _methods(schemas: _Schemas, verb: str, path: str, operation: Json) -> Iterat
         yield dataclasses.replace(
             method,
             name=dry_run["method"],
-            doc=f"{method.doc}, as a dry run: it is checked and answered, and nothing is done",
+            doc=f"Check and answer, but do nothing: a dry run of `{method.name}`",
             is_dry_run=True,
             takes_key=False,
             answer=schemas.model(dry_run["schema"]),
@@ -179,11 +179,11 @@ def _models(types: Iterable[Type | None]) -> Iterator[Model]:
                 yield from _models([inner])
 
 
-def _with_parts(models: Iterable[Model]) -> list[Model]:
+def with_parts(models: Iterable[Model]) -> list[Model]:
     """The models and all that they hold, once each, and each after its parts."""
     ordered: dict[str, Model] = {}
     for model in models:
-        for it in [*_with_parts(_models(field.type for field in model.fields)), model]:
+        for it in [*with_parts(_models(field.type for field in model.fields)), model]:
             ordered.setdefault(it.name, it)
     return list(ordered.values())
 

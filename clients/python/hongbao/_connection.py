@@ -8,7 +8,8 @@ from time import monotonic
 from typing import Self, cast
 
 from . import _frames
-from ._errors import Code, Error
+from ._codes import Code
+from ._errors import Error
 from ._frames import Frame
 from ._retry import LATENESS_SECS, Endpoint, Replies
 

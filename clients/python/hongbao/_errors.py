@@ -1,37 +1,6 @@
 """Every way that a call can fail."""
 
-from enum import StrEnum, auto
-
-
-class Code(StrEnum):
-    """A refusal's stable name, in the order of the protocol's numbers."""
-
-    INVALID_REQUEST = auto()
-    TOO_LARGE = auto()
-    UNAUTHORIZED = auto()
-    FORBIDDEN = auto()
-    BAD_TOKEN = auto()
-    NOT_INVITED = auto()
-    WRONG_PASSPHRASE = auto()
-    BLOCKED = auto()
-    NOT_FOUND = auto()
-    SOLD_OUT = auto()
-    ALL_HELD = auto()
-    MISSED = auto()
-    EXPIRED = auto()
-    CANCELLED = auto()
-    NOT_STARTED = auto()
-    FROZEN = auto()
-    INSUFFICIENT_FUNDS = auto()
-    LIMIT_REACHED = auto()
-    PAYMENT_USED = auto()
-    IDEMPOTENCY_CONFLICT = auto()
-    RATE_LIMITED = auto()
-    BUSY = auto()
-    PAUSED = auto()
-    UNKNOWN = auto()
-    METHOD_NOT_ALLOWED = auto()
-    UNSUPPORTED_CHARSET = auto()
+from ._codes import TRANSIENT, Code
 
 
 class Error(Exception):
@@ -54,4 +23,4 @@ class Error(Exception):
     @property
     def is_transient(self) -> bool:
         """Whether the same call is worth making again soon."""
-        return self.code in (Code.BUSY, Code.UNKNOWN, Code.RATE_LIMITED, Code.PAUSED)
+        return self.code in TRANSIENT

@@ -8,7 +8,8 @@ from datetime import UTC, datetime, timedelta
 from struct import Struct
 from typing import Any
 
-from ._errors import Code, Error
+from ._codes import BY_NUMBER, Code
+from ._errors import Error
 from .models import Order, Share
 
 HELLO, CLAIM, PEEK, CALL, ORDER = 1, 2, 3, 4, 5
@@ -25,7 +26,6 @@ _DOCUMENT = Struct("<HBHI")
 _REFUSED = Struct("<HI")
 _REPLAYED, _COUPON = 1, 2
 _METHODS = {"GET": 0, "POST": 1}
-_BY_NUMBER = dict(enumerate(Code, start=1))
 _BY_NAME = {code.value: code for code in Code}
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -170,7 +170,7 @@ def expect(wanted: int, frame: Frame) -> bytes:
         raise Error(Code.UNKNOWN, f"a reply of kind {kind} does not fit the request")
     number, retry_after_secs = _REFUSED.unpack_from(body)
     detail = body[_REFUSED.size :].decode(errors="replace")
-    raise Error(_BY_NUMBER.get(number, Code.UNKNOWN), detail, retry_after_secs)
+    raise Error(BY_NUMBER.get(number, Code.UNKNOWN), detail, retry_after_secs)
 
 
 @functools.lru_cache(maxsize=64)

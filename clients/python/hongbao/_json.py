@@ -6,9 +6,9 @@ import json
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from types import UnionType
-from typing import Any, cast, get_args, get_origin
+from typing import Any, Union, cast, get_args, get_origin
 
-from .models import Page, Prize
+from ._pages import Page
 
 
 def given(fields: Mapping[str, object]) -> dict[str, object]:
@@ -24,11 +24,10 @@ def _plain(value: object) -> object:
         return value.isoformat()
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, Prize):
-        # One from an answer also has `remaining`, which no request takes.
-        return {"amount": value.amount, "count": value.count}
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return dataclasses.asdict(value)
+        # A field that is left out of comparisons belongs to answers, and no request takes it.
+        names = (it.name for it in dataclasses.fields(value) if it.compare)
+        return given({name.removesuffix("_"): getattr(value, name) for name in names})
     raise TypeError(f"the API takes no {type(value).__name__}; amounts are integers in minor units")
 
 
@@ -41,11 +40,14 @@ def load(shape: Any, value: Any) -> Any:
 def _loader(shape: Any) -> Callable[[Any], Any]:
     """Looks into a type once, and not for each item of a long list."""
     origin = get_origin(shape)
-    if origin is UnionType:
+    if origin in (UnionType, Union):
         return _loader(get_args(shape)[0])
     if origin is list:
         item = _loader(get_args(shape)[0])
         return lambda value: list(map(item, value))
+    if origin is dict and get_args(shape)[1] is not Any:
+        item = _loader(get_args(shape)[1])
+        return lambda value: {key: item(it) for key, it in value.items()}
     if origin is Page:
         item = _loader(get_args(shape)[0])
         return lambda value: Page(list(map(item, value["items"])), value.get("next"))

@@ -8,6 +8,8 @@ from typing import Any, Generic, TypeVar, cast
 from urllib import parse
 
 from . import _frames, _json
+from ._codes import Code
+from ._errors import Error
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
@@ -22,30 +24,29 @@ class Call(Generic[T_co]):
     key: str | None = None
 
 
-def _order_target(order: str, *action: str) -> str:
-    return _target("sales", order.partition("-")[0], "orders", order, *action)
-
-
-def _key_or_new(key: str | None) -> str:
+def key_or_new(key: str | None) -> str:
     return secrets.token_hex(16) if key is None else key
 
 
-def _target(*segments: str, **query: object) -> str:
-    encoded = (_frames.utf8("an id or a user", segment) for segment in segments)
-    path = "/v1/" + "/".join(parse.quote(segment, safe="") for segment in encoded)
-    fields = parse.urlencode(_json.given(query))
-    return f"{path}?{fields}" if fields else path
+def segment(name: str, value: str) -> str:
+    """An argument as part of a path. An empty one would make it another call's path."""
+    encoded = _frames.utf8(name, value)
+    if not encoded:
+        raise Error(Code.INVALID_REQUEST, f"{name}: must not be empty")
+    return parse.quote(encoded, safe="")
 
 
-def _span(from_: datetime | None, to: datetime | None, **query: object) -> dict[str, object]:
-    """A query with a span of time, whose `from` cannot be a keyword argument."""
-    return {"from": from_ and from_.isoformat(), "to": to and to.isoformat(), **query}
+def prefix(name: str, value: str) -> str:
+    """The id that another starts with, as an order's starts with its sale's."""
+    return segment(name, value).partition("-")[0]
 
 
-def _call(
+def to(
     shape: type[T],
     method: str,
-    target: str,
+    path: str,
+    *,
+    query: Mapping[str, object] | None = None,
     body: Mapping[str, object] | None = None,
     key: str | None = None,
 ) -> Call[T]:
@@ -53,17 +54,23 @@ def _call(
         value, replayed = _frames.read_document(reply)
         return cast(T, _json.load(shape, value | {"replayed": True} if replayed else value))
 
-    if method == "POST":
-        key = _key_or_new(key)
+    fields = parse.urlencode({name: _text(it) for name, it in _json.given(query or {}).items()})
+    target = f"{path}?{fields}" if fields else path
     frame = _frames.call(method, target, key or "", b"" if body is None else _json.dump(body))
     return Call(frame, read, key)
 
 
-def _batch(shape: type[T], target: str, body: Mapping[str, object]) -> Call[list[T]]:
-    """A POST whose answer has one of its `results` for each item."""
-    whole = _call(dict[str, Any], "POST", target, body)
+def batch(shape: type[T], method: str, path: str, **parts: Any) -> Call[list[T]]:
+    """A call whose answer has one of its `results` for each item of its body."""
+    whole = to(dict[str, Any], method, path, **parts)
 
     def read(reply: _frames.Frame) -> list[T]:
         return [_json.load(shape, result) for result in whole.read(reply)["results"]]
 
     return Call(whole.frame, read, whole.key)
+
+
+def _text(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value.isoformat() if isinstance(value, datetime) else value

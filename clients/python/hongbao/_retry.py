@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from time import monotonic
 from typing import Protocol, TypeVar
 
-from ._errors import Code, Error
+from ._codes import FINAL, Code
+from ._errors import Error
 from ._frames import Frame, read_welcome
 from .calls import Call
 
@@ -19,19 +20,6 @@ Replies = list[Frame | Error]
 LATENESS_SECS = 0.05
 _PAUSE_FIRST_SECS = 0.01
 _PAUSE_MAX_SECS = 1.0
-#: The refusals which also show that no earlier attempt of the same call took effect.
-_FINAL = {
-    Code.NOT_INVITED,
-    Code.WRONG_PASSPHRASE,
-    Code.SOLD_OUT,
-    Code.MISSED,
-    Code.EXPIRED,
-    Code.CANCELLED,
-    Code.INSUFFICIENT_FUNDS,
-    Code.LIMIT_REACHED,
-    Code.PAYMENT_USED,
-    Code.IDEMPOTENCY_CONFLICT,
-}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -180,7 +168,7 @@ def _least_pause(error: Error) -> int:
 def _keeping_doubt(earlier: object, error: Error) -> Error:
     """What to report of a call's last error, given what the attempt before it ended in."""
     is_in_doubt = isinstance(earlier, Error) and earlier.code is Code.UNKNOWN
-    if not is_in_doubt or error.code in _FINAL or error.code is Code.UNKNOWN:
+    if not is_in_doubt or error.code in FINAL or error.code is Code.UNKNOWN:
         return error
     detail = f"an earlier attempt may have happened, and the last got {error.code}"
     doubt = Error(Code.UNKNOWN, detail)

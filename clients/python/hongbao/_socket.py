@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from time import monotonic
 
 from . import _frames
-from ._errors import Code, Error
+from ._codes import Code
+from ._errors import Error
 from ._frames import Frame
 from ._retry import LATENESS_SECS, Endpoint, Replies
 
