@@ -7,7 +7,7 @@ use std::sync::{
 
 use futures_util::future::join_all;
 use hongbao::{
-    client::{Client, Holders, NewOrder, Options, Peek},
+    client::{Client, Holders, InvalidWebhook, NewOrder, Options, Peek, each, verify_webhook},
     domain::{
         Amount, Checkout, Claim, Code, CouponState, EnvelopeFilter, EnvelopeView, ListOptions,
         MoneyKind, NewAmendment, NewBlocks, NewEnvelope, NewReturn, NewSaleAmendment, OrderState,
@@ -286,4 +286,33 @@ fn a_rolling_restart_under_load_fails_no_call() {
     };
     eventually_eq(stored, (shares.len() as u64, worth(&shares)));
     assert_eq!(daemons[0].balance("bob") as u64, load.0.load(Relaxed).div_ceil(10));
+}
+
+#[tokio::test]
+async fn the_feed_is_read_up_to_its_newest_event() {
+    let daemon = Daemon::start();
+    let client = client_of(&[&daemon], Options::default());
+    for units in 1..=3 {
+        client.deposit(&user("alice"), &transfer(units), None).await.unwrap();
+    }
+    let first = ListOptions { limit: Some(2), cursor: None };
+    let (mut events, mut amounts) = (each(first, async |page| client.events(&page).await), vec![]);
+    while let Some(event) = events.next().await.unwrap() {
+        amounts.push(event["amount"].as_u64().unwrap());
+    }
+    assert_eq!(amounts, [1, 2, 3]);
+}
+
+#[test]
+fn a_webhook_that_the_reference_library_signed_is_accepted() {
+    let (secret, body) = ("whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYX", br#"{"items":[{"id":"7"}]}"#);
+    let now = jiff::Timestamp::now().as_second();
+    let signature = standardwebhooks::Webhook::new(secret).unwrap().sign("m", now, body).unwrap();
+    let headers = [("id", "m".into()), ("timestamp", now.to_string()), ("signature", signature)];
+    let headers =
+        http::HeaderMap::from_iter(headers.map(|(name, value)| {
+            (format!("webhook-{name}").parse().unwrap(), value.parse().unwrap())
+        }));
+    assert_eq!(verify_webhook(secret, &headers, body).unwrap()[0]["id"], "7");
+    assert_eq!(verify_webhook("", &headers, body), Err(InvalidWebhook::Secret));
 }

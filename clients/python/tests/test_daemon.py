@@ -14,7 +14,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 from types import MappingProxyType
 
-from hongbao import AsyncClient, Client, Code, Error, Options, calls
+from hongbao import AsyncClient, Client, Code, Error, Options, calls, each, each_async
 from hongbao.models import CouponPart, PayoutReport, Prize, Round, Total
 
 ADDRESS, API_KEY = os.environ["HONGBAO_BINARY"], os.environ["HONGBAO_API_KEY"]
@@ -135,6 +135,7 @@ class Envelopes(WithClient):
         for call, *args in (client.wallet, 42), (client.claim, "1", "A" * 22, 42):
             error = self.assert_refused(Code.INVALID_REQUEST, call, *args)
             self.assertIn("user: must be a str, not int", error.detail)
+        self.assert_refused(Code.INVALID_REQUEST, client.shares_of, self.send(5, 1).id, "")
         with Client(ADDRESS, "wrong", PATIENT) as stranger:
             self.assert_refused(Code.UNAUTHORIZED, stranger.currency)
 
@@ -150,7 +151,7 @@ class Guide(unittest.TestCase):
         guide = (Path(__file__).parents[3] / "docs/clients.md").read_text(encoding="utf-8")
         example = "".join(block.split("```")[0] for block in guide.split("```python")[1:])
         printed = subprocess.check_output([sys.executable, "-c", example], text=True)
-        self.assertEqual(printed.count("sold_out"), 3)
+        self.assertEqual((printed.count("sold_out"), printed.count(" won ")), (3, 3))
         self.assertEqual(printed.splitlines()[-1], "confirmed")
 
 
@@ -302,6 +303,31 @@ class Finance(WithClient):
             entries = client.all_entries(*span, money=money).items
             self.assertEqual([entry.amount for entry in entries], amounts)
             self.assertEqual(client.statement(*span, money=money).funded, -sum(amounts))
+
+
+class Lists(WithClient):
+    def test_the_feed_is_read_up_to_its_newest_event(self):
+        receipt = self.client.deposit(self.user, 5)
+        self.eventually(lambda: receipt.id in [it["id"] for it in each(self.client.events)], True)
+
+    def test_tasks_read_every_page(self):
+        for amount in 1, 2, 3:
+            self.client.deposit(self.user, amount)
+
+        async def amounts():
+            async with AsyncClient(ADDRESS, API_KEY, PATIENT) as client:
+                return [it.amount async for it in each_async(client.entries, self.user, limit=2)]
+
+        self.assertEqual(asyncio.run(amounts()), [3, 2, 1])
+
+
+class Operator(WithClient):
+    def test_a_block_and_a_pause_are_set_and_lifted(self):
+        client = self.client
+        self.assertEqual(client.block(self.user), client.is_blocked(self.user))
+        self.assertIsNone(client.unblock(self.user).blocked_at)
+        self.assertTrue(client.pause(class_="lists").paused.lists)
+        self.assertFalse(client.resume("lists").paused.lists)
 
 
 class Crowds(WithClient):

@@ -20,18 +20,24 @@
 mod calls;
 mod connection;
 mod declared;
+mod each;
 mod error;
 mod lazy_connection;
 mod outgoing;
 mod requests;
 mod retry;
 mod tls;
+mod webhook;
 pub mod wire;
 
 pub use crate::calls::{Answer, NewOrder, Peek};
 pub use crate::connection::{Connection, Pending};
+pub use crate::each::{Each, each};
 pub use crate::error::Error;
 pub use crate::outgoing::Outgoing;
 pub use crate::retry::{Client, Options};
 pub use crate::tls::Tls;
+pub use crate::webhook::{InvalidWebhook, verify_webhook};
+/// The declarations, and the bodies and answers that are defined beside them.
+pub use hongbao_protocol as protocol;
 pub use hongbao_protocol::{admin::Holders, call::Call};
