@@ -1,0 +1,33 @@
+package hongbao;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.nio.ByteBuffer;
+
+/** The reply to a call frame: a response of the HTTP API. */
+final class Document {
+  private static final int REPLAYED = 1;
+
+  final int status;
+  final int retryAfterSecs;
+  private final boolean isReplayed;
+  private final ByteBuffer body;
+
+  Document(Frame reply) {
+    body = Layouts.expect(Frame.DOCUMENT, reply);
+    status = Short.toUnsignedInt(body.getShort());
+    isReplayed = (body.get() & REPLAYED) != 0;
+    body.getShort(); // max_age_secs, which is for shared caches
+    retryAfterSecs = body.getInt();
+  }
+
+  <T> T as(Class<T> type) {
+    JsonNode json = Json.parse(body);
+    return Json.convert(isReplayed ? ((ObjectNode) json).put("replayed", true) : json, type);
+  }
+
+  <T> Page<T> asPage(Class<T> item) {
+    JsonNode json = Json.parse(body);
+    return new Page<>(Json.items(json, item), json.path("next").textValue());
+  }
+}
