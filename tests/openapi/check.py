@@ -4,6 +4,7 @@ Random ids name nothing, so each operation starts from a call that is known to s
 cases are sent as they are, and then a field at a time within that call.
 """
 
+import copy
 import os
 import time
 import unittest
@@ -30,10 +31,47 @@ CHECKS = [
     checks.response_schema_conformance,
 ]
 
+
+def named(name):
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def exact(published):
+    """The document, also with the facts that it keeps in extensions for the generators' sake.
+
+    An answer must then fit both the published schema and one exact form, and have no other field.
+    """
+    document = copy.deepcopy(published)
+    components = document["components"]
+    for model in components["schemas"].values():
+        if "properties" in model:
+            model["additionalProperties"] = False
+        if variants := model.get("x-hongbao-variants"):
+            model["oneOf"] = [named(variant) for variant in variants]
+
+    def narrow(response, more):
+        for content in response["content"].values():
+            content["schema"] = {"allOf": [content["schema"], more]}
+
+    for name, response in components["responses"].items():
+        status = int(name.removeprefix("Problem"))
+        codes = document["x-hongbao-codes"]
+        names = [code["name"] for code in codes if code["status"] == status]
+        fields = {"status": {"const": status}, "code": {"enum": names}}
+        narrow(response, {"properties": fields})
+    for methods in document["paths"].values():
+        for spec in methods.values():
+            if dry_run := spec.get("x-hongbao-dry-run"):
+                made = spec["x-hongbao-answer"]
+                narrow(spec["responses"]["200"], named(dry_run["schema"]))
+                narrow(spec["responses"]["201"], named(made["schema"]))
+    return document
+
+
 session = requests.Session()
 session.trust_env = False
 document = session.get(f"{BASE}/v1/openapi.json", timeout=PATIENCE_SECS).json()
-schema = schemathesis.openapi.from_dict(document)
+schema = schemathesis.openapi.from_dict(exact(document))
 schema.config.generation.update(with_security_parameters=False)
 
 
@@ -248,7 +286,7 @@ class World:
 
 def resolve(node):
     """The schema behind a reference or a nullable."""
-    for choice in node.get("oneOf", []):
+    for choice in node.get("anyOf", []):
         if choice.get("type") != "null":
             node = choice | node
     if "$ref" in node:
@@ -287,6 +325,7 @@ class Contract(unittest.TestCase):
         try:
             self.check_successes(spec, good)
             self.check_limits(spec, good)
+            self.check_query(operation, spec, path, good)
             examples = 4 if body is None else 10
             self.check_generated(
                 operation, GenerationMode.POSITIVE, path, good, examples
@@ -350,6 +389,17 @@ class Contract(unittest.TestCase):
                 send(case).status_code, 400, f"{case.query} {case.body}"[:500]
             )
 
+    def check_query(self, operation, spec, path, good):
+        """Each value of an enum is accepted, and a required parameter is missed."""
+        for parameter in spec.get("parameters", []):
+            if parameter["in"] != "query":
+                continue
+            for value in resolve(parameter["schema"]).get("enum", []):
+                answer = send(good({parameter["name"]: value}))
+                self.assertEqual(answer.status_code, 200, answer.text)
+            if parameter["required"]:
+                self.assertEqual(send(build(operation, path)).status_code, 400)
+
     def check_generated(self, operation, mode, path, good, examples):
         @hypothesis.settings(
             max_examples=examples,
@@ -386,5 +436,5 @@ for template, methods in document["paths"].items():
         add_test(schema[template][method], spec)
 
 if __name__ == "__main__":
-    schema.validate()
+    schemathesis.openapi.from_dict(document).validate()
     unittest.main()

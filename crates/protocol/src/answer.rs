@@ -34,19 +34,30 @@ pub struct ClaimResults {
     pub results: Vec<ClaimResult>,
 }
 
+/// A share, or the `code` and `detail` of a refusal.
 #[derive(Serialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(untagged)]
 pub enum ClaimResult {
-    Share {
-        #[serde(flatten)]
-        share: ShareView,
-        replayed: bool,
-    },
-    Refused {
-        code: Code,
-        detail: Cow<'static, str>,
-    },
+    Claimed(Claimed),
+    Refused(Refused),
+}
+
+/// A claim of a batch won this share.
+#[derive(Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Claimed {
+    #[serde(flatten)]
+    share: ShareView,
+    replayed: bool,
+}
+
+/// One item of a batch was refused.
+#[derive(Serialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Refused {
+    code: Code,
+    detail: Cow<'static, str>,
 }
 
 #[derive(Serialize)]
@@ -55,12 +66,19 @@ pub struct PeekResults {
     pub results: Vec<PeekResult>,
 }
 
+/// A peek's answer, or the `code` and `detail` of a refusal.
 #[derive(Serialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(untagged)]
 pub enum PeekResult {
     Peeked(Peeked),
-    Refused { code: Code, detail: Cow<'static, str> },
+    Refused(Refused),
+}
+
+impl From<Refusal> for Refused {
+    fn from(Refusal { code, detail, .. }: Refusal) -> Self {
+        Self { code, detail }
+    }
 }
 
 impl Shape {
@@ -72,7 +90,7 @@ impl Shape {
         if let Self::PeekBatch(users) = self {
             let result = |(user, reply)| match peeked(user, reply) {
                 Ok(peeked) => PeekResult::Peeked(peeked),
-                Err(Refusal { code, detail, .. }) => PeekResult::Refused { code, detail },
+                Err(refusal) => PeekResult::Refused(refusal.into()),
             };
             return Document::ok(&PeekResults {
                 results: users.into_iter().zip(replies).map(result).collect(),
@@ -116,12 +134,9 @@ fn is_verdict(code: Code) -> bool {
 fn claim_result((user, reply): (Option<UserId>, Reply)) -> ClaimResult {
     match (user, reply) {
         (Some(user), Reply::Share { share, replayed }) => {
-            ClaimResult::Share { share: share.view(user), replayed }
+            ClaimResult::Claimed(Claimed { share: share.view(user), replayed })
         }
-        (_, reply) => {
-            let Refusal { code, detail, .. } = refusal(reply);
-            ClaimResult::Refused { code, detail }
-        }
+        (_, reply) => ClaimResult::Refused(refusal(reply).into()),
     }
 }
 

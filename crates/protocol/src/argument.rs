@@ -5,6 +5,7 @@
 //! | [`EnvelopeId`], [`SaleId`], [`LedgerId`] | the path, as `{id}` | an [`Id`] of that kind |
 //! | [`UserId`], [`Class`] | the path, as `{user}` or `{class}` | itself |
 //! | [`Param<T>`], [`TimeParam`] | the query string, under the argument's name | an `Option` |
+//! | [`RequiredParam<T>`] | the same, and OpenAPI requires it | an `Option`, since a list's cursor can stand in for it |
 //! | [`ListOptions`] | the query string, as `limit` and `cursor` | itself |
 //! | [`Body<T>`] | the body | a `Box<T>` |
 //! | [`Key`], [`KeyOrDryRun`] | `Idempotency-Key` | the key; `None` for a dry run |
@@ -31,6 +32,7 @@ pub struct SaleId;
 pub struct LedgerId;
 /// For a type whose JSON is a string.
 pub struct Param<T>(PhantomData<T>);
+pub struct RequiredParam<T>(PhantomData<T>);
 pub struct TimeParam;
 pub struct Body<T>(PhantomData<T>);
 pub struct Key;
@@ -93,6 +95,14 @@ impl<T: DeserializeOwned> Argument for Param<T> {
         call.query_value(name, |text| {
             T::deserialize(StrDeserializer::<serde_json::Error>::new(text))
         })
+    }
+}
+
+impl<T: DeserializeOwned> Argument for RequiredParam<T> {
+    type Value = Option<T>;
+
+    fn read(name: &str, call: &mut Reader) -> Result<Option<T>, Refusal> {
+        Param::read(name, call)
     }
 }
 

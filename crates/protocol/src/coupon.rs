@@ -42,7 +42,7 @@ macro_rules! coupon_calls {
             /// Find redemptions by reference, newest first
             FindRedemptions = GET "/v1/redemptions" {
                 scope: Read, shed: Some(Class::Lists), metric: List,
-                takes: (reference: Param<Text>, list: ListOptions),
+                takes: (reference: RequiredParam<Text>, list: ListOptions),
                 gives: list<Redemption>, client: [find_redemptions],
             }
             /// Show a redemption

@@ -11,7 +11,7 @@
 //! | `metric` | the [`Operation`] that it is counted under |
 //! | `takes` | its [arguments](super::argument), with those of the path in the path's order |
 //! | `gives` | its answer: `one<T>`, `list<T>`, `created<T>`, or another method of OpenAPI's `Description`, with `<>` if it takes no type |
-//! | `client` | the Rust client's method, or `[]` if that is written by hand |
+//! | `client` | the Rust client's method, or `[]` if that is written by hand. In the other clients a method has the call's name |
 
 use arrayvec::ArrayVec;
 use hongbao_types::{Class, Operation, Refusal, Scope};
@@ -75,7 +75,7 @@ macro_rules! declare {
                 },
                 #[cfg(feature = "openapi")]
                 describe: |description| {
-                    description.name(stringify!($name), $tag, $summary);
+                    description.name(stringify!($name), stringify!($module), $tag, $summary);
                     $(description.takes::<$kind $(<$inner>)?>(stringify!($argument));)*
                     description.$gives::<$($answer),*>();
                 },

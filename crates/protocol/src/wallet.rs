@@ -2,7 +2,7 @@
 
 use hongbao_types::*;
 
-use crate::{argument::*, route::declare};
+use crate::{argument::*, call::Reader, route::declare};
 
 /// The declarations. [`route`](super::route) explains each field.
 #[macro_export]
@@ -60,7 +60,7 @@ macro_rules! wallet_calls {
             /// List the entries whose payout failed, until they are paid
             FailedPayouts = GET "/v1/payouts" {
                 scope: Read | Funds, shed: Some(Class::Lists), metric: List,
-                takes: (state: Param<PayoutState>, list: ListOptions),
+                takes: (state: FailedOnly, list: ListOptions),
                 gives: list<FailedPayout>, client: [],
             }
             /// Follow the feed, whose `next` is never null
@@ -85,3 +85,14 @@ macro_rules! wallet_calls {
     };
 }
 wallet_calls!(declare);
+
+/// A payout's state in the query string, of which only `failed` can be listed.
+pub struct FailedOnly;
+
+impl Argument for FailedOnly {
+    type Value = Option<PayoutState>;
+
+    fn read(name: &str, call: &mut Reader) -> Result<Self::Value, Refusal> {
+        Param::read(name, call)
+    }
+}

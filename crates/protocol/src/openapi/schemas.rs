@@ -5,68 +5,111 @@ use hongbao_types::{
     Time,
 };
 use serde_json::{Value, json};
-use utoipa::{
-    PartialSchema, ToSchema,
-    openapi::{RefOr, schema::Schema},
-};
+use utoipa::{PartialSchema, ToSchema};
 
+use super::plain::{Named, Plain, elements, merged, properties, reference, remove, target};
 use crate::envelope::BATCH_CLAIMS_MAX;
 
-/// Every schema that has been referred to.
+/// Every schema that has been referred to, as it is derived.
 #[derive(Default)]
 pub struct Schemas {
-    derived: Vec<(String, RefOr<Schema>)>,
-    lists: Vec<(String, Value)>,
+    derived: Named,
+    /// The names of the bodies of requests, and of answers.
+    pub(super) requests: Vec<String>,
+    pub(super) answers: Vec<String>,
+    /// The enums of parameters.
+    of_parameters: Named,
 }
 
 impl Schemas {
-    /// A reference to the type's schema.
-    pub fn of<T: ToSchema>(&mut self) -> Value {
-        self.derived.push((T::name().into(), T::schema()));
-        T::schemas(&mut self.derived);
-        reference(&T::name())
+    /// Adds the type's schema, and returns its name.
+    pub fn of<T: ToSchema>(&mut self) -> String {
+        let mut found = vec![(T::name().into(), T::schema())];
+        T::schemas(&mut found);
+        self.derived.extend(found.into_iter().map(|(name, schema)| (name, json!(schema))));
+        T::name().into()
     }
 
-    pub fn list<T: ToSchema>(&mut self) -> Value {
-        let (name, mut list) = (format!("{}List", T::name()), json!(List::<String>::schema()));
-        list["properties"]["items"]["items"] = self.of::<T>();
+    pub fn define(&mut self, name: String, schema: Value) -> String {
+        self.derived.insert(name.clone(), schema);
+        name
+    }
+
+    pub fn list<T: ToSchema>(&mut self) -> String {
+        let mut list = json!(List::<String>::schema());
+        list["properties"]["items"]["items"] = reference(&self.of::<T>());
         list["required"] = json!(["items", "next"]);
-        self.lists.push((name.clone(), list));
-        reference(&name)
+        self.define(format!("{}List", T::name()), list)
     }
 
-    pub fn finish(self) -> Value {
-        let derived = self.derived.into_iter().map(|(name, schema)| (name, json!(schema)));
-        let mut all: Value = derived.chain(self.lists).collect();
-        for (name, field, limits) in limits() {
-            let schema = all.pointer_mut(&format!("/{name}/properties/{field}"));
-            merge(schema.expect("a limit is on a field that exists"), limits);
+    /// A parameter's schema: a scalar, or a reference to an enum.
+    pub fn of_parameter(&mut self, name: &str) -> Value {
+        let mut plain = Plain::new(&self.derived);
+        let schema = plain.rewrite(name, &reference(name));
+        self.of_parameters.extend(plain.named);
+        schema
+    }
+
+    /// The name of the items of an answer's array.
+    pub fn item(&self, answer: &str, array: &str) -> Option<&str> {
+        target(&self.derived[answer]["properties"][array]["items"])
+    }
+
+    pub fn finish(mut self) -> Named {
+        for (name, field, more) in limits().into_iter().chain(wide_integers()) {
+            let schema = self.derived.get_mut(name).and_then(|it| it["properties"].get_mut(field));
+            let schema = schema.expect("a limit is on a field that exists");
+            *schema = merged(schema.take(), &more);
         }
-        // One type reads both, and a claim names its envelope only in a batch.
+        self.split_claim();
+        let mut plain = Plain::new(&self.derived);
+        self.requests.iter().chain(&self.answers).for_each(|name| plain.add(name));
+        let mut all = plain.named;
+        self.answers.iter().for_each(|name| allow_new_fields(&mut all, name));
+        all.extend(self.of_parameters);
+        all
+    }
+
+    /// One type reads both, and a claim names its envelope only in a batch.
+    fn split_claim(&mut self) {
+        let mut all: Value = std::mem::take(&mut self.derived).into_iter().collect();
         all["BatchClaim"] = all["Claim"].clone();
         all["BatchClaim"]["properties"]["envelope"] = reference(&Id::name());
         all["BatchClaim"]["required"] = json!(["envelope", "user", "token"]);
         all["Batch"]["properties"]["claims"]["items"] = reference("BatchClaim");
         all["PeekBatch"]["properties"]["peeks"]["items"] = reference("BatchClaim");
-        all["Claim"]["properties"].as_object_mut().expect("it is a struct").remove("envelope");
-        // These answers repeat their request, and unlike that may have more fields.
-        for (answer, request) in [
-            ("CouponTemplate", "NewCouponTemplate"),
-            ("Amendment", "NewAmendment"),
-            ("SaleAmendment", "NewSaleAmendment"),
-        ] {
-            let properties = all[request]["properties"].clone();
-            all[answer]["allOf"][0] = json!({"type": "object", "properties": properties});
-        }
-        all
+        remove(&mut all["Claim"]["properties"], "envelope");
+        self.derived = serde_json::from_value(all).expect("it is an object");
     }
+}
+
+/// In an answer and in all its parts. Some generators refuse unknown fields unless they are told.
+fn allow_new_fields(all: &mut Named, name: &str) {
+    let schema = all.get_mut(name).expect("it has been added");
+    if schema["type"] != "object" {
+        return;
+    }
+    schema["additionalProperties"] = true.into();
+    let variants = elements(&schema["x-hongbao-variants"]).iter().filter_map(Value::as_str);
+    let fields = properties(schema).flat_map(|(_, it)| [it, &it["items"], &it["anyOf"][0]]);
+    let parts: Vec<String> = fields.filter_map(target).chain(variants).map(Into::into).collect();
+    parts.iter().for_each(|part| allow_new_fields(all, part));
+}
+
+/// The integers that can pass 2^53, and so need more than a JavaScript number.
+fn wide_integers() -> impl Iterator<Item = (&'static str, &'static str, Value)> {
+    let sums = ["opening", "funded", "claimed", "refunded", "closing"];
+    [("Wallet", "balance", 64), ("Receipt", "balance", 64), ("Total", "amount", 64)]
+        .into_iter()
+        .chain(sums.map(|field| ("Statement", field, 128)))
+        .map(|(name, field, bits)| (name, field, json!({"x-hongbao-bits": bits})))
 }
 
 /// By schema and field. The tests check that the daemon refuses whatever these exclude.
 fn limits() -> Vec<(&'static str, &'static str, Value)> {
     let positive = || json!({"minimum": 1});
     let up_to = |most: u64| json!({"minimum": 1, "maximum": most});
-    let positive_u32 = || json!({"minimum": 1, "maximum": u32::MAX, "format": "int64"});
+    let positive_u32 = || up_to(u32::MAX.into());
     let items = |least: usize, most: usize| json!({"minItems": least, "maxItems": most});
     let ttl_secs = || up_to(Time::HORIZON_SECS.into());
     let hold_secs = || up_to(SaleTerms::HOLD_SECS_MAX.into());
@@ -118,14 +161,4 @@ fn limits() -> Vec<(&'static str, &'static str, Value)> {
         ("Checkout", "amount", positive()),
         ("Checkout", "coupons", json!({"maxItems": Checkout::COUPONS_MAX, "uniqueItems": true})),
     ]
-}
-
-fn reference(name: &str) -> Value {
-    json!({"$ref": format!("#/components/schemas/{name}")})
-}
-
-fn merge(schema: &mut Value, more: Value) {
-    for (keyword, value) in more.as_object().into_iter().flatten() {
-        schema[keyword] = value.clone();
-    }
 }
