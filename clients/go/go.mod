@@ -1,0 +1,3 @@
+module hongbao.invalid/hongbao
+
+go 1.24
