@@ -75,9 +75,9 @@ async function send(path) {
     const { code } = error;
     if (!code || isTransient(code)) throw error;
     unanswered.forget(path);
-    if (code === "forbidden") throw new Error(say("no_send_scope"));
+    if (code === "forbidden") throw new Error(say("no_send_scope"), { cause: error });
     const refund = changes.payment_id && REFUNDED.includes(code) ? say("payment_refunded") : "";
-    throw new Error(refund + say("amend_refused", { cause: explain(error) }));
+    throw new Error(refund + say("amend_refused", { cause: explain(error) }), { cause: error });
   }
   unanswered.forget(path);
 }
