@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use hongbao_mysql::{archive::Archiver, schema};
+use hongbao_rules::ledger::date_of;
 use hongbao_types::Time;
 use indicatif::ProgressBar;
 
@@ -14,8 +15,13 @@ pub struct Args {
     before: jiff::civil::Date,
 }
 
+/// Counted from 1970.
+pub(super) fn day_of(date: jiff::civil::Date) -> Result<i64> {
+    Ok(Time(jiff::tz::Offset::UTC.to_timestamp(date.into())?.as_millisecond()).day())
+}
+
 pub async fn run(args: &Args, config: &Config) -> Result<()> {
-    let before = Time(jiff::tz::Offset::UTC.to_timestamp(args.before.into())?.as_millisecond());
+    let before = day_of(args.before)?;
     let databases = Databases::new(config)?;
     databases.verify().await?;
     for set in &databases.sets {
@@ -25,13 +31,13 @@ pub async fn run(args: &Args, config: &Config) -> Result<()> {
             format!("SET {} is being backed up, or changed by another process", set.number)
         })?;
         let mut days = archiver.hot_days().await?;
-        days.retain(|day| *day < before.day());
+        days.retain(|day| *day < before);
         if days.is_empty() {
             println!("SET {}: nothing to archive before {}", set.number, args.before);
         }
         let progress = ProgressBar::new(days.len() as u64);
         for day in progress.wrap_iter(days.into_iter()) {
-            let date = &Time(day * Time::DAY_MS).to_string()[.."YYYY-MM-DD".len()];
+            let date = date_of(day);
             let outcome = archiver.archive(day, schema::now(&databases.ledger).await?).await;
             let outcome = outcome
                 .with_context(|| format!("{date} was interrupted; run this again to finish it"))?;

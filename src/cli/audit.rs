@@ -2,11 +2,14 @@
 
 use std::{
     io::{self, Write},
+    path::{Path, PathBuf},
     process::ExitCode,
 };
 
 use anyhow::{Context, Result, ensure};
-use hongbao_audit::{Progress, Report, Sources, audit};
+use hongbao_audit::{
+    Progress, Report, Sources, audit, audit_files, audit_with_files, purged::Store,
+};
 use hongbao_mysql::schema::{self, Meta};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
@@ -23,6 +26,12 @@ pub struct Args {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
+    /// Also check the files that `hongbao purge` wrote to this directory
+    #[arg(long, value_name = "DIR")]
+    purged: Option<PathBuf>,
+    /// Check only those files, without any database; DIR may then be the folder of one purge
+    #[arg(long, requires = "purged")]
+    files_only: bool,
 }
 
 #[derive(Serialize)]
@@ -33,7 +42,7 @@ struct Verdict<'a> {
 }
 
 pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
-    let report = match examine(config).await {
+    let report = match examine(args, config).await {
         Ok(report) => report,
         Err(error) => {
             eprintln!("hongbao: the audit did not finish: {error:#}");
@@ -49,7 +58,27 @@ pub async fn run(args: &Args, config: &Config) -> Result<ExitCode> {
     Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-async fn examine(config: &Config) -> Result<Report> {
+async fn examine(args: &Args, config: &Config) -> Result<Report> {
+    let style = ProgressStyle::with_template("{msg:9} {wide_bar} {percent:>3}% {elapsed}")?;
+    let bar = ProgressBar::no_length().with_style(style);
+    let watch = |Progress { stage, done, total }, _: &Report| {
+        bar.set_length(total.max(1));
+        bar.set_position(done);
+        bar.set_message(stage);
+    };
+    let report = match args.purged.as_deref() {
+        Some(path) if args.files_only => Ok(audit_files(path, &config.keyring()?, &watch).await?),
+        purged => examine_databases(purged, config, &watch).await,
+    };
+    bar.finish_and_clear();
+    report
+}
+
+async fn examine_databases(
+    purged: Option<&Path>,
+    config: &Config,
+    watch: &dyn Fn(Progress, &Report),
+) -> Result<Report> {
     let (databases, keys) = (Databases::new(config)?, config.keyring()?);
     let ledger = &*databases.ledger;
     let sets: Vec<_> = databases.sets.iter().map(|set| &*set.database).collect();
@@ -63,17 +92,14 @@ async fn examine(config: &Config) -> Result<Report> {
     }
     schema::check_keys(ledger, &keys).await?;
 
-    let style = ProgressStyle::with_template("{msg:9} {wide_bar} {percent:>3}% {elapsed}")?;
-    let bar = ProgressBar::no_length().with_style(style);
-    let watch = |Progress { stage, done, total }, _: &Report| {
-        bar.set_length(total.max(1));
-        bar.set_position(done);
-        bar.set_message(stage);
-    };
-    let report =
-        audit(&Sources { ledger, sets: &sets, keys: &keys, readers: READERS }, &watch).await;
-    bar.finish_and_clear();
-    report.context("a database cannot be read")
+    let sources = Sources { ledger, sets: &sets, keys: &keys, readers: READERS };
+    Ok(match purged {
+        None => audit(&sources, watch).await?,
+        Some(path) => {
+            let store = Store::new(path, meta.get("id").context("the ledger has no id")?);
+            audit_with_files(&sources, &store, watch).await?
+        }
+    })
 }
 
 fn print(out: &mut impl Write, report: &Report) -> io::Result<()> {

@@ -8,6 +8,7 @@ mod check;
 mod dev;
 mod manual;
 mod migrate;
+mod purge;
 
 use std::{path::PathBuf, process::ExitCode};
 
@@ -41,6 +42,8 @@ enum Command {
     Audit(audit::Args),
     /// Move closed, settled days out of the hot tables
     Archive(archive::Args),
+    /// Write the history of closed days to files, and remove it from the databases
+    Purge(purge::Args),
     /// Load a running daemon, then read back and check what it answered
     Bench(bench::Args),
     #[command(flatten)]
@@ -75,6 +78,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         })?,
         Command::Api(command) => block_on(api::run(command, &config))?,
         Command::Archive(args) => block_on(archive::run(&args, &config.of_api_key()))?,
+        Command::Purge(args) => block_on(purge::run(&args, &config.of_api_key()))?,
         Command::Bench(args) => bench::run(&args, &config.of_api_key())?,
         Command::Completions { shell } => manual::print_completions(Cli::command(), shell)?,
         Command::Manual { dir } => manual::write_pages(Cli::command(), &dir)?,

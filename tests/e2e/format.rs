@@ -106,7 +106,13 @@ fn a_newer_format_is_refused_in_the_ledger_or_in_a_set() {
     for db in [&*setup.db, &set] {
         assert_eq!(db.one::<String>("SELECT value FROM meta WHERE name = 'format'"), "2");
         db.execute("UPDATE meta SET value = '3' WHERE name = 'format'");
-        for command in ["serve", "migrate", "audit", "archive --before 2025-01-01"] {
+        for command in [
+            "serve",
+            "migrate",
+            "audit",
+            "archive --before 2025-01-01",
+            "purge --before 2025-01-01",
+        ] {
             let args: Vec<_> = command.split(' ').collect();
             let said = setup.run(&args).failure("format 3, and this hongbao reads format 2");
             assert!(said.contains(&db.name) && said.contains("upgrade hongbao"), "{said}");

@@ -181,4 +181,35 @@ pub fn is_wound_up_years_later(setup: Setup, told: &str) {
     found::in_histories(&sibling, &calls, is_of_format_1(&open));
     found::in_the_statement_of_each_money(&sibling);
     await_settled_and_audit(&daemon);
+    is_purged(&daemon, &calls);
+}
+
+/// All that the dump has goes to files, and none of its calls can move money again.
+fn is_purged(daemon: &Daemon, calls: &[Value]) {
+    for failed in daemon.list("/v1/payouts?state=failed") {
+        let paid = json!({"items": [{"id": failed["id"], "state": "paid"}]});
+        daemon.post("/v1/payouts", paid).expect(200);
+    }
+    daemon.db().execute("DELETE FROM skips");
+    daemon.db().await_folded();
+    let books = || {
+        let wallets: Vec<(String, i64, i64)> =
+            daemon.db().rows("SELECT user, balance, received_amount FROM wallets ORDER BY user");
+        let statement = daemon.get("/v1/statement").expect(200);
+        let events = daemon.db().int("SELECT events FROM counters");
+        (wallets, ["funded", "claimed", "refunded"].map(|sum| statement.int(sum)), events)
+    };
+    let before = books();
+    let purge = "purge --before 2025-01-29 --dir purged --assume-paid --webhook-retired --duty 100";
+    daemon.run(&Vec::from_iter(purge.split(' '))).success();
+    assert_eq!(daemon.db().int("SELECT COUNT(DISTINCT id) FROM pages"), 1);
+    assert_eq!(daemon.db().int("SELECT COUNT(*) FROM entry_rows WHERE at < 1738108800000"), 0);
+    for call in calls {
+        let (key, body) = ([("Idempotency-Key", call.text("key"))], call["body"].to_string());
+        daemon.request(call.text("method"), call.text("path"), &key, body.as_bytes());
+    }
+    assert_eq!(books(), before);
+    for audit in ["audit", "audit --purged purged", "audit --purged purged --files-only"] {
+        daemon.run(&Vec::from_iter(audit.split(' '))).success();
+    }
 }

@@ -11,6 +11,11 @@ pub fn sql(db: &Database) -> String {
     for (table, _) in tables {
         let (_, definition): (String, String) = db.one(&format!("SHOW CREATE TABLE {table}"));
         let rows: Vec<_> = db.rows(&format!("SELECT * FROM {table}")).iter().map(tuple).collect();
+        // The dump keeps all its history, so that the tests can purge it.
+        if matches!(&*table, "purges" | "purged_sums") {
+            sql += &format!("\n{definition};\n");
+            continue;
+        }
         assert!(!rows.is_empty(), "nothing in the dump has a row in `{table}`");
         let per_line = if matches!(&*table, "slots" | "writers") { 128 } else { 1 };
         let lines: Vec<_> = rows.chunks(per_line).map(|line| line.join(",")).collect();

@@ -17,6 +17,8 @@ pub struct Checksum {
     hasher: RandomState,
     /// Whether an item's user is part of its name. Both sides must then give the user.
     is_by_user: bool,
+    /// Items with lower ids are left out. They are purged, so one side lacks them.
+    floor: u64,
     sums: Vec<u64>,
     /// In a second pass: the buckets that were nonzero, whose names are now summed one by one.
     is_suspect: Vec<bool>,
@@ -37,6 +39,7 @@ impl Checksum {
         Self {
             hasher: hasher.clone(),
             is_by_user: false,
+            floor: 0,
             sums,
             is_suspect,
             suspects: AHashMap::new(),
@@ -45,6 +48,10 @@ impl Checksum {
 
     pub fn by_id_and_user(hasher: &RandomState) -> Self {
         Self { is_by_user: true, ..Self::by_id(hasher) }
+    }
+
+    pub fn with_floor(self, floor: u64) -> Self {
+        Self { floor, ..self }
     }
 
     pub fn add(&mut self, id: Id, user: Option<&UserId>, item: impl Hash) {
@@ -61,6 +68,9 @@ impl Checksum {
     }
 
     fn count(&mut self, id: Id, user: Option<&UserId>, hash: u64, times: i64) {
+        if id.bits() < self.floor {
+            return;
+        }
         let named = user.filter(|_| self.is_by_user);
         let bucket = self.hasher.hash_one((id, named)) as usize % BUCKETS;
         let has_room = || {
@@ -86,7 +96,12 @@ impl Checksum {
     /// An empty checksum for a second pass, which can name what made this one nonzero.
     pub fn focus(self) -> Self {
         let is_suspect = self.sums.iter().map(|sum| *sum != 0).collect();
-        Self { is_suspect, is_by_user: self.is_by_user, ..Self::by_id(&self.hasher) }
+        Self {
+            is_suspect,
+            is_by_user: self.is_by_user,
+            floor: self.floor,
+            ..Self::by_id(&self.hasher)
+        }
     }
 
     /// `problem` is told how many more items were added than removed.

@@ -6,7 +6,14 @@
 //! compared only with what had been posted when it was read.
 
 use ahash::AHashMap;
-use hongbao_mysql::{Failure, audit::coupon};
+use hongbao_mysql::{
+    Failure,
+    audit::coupon::{self, CouponRow},
+    purge::{
+        self,
+        export::{self, Line},
+    },
+};
 use hongbao_rules::{format::Entry, ledger::Counters};
 use hongbao_types::{
     CouponPart, EntryKind, Id, Redemption, RedemptionRefund, RedemptionState, ShareId,
@@ -38,37 +45,30 @@ enum Value {
 
 impl Coupons {
     pub async fn read(audit: &Audit<'_>, checksum: &mut Checksum) -> Result<Self, Failure> {
-        let (ledger, mut coupons) = (audit.sources.ledger, Chunks::new());
+        let (ledger, filed, mut coupons) =
+            (audit.sources().ledger, audit.scope.filed, Chunks::new());
+        let read_filed = |line: &Line| line.coupon().map(|row| read_coupon(audit, &row, checksum));
+        audit.each_filed_row(export::COUPONS, read_filed).await?;
+        let start = purge::id_before(filed.referenced_day)
+            .map(|id| ShareId { log: id.log(0), position: 0 });
         loop {
-            let (counters, rows) = audit.read(|| coupon::coupons(ledger, coupons.end())).await?;
-            audit.report.borrow_mut().checked.coupons += rows.len() as u64;
-            for row in &rows {
-                let (id, envelope) = (row.id, row.id.log.id());
-                let spent = row.amount.wrapping_sub(row.remaining).wrapping_sub(row.returned);
-                checksum.add(
-                    envelope,
-                    None,
-                    (id, &row.user[..], row.template, row.amount, row.external),
-                );
-                checksum.add_times(envelope, Value::Spent(id), spent);
-                checksum.add_times(envelope, Value::Returned(id), row.returned);
-                if let Some(holder) = row.held_by {
-                    checksum.add_times(envelope, Value::Held(id, holder), 1);
-                }
-                if row.remaining < 0 || !row.is_listed {
-                    audit.found(
-                        envelope,
-                        format!("coupon {id} is overspent, or has the wrong expiry"),
-                    );
-                }
-            }
+            let read = || coupon::coupons(ledger, coupons.end().or(start.as_ref()));
+            let (counters, rows) = audit.read(read).await?;
+            rows.iter().for_each(|row| read_coupon(audit, row, checksum));
             if !coupons.push(counters, rows.last().map(|row| row.id)) {
                 break;
             }
         }
         let mut all = Self { coupons, redemptions: Chunks::new(), late_refunds: AHashMap::new() };
+        // A filed hold ended before any chunk was read.
+        let read_filed = |line: &Line| {
+            line.redemption()
+                .map(|row| all.read_redemption(&row, row.expires_at.and(Some(0)), checksum))
+        };
+        audit.each_filed_row(export::REDEMPTIONS, read_filed).await?;
+        let start = purge::id_before(filed.day);
         loop {
-            let read = || coupon::redemptions(ledger, all.redemptions.end());
+            let read = || coupon::redemptions(ledger, all.redemptions.end().or(start.as_ref()));
             let (counters, rows) = audit.read(read).await?;
             rows.iter().for_each(|(row, ended)| all.read_redemption(row, *ended, checksum));
             if !all.redemptions.push(counters, rows.last().map(|(row, _)| row.id)) {
@@ -173,6 +173,21 @@ impl Coupons {
                 }
             }
         }
+    }
+}
+
+fn read_coupon(audit: &Audit, row: &CouponRow, checksum: &mut Checksum) {
+    audit.report.borrow_mut().checked.coupons += 1;
+    let (id, envelope) = (row.id, row.id.log.id());
+    let spent = row.amount.wrapping_sub(row.remaining).wrapping_sub(row.returned);
+    checksum.add(envelope, None, (id, &row.user[..], row.template, row.amount, row.external));
+    checksum.add_times(envelope, Value::Spent(id), spent);
+    checksum.add_times(envelope, Value::Returned(id), row.returned);
+    if let Some(holder) = row.held_by {
+        checksum.add_times(envelope, Value::Held(id, holder), 1);
+    }
+    if row.remaining < 0 || !row.is_listed {
+        audit.found(envelope, format!("coupon {id} is overspent, or has the wrong expiry"));
     }
 }
 

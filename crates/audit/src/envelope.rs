@@ -101,8 +101,8 @@ impl Envelope {
         }
         // A refund is posted only after every part has closed, so all the claims were read.
         let (claimed, refund) = (self.claimed.0, self.refund);
-        let is_refunded = posted.contains((id.log(0), self.refund_position));
-        if is_refunded && refund > 0 && claimed + refund != total {
+        let is_refunded = refund > 0 && posted.contains((id.log(0), self.refund_position));
+        if (is_refunded || audit.scope.filed.has_purged(id)) && claimed + refund != total {
             audit.found(id, format!("{claimed} claimed and {refund} refunded are not {total}"));
         }
     }

@@ -1,4 +1,4 @@
-//! Reads the feed, which must number every event from 1 to the cut, and passes each event to every
+//! Reads the feed, which must number every event up to the cut, and passes each event to every
 //! check that needs it.
 
 use hongbao_mysql::{
@@ -6,7 +6,7 @@ use hongbao_mysql::{
     audit::ledger,
     feed::{self, Commit},
 };
-use hongbao_rules::format::Event;
+use hongbao_rules::format::{Entry, Event};
 use hongbao_types::EntryKind;
 
 use crate::{
@@ -16,20 +16,39 @@ use crate::{
 
 const CHUNK_EVENTS: u64 = 32_768;
 
+/// The checks of an entry that need the ledger's tables.
+pub struct LedgerChecks<'a> {
+    pub statement: &'a mut Statement,
+    pub coupons: &'a Coupons,
+}
+
 impl Audit<'_> {
     pub(super) async fn check_feed(
         &self,
         logs: &LogsRead,
-        statement: &mut Statement,
-        coupons: &Coupons,
+        mut ledger: Option<LedgerChecks<'_>>,
         top_ups: &mut TopUps,
         checksums: &mut Checksums,
     ) -> Result<(), Failure> {
-        let (database, mut seen) = (self.sources.ledger, 0);
+        let mut check = |number, event: &Event| {
+            self.check_against_pages(number, event, logs, top_ups, checksums);
+            if let Some(entry) = event.entry() {
+                self.check_entry(number, entry, ledger.as_mut(), checksums);
+            }
+            self.report.borrow_mut().checked.events += 1;
+            self.advance(1);
+        };
+        self.each_filed_event(&mut check).await?;
+        if self.sources.is_some() { self.each_stored_event(check).await } else { Ok(()) }
+    }
+
+    async fn each_stored_event(&self, mut check: impl FnMut(u64, &Event)) -> Result<(), Failure> {
+        let (database, filed) = (self.sources().ledger, self.scope.filed);
+        let mut seen = filed.events;
         let gap = |seen: u64, last: u64| {
             self.found(Subject::default(), format!("the feed lacks events {} to {last}", seen + 1));
         };
-        for after in (0..self.cut.events).step_by(CHUNK_EVENTS as usize) {
+        for after in (filed.events..self.cut.events).step_by(CHUNK_EVENTS as usize) {
             let end = self.cut.events.min(after + CHUNK_EVENTS);
             for (commit, block) in self.read(|| feed::blocks(database, after, end - after)).await? {
                 // The events of a malformed block show as a gap.
@@ -46,12 +65,12 @@ impl Audit<'_> {
                             gap(seen, number - 1);
                         }
                         seen = number;
-                        self.check_against_pages(number, &event, logs, top_ups, checksums);
-                        check_entry(number, &event, statement, coupons, checksums);
-                        self.report.borrow_mut().checked.events += 1;
+                        check(number, &event);
+                        if filed.is_old(&event) {
+                            self.totals.borrow_mut().remove_late(number, &event);
+                        }
                     }
                 }
-                self.advance(block.count as usize);
             }
         }
         if seen < self.cut.events {
@@ -74,7 +93,10 @@ impl Audit<'_> {
         checksums: &mut Checksums,
     ) {
         let (source, user) = (event.source(), event.entry().map(|entry| &entry.user));
-        if self.was_new(source) || checksums.faulty.contains(&source.host()) {
+        if self.scope.floor.has_purged(source)
+            || self.was_new(source)
+            || checksums.faulty.contains(&source.host())
+        {
             return;
         }
         let was_read = match (event.origin(), event.entry()) {
@@ -88,20 +110,23 @@ impl Audit<'_> {
             checksums.pages.remove(source, user, event);
         }
     }
-}
 
-fn check_entry(
-    number: u64,
-    event: &Event,
-    statement: &mut Statement,
-    coupons: &Coupons,
-    checksums: &mut Checksums,
-) {
-    let Some(entry) = event.entry() else { return };
-    checksums.entries.add(entry.source, Some(&entry.user), (number, entry));
-    if let Some(effect) = Effect::of_entry(entry) {
-        checksums.requests.remove(entry.source, Some(&entry.user), effect);
+    fn check_entry(
+        &self,
+        number: u64,
+        entry: &Entry,
+        ledger: Option<&mut LedgerChecks>,
+        checksums: &mut Checksums,
+    ) {
+        self.totals.borrow_mut().add_entry(entry, &self.scope);
+        if let Some(effect) = Effect::of_entry(entry) {
+            checksums.requests.remove(entry.source, Some(&entry.user), effect);
+        }
+        let Some(LedgerChecks { statement, coupons }) = ledger else { return };
+        if entry.at >= self.scope.removed.time() {
+            checksums.entries.add(entry.source, Some(&entry.user), (number, entry));
+            statement.remove(number, entry);
+        }
+        coupons.post(number, entry, &mut checksums.coupons);
     }
-    statement.remove(number, entry);
-    coupons.post(number, entry, &mut checksums.coupons);
 }

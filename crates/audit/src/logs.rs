@@ -17,11 +17,11 @@ use hongbao_rules::{
 use hongbao_types::{Amount, Id, Kind, LogId, Time};
 
 use crate::{
-    Audit, Checksums,
+    Audit, Checksums, Sources,
     chunks::Chunks,
     envelope::{Envelope, Seats},
     requests::Effect,
-    set_reader::SetReader,
+    set_reader::{SetReader, last_log_before},
     top_ups::TopUps,
 };
 
@@ -59,13 +59,7 @@ impl Audit<'_> {
         top_ups: &mut TopUps,
         checksums: &mut Checksums,
     ) -> Result<LogsRead, Failure> {
-        let (unplaced, with_set_aside) =
-            (self.unplaced(checksums).await?, self.with_set_aside().await?);
-        let mut settled_before = Vec::new();
-        for database in self.sources.sets {
-            settled_before.push(self.read(|| set::settled_before(database)).await?);
-        }
-        let (posted, overdue) = Default::default();
+        let (posted, settled_before, unplaced, with_set_aside, overdue) = Default::default();
         let mut logs = Logs {
             audit: self,
             checksums,
@@ -76,13 +70,28 @@ impl Audit<'_> {
             with_set_aside,
             overdue,
         };
-        let mut spans = Chunks::new();
+        for folder in self.scope.folders {
+            let readers = (0..folder.manifest.sets).map(|set| SetReader::of_file(set, folder));
+            logs.check_span(readers.collect::<Result<_, _>>()?, None).await?;
+        }
+        let (mut spans, start) = (Chunks::new(), last_log_before(&self.scope.filed));
+        let Some(Sources { ledger, sets, .. }) = self.sources else {
+            spans.push(u64::MAX, None);
+            return Ok(spans);
+        };
+        logs.unplaced = self.unplaced(logs.checksums).await?;
+        logs.with_set_aside = self.with_set_aside().await?;
+        for database in *sets {
+            logs.settled_before.push(self.read(|| set::settled_before(database)).await?);
+        }
         loop {
-            let after = spans.end().copied();
+            let after = spans.end().copied().or(start);
             let PostedChunk { posted, as_of, end } =
-                self.read(|| ledger::posted_after(self.sources.ledger, after)).await?;
+                self.read(|| ledger::posted_after(ledger, after)).await?;
+            let cursor = after.map(|log| (log, Version::MAX));
             logs.posted = posted;
-            logs.check_span(after, end).await?;
+            let readers = (0..sets.len() as u8).map(|set| SetReader::new(set, cursor));
+            logs.check_span(readers.collect(), end).await?;
             if !spans.push(as_of, end) {
                 return Ok(spans);
             }
@@ -91,7 +100,7 @@ impl Audit<'_> {
 
     /// A placement is deleted only once its SET has the logs, and the SETs are read after this.
     async fn unplaced(&self, checksums: &mut Checksums) -> Result<AHashSet<LogId>, Failure> {
-        let (database, mut logs, mut after) = (self.sources.ledger, AHashSet::new(), 0);
+        let (database, mut logs, mut after) = (self.sources().ledger, AHashSet::new(), 0);
         let last_batch = self.read(|| hongbao_mysql::ledger::counters(database)).await?.batch;
         loop {
             let mut ids = self.read(|| ledger::placements(database, after)).await?;
@@ -102,7 +111,7 @@ impl Audit<'_> {
                 if self.is_new(page.log.id()).await? || !logs.insert(page.log) {
                     continue;
                 }
-                match self.sources.keys.open(&page) {
+                match self.keys.open(&page) {
                     Ok(records) => self.count_openings(page.log, &records, checksums),
                     Err(cause) => {
                         self.found(page.log.id(), format!("on its way to its SET, {cause}"));
@@ -135,7 +144,7 @@ impl Audit<'_> {
 
     async fn with_set_aside(&self) -> Result<AHashSet<Id>, Failure> {
         let mut ids = AHashSet::new();
-        for database in self.sources.sets {
+        for database in self.sources().sets {
             for (log, version) in self.read(|| set::set_aside(database)).await? {
                 self.found_in(log, format!("page {version} is set aside, unsettled"));
                 ids.insert(log.id());
@@ -168,12 +177,10 @@ impl Logs<'_> {
     /// The pages are read after [`Self::posted`], so they have all that it shows.
     async fn check_span(
         &mut self,
-        after: Option<LogId>,
+        mut readers: Vec<SetReader>,
         end: Option<LogId>,
     ) -> Result<(), Failure> {
-        let (audit, cursor) = (self.audit, after.map(|log| (log, Version::MAX)));
-        let mut readers: Vec<_> =
-            (0..audit.sources.sets.len() as u8).map(|set| SetReader::new(set, cursor)).collect();
+        let audit = self.audit;
         let mut unread = LogId(0);
         loop {
             let mut next = self.posted.0.range((unread, 0)..).next().map(|((log, _), _)| *log);
@@ -237,7 +244,9 @@ impl Logs<'_> {
                 for debit in envelope.top_ups(member) {
                     self.top_ups.landed(debit, &mut self.checksums.top_ups);
                 }
-                self.read_late_gifts(envelope, &mut sound).await?;
+                if !audit.scope.filed.has_purged(id) {
+                    self.read_late_gifts(envelope, &mut sound).await?;
+                }
                 envelope.check_sums(audit, member, &self.posted);
             } else if member != id && is_placed {
                 audit.found(
@@ -265,7 +274,7 @@ impl Logs<'_> {
                 continue;
             }
             audit.report.borrow_mut().checked.pages += 1;
-            match replay.read(&page, audit.sources.keys) {
+            match replay.read(&page, audit.keys) {
                 Ok(records) => self.expect(log, records, seats),
                 Err(BadPage::Gap) => fault = Some((replay.next, BadPage::Gap)),
                 Err(cause) => fault = Some((page.version, cause)),
@@ -275,7 +284,7 @@ impl Logs<'_> {
             audit.found_in(log, "its row is missing".into());
             return Ok(None);
         };
-        let row_fault = || match replay.catch_up(&row, audit.sources.keys).err()? {
+        let row_fault = || match replay.catch_up(&row, audit.keys).err()? {
             BadPage::Gap => Some((replay.next, BadPage::Gap)),
             _ => Some((row.version, BadPage::Row)),
         };
@@ -301,8 +310,10 @@ impl Logs<'_> {
         }
         let events = events_of(log, records);
         self.audit.advance(events.len());
+        // A purge takes only logs that are posted whole.
+        let is_filed = self.audit.scope.filed.has_purged(log.id());
         for event in events {
-            if event.origin().is_some_and(|origin| self.posted.contains(origin)) {
+            if is_filed || event.origin().is_some_and(|origin| self.posted.contains(origin)) {
                 self.checksums.expect(&event);
                 continue;
             }
@@ -317,9 +328,9 @@ impl Logs<'_> {
     /// An event leaves the outbox only after it is in the ledger, so the outbox is read first.
     async fn check_on_its_way(&self, log: LogId, event: &Event) -> Result<(), Failure> {
         let (audit, origin) = (self.audit, event.origin().expect("a page's event has an origin"));
-        let database = audit.sources.sets[usize::from(log.set())];
+        let database = audit.sources().sets[usize::from(log.set())];
         if audit.read(|| set::may_be_unsettled(database, event.at())).await?
-            || audit.read(|| ledger::is_posted(audit.sources.ledger, origin)).await?
+            || audit.read(|| ledger::is_posted(audit.sources().ledger, origin)).await?
         {
             return Ok(());
         }
@@ -356,7 +367,7 @@ impl Logs<'_> {
             let Replayed { log, ref mut replay } = *part;
             let mut reader = SetReader::new(log.set(), Some((log, replay.next - 1)));
             while let Some(page) = reader.page(self.audit, log).await?
-                && let Ok(records) = replay.read(&page, self.audit.sources.keys)
+                && let Ok(records) = replay.read(&page, self.audit.keys)
             {
                 let is_gift =
                     |it: &&Record| matches!(it, Record::Give { .. } | Record::Amended { .. });

@@ -3,6 +3,7 @@
 use hongbao_mysql::{
     Failure,
     audit::ledger::{self, RequestRow},
+    purge::export,
 };
 use hongbao_rules::{
     format::Entry,
@@ -11,7 +12,7 @@ use hongbao_rules::{
 use hongbao_types::{Amount, EntryKind, Id, Kind, Transfer, UserId};
 use serde::{Deserialize, de::IgnoredAny};
 
-use crate::{Audit, Checksums, coupon::Coupons, report::Subject};
+use crate::{Audit, Checksums, Sources, coupon::Coupons, report::Subject};
 
 /// What a ledger request and the thing that it created must agree on, besides the id.
 #[derive(Hash)]
@@ -75,15 +76,21 @@ fn field<'a, T: Deserialize<'a>>(json: &'a [u8], name: &str) -> Option<T> {
 }
 
 /// Adds a request to the right checksum. Its kind is not stored, so it is inferred from its answer.
-fn count(id: Id, request: &RequestRow, coupons: &mut Coupons, checksums: &mut Checksums) {
+fn count(id: Id, request: &RequestRow, coupons: Option<&mut Coupons>, checksums: &mut Checksums) {
     let effect = Effect::of_request(id, request).unwrap_or(Effect::Nothing);
     let answer = &request.answer[..];
     if matches!(effect, Effect::Transfer(_)) && field::<i64>(answer, "balance").is_none() {
         if let Ok(redemption) = serde_json::from_slice(answer) {
-            return coupons.redeemed(&redemption, request.version, &mut checksums.coupons);
+            if let Some(coupons) = coupons {
+                coupons.redeemed(&redemption, request.version, &mut checksums.coupons);
+            }
+            return;
         }
         if let Ok(refund) = serde_json::from_slice(answer) {
-            return coupons.refunded(refund, request.version, &mut checksums.coupons);
+            if let Some(coupons) = coupons {
+                coupons.refunded(refund, request.version, &mut checksums.coupons);
+            }
+            return;
         }
         // A template moves no money.
         if ["valid_secs", "valid_until"]
@@ -103,31 +110,36 @@ fn count(id: Id, request: &RequestRow, coupons: &mut Coupons, checksums: &mut Ch
 impl Audit<'_> {
     pub(super) async fn check_requests(
         &self,
-        coupons: &mut Coupons,
+        mut coupons: Option<&mut Coupons>,
         checksums: &mut Checksums,
     ) -> Result<(), Failure> {
-        let (mut after, end) = (0, self.read(|| ledger::last_request(self.sources.ledger)).await?);
-        loop {
-            let requests = self.read(|| ledger::requests(self.sources.ledger, after)).await?;
-            let Some(last) = requests.last() else { return Ok(()) };
-            after = last.number;
-            // Without an end, the audit would follow a busy ledger for ever.
-            let is_past_end = after >= end;
-            self.report.borrow_mut().checked.orders += requests.len() as u64;
-            for request in &requests {
-                match request.id.and_then(Id::from_bits) {
-                    _ if request.version > self.cut.version => {}
-                    // A sale has no entry, so its request is matched with its log.
-                    Some(id) if id.is_sale() && self.was_new(id) => {}
-                    Some(id) => count(id, request, coupons, checksums),
-                    None if request.status >= 400 && request.payment_id.is_none() => {}
-                    None => {
-                        let key = request.key.escape_ascii();
-                        self.found(Subject::default(), format!("the order \"{key}\" made nothing"));
-                    }
+        let mut check = |request: &RequestRow| {
+            self.report.borrow_mut().checked.orders += 1;
+            match request.id.and_then(Id::from_bits) {
+                _ if request.version > self.cut.version => {}
+                // A sale has no entry, so its request is matched with its log.
+                Some(id) if id.is_sale() && self.was_new(id) => {}
+                Some(id) => count(id, request, coupons.as_deref_mut(), checksums),
+                None if request.status >= 400 && request.payment_id.is_none() => {}
+                None => {
+                    let key = request.key.escape_ascii();
+                    self.found(Subject::default(), format!("the order \"{key}\" made nothing"));
                 }
             }
-            if is_past_end {
+        };
+        self.each_filed_row(export::REQUESTS, |line| line.request().as_ref().map(&mut check))
+            .await?;
+        let Some(Sources { ledger, .. }) = self.sources else { return Ok(()) };
+        let filed = self.scope.filed;
+        let (mut after, end) = (filed.requests, self.read(|| ledger::last_request(ledger)).await?);
+        loop {
+            let requests = self.read(|| ledger::requests(ledger, after)).await?;
+            let Some(last) = requests.last() else { return Ok(()) };
+            after = last.number;
+            let is_kept = |it: &&RequestRow| it.id.is_none_or(|id| id >= filed.first_id());
+            requests.iter().filter(is_kept).for_each(&mut check);
+            // Without an end, the audit would follow a busy ledger for ever.
+            if after >= end {
                 return Ok(());
             }
         }

@@ -1,47 +1,117 @@
-//! Reads one SET log by log: first a log's pages, and then its row.
+//! Reads one SET log by log, from its database or from a purge's file: first a log's pages, and
+//! then its row.
 
 use std::collections::VecDeque;
 
 use hongbao_mysql::{
-    Failure,
-    audit::set::{self, Cursor},
+    Database, Failure,
+    audit::set::{self, Chunk, Cursor},
 };
-use hongbao_rules::{engine::Stored, format::Page};
+use hongbao_rules::{
+    engine::Stored,
+    format::{Page, Version},
+    ledger::Boundary,
+};
 use hongbao_types::{LogId, SetId};
 
-use crate::Audit;
+use crate::{
+    Audit,
+    purged::{Folder, Lines, LogItem, LogLine, logs_file},
+};
 
 /// Measuring pages costs the server as much as reading them. So each read asks for a few more pages
 /// than fitted in the last chunk, and at least this many.
 const PAGES_MIN: usize = 8;
 
-pub struct SetReader {
-    pub set: SetId,
+/// How far a SET's database has been read.
+pub struct Chunker {
     after: Option<Cursor>,
     has_more: bool,
     pages_max: usize,
+}
+
+enum Source {
+    Database(Chunker),
+    /// With the count of the lines that have been read.
+    File(Lines<LogLine>, usize),
+}
+
+pub struct SetReader {
+    pub set: SetId,
+    source: Source,
     pages: VecDeque<Page>,
     rows: VecDeque<(LogId, Stored)>,
 }
 
+/// The log that comes after all those before a boundary, and before all others.
+pub fn last_log_before(boundary: &Boundary) -> Option<LogId> {
+    boundary.first_id().checked_sub(1).map(LogId)
+}
+
+impl Chunker {
+    fn new(after: Option<Cursor>) -> Self {
+        Self { after, has_more: true, pages_max: PAGES_MIN }
+    }
+
+    pub fn from_boundary(boundary: &Boundary) -> Self {
+        Self::new(last_log_before(boundary).map(|log| (log, Version::MAX)))
+    }
+
+    /// Whether a log below this id may be unread.
+    pub fn is_before(&self, end: u64) -> bool {
+        self.has_more && self.after.is_none_or(|(log, _)| log.0 < end)
+    }
+
+    pub async fn read(&self, database: &Database) -> Result<Chunk, Failure> {
+        set::chunk(database, self.after, self.pages_max).await
+    }
+
+    pub fn pass(&mut self, chunk: &Chunk) {
+        (self.after, self.has_more) = (chunk.end, chunk.end.is_some());
+        self.pages_max = PAGES_MIN.max(chunk.pages.len() * 3 / 2);
+    }
+}
+
 impl SetReader {
     pub fn new(set: SetId, after: Option<Cursor>) -> Self {
-        let (pages, rows) = Default::default();
-        Self { set, after, has_more: true, pages_max: PAGES_MIN, pages, rows }
+        Self::of(set, Source::Database(Chunker::new(after)))
+    }
+
+    pub fn of_file(set: SetId, folder: &Folder) -> Result<Self, Failure> {
+        Ok(Self::of(set, Source::File(folder.lines(&logs_file(set))?, 0)))
+    }
+
+    fn of(set: SetId, source: Source) -> Self {
+        Self { set, source, pages: VecDeque::new(), rows: VecDeque::new() }
     }
 
     /// The log that comes next.
     pub async fn peek(&mut self, audit: &Audit<'_>) -> Result<Option<LogId>, Failure> {
-        while self.pages.is_empty() && self.rows.is_empty() && self.has_more {
-            let database = audit.sources.sets[usize::from(self.set)];
-            let read = || set::chunk(database, self.after, self.pages_max);
-            let chunk = audit.read(read).await?;
-            (self.after, self.has_more) = (chunk.end, chunk.end.is_some());
-            self.pages_max = PAGES_MIN.max(chunk.pages.len() * 3 / 2);
-            (self.pages, self.rows) = (chunk.pages.into(), chunk.rows.into());
-        }
+        while self.pages.is_empty() && self.rows.is_empty() && self.fill(audit).await? {}
         let page = self.pages.front().map(|page| page.log);
         Ok(page.into_iter().chain(self.rows.front().map(|(log, _)| *log)).min())
+    }
+
+    /// `false` if there was no more to read.
+    async fn fill(&mut self, audit: &Audit<'_>) -> Result<bool, Failure> {
+        match &mut self.source {
+            Source::Database(chunker) if chunker.has_more => {
+                let database = audit.sources().sets[usize::from(self.set)];
+                let chunk = audit.read(|| chunker.read(database)).await?;
+                chunker.pass(&chunk);
+                (self.pages, self.rows) = (chunk.pages.into(), chunk.rows.into());
+            }
+            Source::Database(_) => return Ok(false),
+            Source::File(lines, count) => {
+                let Some(line) = lines.next() else { return Ok(false) };
+                match line?.item().ok_or_else(|| lines.malformed())? {
+                    LogItem::Page(page) => self.pages.push_back(page),
+                    LogItem::Row(log, row) => self.rows.push_back((log, row)),
+                }
+                audit.count_line(count).await?;
+            }
+        }
+        Ok(true)
     }
 
     pub async fn page(&mut self, audit: &Audit<'_>, log: LogId) -> Result<Option<Page>, Failure> {

@@ -2,6 +2,9 @@
 //!
 //! Each row adds its numbers, times a hash of its key, to the checksum of its chunk. That is linear,
 //! so each entry can subtract its own part, in any order. A chunk of correct rows ends at zero.
+//!
+//! The rows of purged days have no entries to be checked against. Together they must be the opening
+//! sums that the purge recorded.
 
 use ahash::{AHashSet, RandomState};
 use hongbao_mysql::{
@@ -31,24 +34,53 @@ impl Statement {
             sponsored: AHashSet::new(),
             chunks: Chunks::new(),
         };
+        let purged_until = audit.scope.removed.time();
         loop {
             let (rows, as_of) =
-                audit.read(|| ledger::flows(audit.sources.ledger, all.chunks.end())).await?;
+                audit.read(|| ledger::flows(audit.sources().ledger, all.chunks.end())).await?;
             let sum = rows
                 .iter()
+                .filter(|((size, start, _), _)| start.0.saturating_add(*size) > purged_until.0)
                 .map(|(bucket, flow)| all.weigh(bucket, *flow))
                 .fold(0, u64::wrapping_add);
             if !all.chunks.push((as_of, sum), rows.get(CHUNK_ROWS - 1).map(|(bucket, _)| *bucket)) {
-                return Ok(all);
+                break;
             }
         }
+        if audit.scope.removed.day > 0 {
+            all.check_opening(audit).await?;
+        }
+        Ok(all)
+    }
+
+    /// Also takes the purged part out of each bucket that the boundary divides.
+    async fn check_opening(&mut self, audit: &Audit<'_>) -> Result<(), Failure> {
+        let (ledger, removed) = (audit.sources().ledger, audit.scope.removed);
+        for (money, opening) in statement::MONEY_KINDS.into_iter().zip(removed.opening_flows()) {
+            let mut is_right = true;
+            for bucket @ (_, start, _) in statement::buckets(removed.time(), money as u8) {
+                let read = || statement::before(ledger, [start, removed.time()], Some(money));
+                let [earlier, all] = audit.read(read).await?;
+                let purged = self.weigh(&bucket, all).wrapping_sub(self.weigh(&bucket, earlier));
+                let (_, sum) = self.chunks.at_mut(&bucket);
+                *sum = sum.wrapping_sub(purged);
+                is_right &= all == opening;
+            }
+            if !is_right {
+                audit.found(
+                    Subject::default(),
+                    "the statement's sums of the purged days have changed",
+                );
+            }
+        }
+        Ok(())
     }
 
     /// Call after the cut, so that it has the envelopes of all the events.
     pub async fn read_sponsored(&mut self, audit: &Audit<'_>) -> Result<(), Failure> {
         let mut after = None;
         loop {
-            let envelopes = audit.read(|| ledger::sponsored(audit.sources.ledger, after)).await?;
+            let envelopes = audit.read(|| ledger::sponsored(audit.sources().ledger, after)).await?;
             let Some(&last) = envelopes.last() else { return Ok(()) };
             after = Some(last);
             self.sponsored.extend(envelopes);

@@ -8,6 +8,10 @@ use ahash::AHashMap;
 use hongbao_mysql::{
     Failure,
     audit::amendment::{self, Progress},
+    purge::{
+        self,
+        export::{self, Line},
+    },
 };
 use hongbao_rules::format::Entry;
 use hongbao_types::{Id, Time};
@@ -23,9 +27,24 @@ pub struct TopUps {
 
 impl TopUps {
     pub async fn read(audit: &Audit<'_>) -> Result<Self, Failure> {
-        let (mut all, mut after) = (Self::default(), None);
+        let (mut all, mut after) = (Self::default(), purge::id_before(audit.scope.filed.day));
+        let add_filed = |line: &Line| {
+            let (envelope, number) = line.amendment()?;
+            let known = all.progress.entry(envelope).or_default();
+            *known = Progress {
+                finished: number,
+                accepted: number,
+                rows: known.rows + 1,
+                is_stuck: false,
+            };
+            (known.rows == number).then_some(())
+        };
+        audit.each_filed_row(export::AMENDMENTS, add_filed).await?;
+        if audit.sources.is_none() {
+            return Ok(all);
+        }
         loop {
-            let rows = audit.read(|| amendment::progress(audit.sources.ledger, after)).await?;
+            let rows = audit.read(|| amendment::progress(audit.sources().ledger, after)).await?;
             let Some(&(last, _)) = rows.last() else { return Ok(all) };
             after = Some(last);
             for (envelope, _) in rows.iter().filter(|(_, it)| it.rows != it.accepted) {

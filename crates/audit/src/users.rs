@@ -1,4 +1,5 @@
-//! Checks each user's rows and inbox: the entries must be those of the feed, and the wallet their sum.
+//! Checks each user's rows and inbox: the entries must be those of the feed, and the wallet their sum,
+//! with that of the user's purged entries.
 
 use std::{cell::RefCell, collections::BTreeMap, ops::Range};
 
@@ -34,7 +35,7 @@ type SharedChecksum<'a> = RefCell<&'a mut Checksum>;
 
 impl Audit<'_> {
     pub(super) async fn check_users(&self, checksum: &mut Checksum) -> Result<(), Failure> {
-        let (checksum, readers) = (&RefCell::new(checksum), self.sources.readers);
+        let (checksum, readers) = (&RefCell::new(checksum), self.sources().readers);
         let start = |reader| match reader == readers {
             true => SLOTS_END,
             false => reader * u32::from(SLOTS) / readers,
@@ -49,10 +50,14 @@ impl Audit<'_> {
         checksum: &SharedChecksum<'_>,
     ) -> Result<(), Failure> {
         while !slots.is_empty() {
-            let mut span = self.read(|| users::span(self.sources.ledger, slots.clone())).await?;
+            let mut span = self.read(|| users::span(self.sources().ledger, slots.clone())).await?;
             self.report.borrow_mut().checked.wallets += span.wallets.len() as u64;
             let with_row = |(key, row)| (key, Account { row: Some(row), ..Account::default() });
-            let mut accounts = span.wallets.drain(..).map(with_row).collect();
+            let mut accounts: Accounts = span.wallets.drain(..).map(with_row).collect();
+            for (key, sums) in span.purged.drain(..) {
+                self.totals.borrow_mut().remove_sums(&key.1, sums.wallet());
+                accounts.entry(key).or_default().sum = sums.wallet();
+            }
             let waiting = self.check_inbox(&span, &mut accounts, checksum);
             self.check_rows(&span, &waiting, &mut accounts, checksum).await?;
             accounts.iter().for_each(|((_, user), account)| account.check(self, user));
@@ -103,7 +108,7 @@ impl Audit<'_> {
         checksum: &SharedChecksum<'_>,
     ) -> Result<(), Failure> {
         let (database, mut last, mut in_both) =
-            (self.sources.ledger, None::<EntryRow>, BTreeMap::new());
+            (self.sources().ledger, None::<EntryRow>, BTreeMap::new());
         loop {
             let mut rows =
                 self.read(|| users::entries(database, &span.slots, last.as_ref())).await?;
@@ -136,7 +141,10 @@ impl Audit<'_> {
     }
 
     fn count_entry(&self, event: u64, entry: &Entry, checksum: &SharedChecksum<'_>) {
-        if event <= self.cut.events {
+        if entry.at < self.scope.removed.time() {
+            // A purge has yet to remove this row.
+            self.totals.borrow_mut().remove_sums(entry.user.as_bytes(), entry.effect());
+        } else if event <= self.cut.events {
             checksum.borrow_mut().remove(entry.source, Some(&entry.user), (event, entry));
             self.report.borrow_mut().checked.entries += 1;
             self.advance(1);

@@ -18,7 +18,12 @@ use crate::{
 };
 
 /// By this long after midnight, every send that was decided before it has reached the ledger.
-const DAY_OVER_MS: i64 = 30_000;
+pub(super) const DAY_OVER_MS: i64 = 30_000;
+/// The `remaining_amount` of a sale that a purge has sealed. Every commit's guard finds it too small.
+pub(super) const SEALED_AMOUNT: i64 = -(1 << 62);
+/// The `day` of the one row of `archives` that covers all purged ids. It has no tables. Like an
+/// archived day, it takes no new logs.
+const PURGED_DAY: i64 = -1;
 /// The pause between two tries to lock a table. Each try delays claims for a moment.
 const PAUSE: Duration = Duration::from_secs(2);
 const TRIES_MAX: usize = 30;
@@ -46,6 +51,12 @@ pub struct ArchivedDay {
     pub last_id: u64,
 }
 from_row! { ArchivedDay { day, first_id, last_id } }
+
+impl ArchivedDay {
+    pub fn is_purged(&self) -> bool {
+        self.day == PURGED_DAY
+    }
+}
 
 /// Why a day cannot be archived yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -83,6 +94,41 @@ pub async fn archived(
 /// What follows `FROM` to find the archived days that hold any id from `first` to `last`.
 pub(super) fn days_with(first: u64, last: u64) -> Sql {
     sql!("archives WHERE last_id >= {first} AND first_id <= {last}", first, last)
+}
+
+/// Records that all the ids below `end` are purged.
+pub(super) async fn record_purged(set: &Database, end: u64) -> Result<(), Failure> {
+    let sql = sql! {
+        "BEGIN; INSERT IGNORE INTO archives (day,first_id,last_id) VALUES ({PURGED_DAY},0,{last}); \
+         DELETE FROM archives WHERE day = {PURGED_DAY} AND last_id < {last}; COMMIT",
+        PURGED_DAY, last = end - 1
+    };
+    set.run_idempotent(sql).await.map(drop)
+}
+
+/// Names the log with this id, or its bundle.
+pub(super) async fn name_open(set: &Database, first: u64) -> Result<NotReady, Failure> {
+    let sql = sql! {
+        "SELECT id FROM envelopes WHERE id > {first} AND id < {end} ORDER BY id DESC LIMIT 1",
+        first, end = first + u64::from(Id::SEATS_MAX)
+    };
+    let last = set.run_idempotent(sql).await?.first()?;
+    Ok(last.map_or(NotReady::Open(first), |last| NotReady::OpenInBundle(first, last)))
+}
+
+/// The lowest id from `first` to `last` that has a page in the outbox, or one set aside.
+pub(super) async fn oldest_unsettled(
+    set: &Database,
+    first: u64,
+    last: u64,
+) -> Result<Option<Id>, Failure> {
+    let sql = sql! {
+        "SELECT MIN(id) FROM (SELECT id FROM set_aside UNION ALL SELECT j.id FROM outbox o \
+           JOIN JSON_TABLE(o.pages, '$[*]' COLUMNS (id BIGINT UNSIGNED PATH '$[0]')) j) unsettled \
+         WHERE id BETWEEN {first} AND {last}",
+        first, last
+    };
+    set.run_slow(sql).await?.one("id")
 }
 
 impl<'a> Archiver<'a> {
@@ -157,7 +203,7 @@ impl<'a> Archiver<'a> {
             open = (RowState::Open as u8, RowState::Frozen as u8), day
         };
         let cold = match self.set.run_slow(sql).await?.one("row")? {
-            (_, _, Some(open)) => return self.name_open(open).await.map(Err),
+            (_, _, Some(open)) => return name_open(self.set, open).await.map(Err),
             (Some(first_id), Some(last_id), None) => ArchivedDay { day, first_id, last_id },
             _ => return Ok(Ok(None)),
         };
@@ -181,23 +227,17 @@ impl<'a> Archiver<'a> {
         Ok(Ok(Some(cold)))
     }
 
-    async fn name_open(&self, first: u64) -> Result<NotReady, Failure> {
-        let sql = sql! {
-            "SELECT id FROM envelopes WHERE id > {first} AND id < {end} ORDER BY id DESC LIMIT 1",
-            first, end = first + u64::from(Id::SEATS_MAX)
-        };
-        let last = self.set.run_idempotent(sql).await?.first()?;
-        Ok(last.map_or(NotReady::Open(first), |last| NotReady::OpenInBundle(first, last)))
+    async fn is_settled(&self, day: ArchivedDay) -> Result<bool, Failure> {
+        Ok(oldest_unsettled(self.set, day.first_id, day.last_id).await?.is_none())
     }
 
-    async fn is_settled(&self, day: ArchivedDay) -> Result<bool, Failure> {
+    /// Drops the tables of a day that has been purged.
+    pub(super) async fn discard(&mut self, cold: ArchivedDay) -> Result<(), Failure> {
         let sql = sql! {
-            "SELECT 1 FROM (SELECT id FROM set_aside UNION ALL SELECT j.id FROM outbox o \
-               JOIN JSON_TABLE(o.pages, '$[*]' COLUMNS (id BIGINT UNSIGNED PATH '$[0]')) j) unsettled \
-             WHERE id BETWEEN {first} AND {last} LIMIT 1",
-            first = day.first_id, last = day.last_id
+            "DROP TABLE IF EXISTS envelopes{tier}, pages{tier}; DELETE FROM archives WHERE last_id = {last}",
+            tier = Tier::Cold(cold.day), last = cold.last_id
         };
-        Ok(!self.set.run_slow(sql).await?.has_rows()?)
+        self.set.run_slow(sql).await.map(drop)
     }
 
     /// Exchanges only with an empty table, because a second exchange would bring the rows back.

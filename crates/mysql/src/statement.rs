@@ -10,13 +10,16 @@ use hongbao_rules::ledger::Postings;
 use hongbao_types::{Flow, Id, MoneyKind, Span, Time};
 
 use crate::{
-    Database, Failure,
+    Database, Failure, purge,
     results::from_row,
     schema::{CLOSED_UNTIL_ROW, NOW},
     sql::{Joined, Sql, Value, list, or_true, sql},
 };
 
 const SIZES_MS: [i64; 4] = [1_000_000_000, 1_000_000, 1_000, 1];
+
+pub const MONEY_KINDS: [MoneyKind; 3] =
+    [MoneyKind::Wallet, MoneyKind::External, MoneyKind::Coupons];
 
 /// A row's key: the size of its span in milliseconds, the span's start, and the kind of money.
 pub type Bucket = (i64, Time, u8);
@@ -25,6 +28,15 @@ from_row! { Flow { funded, claimed, refunded } }
 
 pub fn buckets(at: Time, money: u8) -> [Bucket; 4] {
     SIZES_MS.map(|size| (size, Time(at.0 - at.0.rem_euclid(size)), money))
+}
+
+/// For each size but the largest, the condition that finds the buckets that no sum up to `time`, or
+/// up to a later one, needs. A larger bucket has their money.
+pub(super) fn needless_buckets(time: Time) -> impl Iterator<Item = Sql> {
+    buckets(time, 0)
+        .into_iter()
+        .zip(&SIZES_MS[1..])
+        .map(|((_, end, _), size)| sql!("size_ms = {size} AND starts_at < {end}", size, end))
 }
 
 /// Adds the entries to the sums, as part of the ledger's commit. Every commit adds to the largest
@@ -88,7 +100,8 @@ pub async fn events_of(
         covering = covering(from.0 - from.0 % 1_000, to.0 + 999 - (to.0 + 999) % 1_000, money)
     };
     let (first, end) = ledger.run_idempotent(sql).await?.one("row of `flow_rows`")?;
-    Ok(first..end)
+    // A bucket's `since` may lie well before its first entry, in the purged part of the feed.
+    Ok(u64::max(first, purge::boundary(ledger).await?.events + 1)..end)
 }
 
 /// The condition that finds the fewest buckets that make up the time from `from` to `to`.

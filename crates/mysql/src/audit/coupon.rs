@@ -70,7 +70,8 @@ pub async fn redemptions(
     after: Option<&Id>,
 ) -> Result<(Counters, Vec<(Redemption, Option<u64>)>), Failure> {
     let select = sql! {
-        "SELECT {REDEMPTION_COLUMNS},(SELECT version FROM commits WHERE batch = ended_in) FROM redemptions \
+        "SELECT {REDEMPTION_COLUMNS},\
+           IF(ended_in IS NULL, NULL, COALESCE((SELECT version FROM commits WHERE batch = ended_in), 0)) FROM redemptions \
          WHERE id > {after} AND due_at <=> IF(state = {held}, expires_at, NULL) \
          AND (ended_in IS NULL) = (state = {held} OR state = {confirmed} AND expires_at IS NULL) ORDER BY id LIMIT {REDEMPTIONS_MAX}",
         REDEMPTION_COLUMNS, after = after.map_or(0, |id| id.bits()), held = RedemptionState::Held as u8,

@@ -69,7 +69,7 @@ async fn next_archived(
 ) -> Result<Option<ArchivedDay>, Failure> {
     let from = after.map_or(0, |(log, _)| log.id().bits());
     let days = archive::archived(set, from, u64::MAX).await?;
-    Ok(days.into_iter().find(|day| Some(end_of(*day)) > after))
+    Ok(days.into_iter().find(|day| !day.is_purged() && Some(end_of(*day)) > after))
 }
 
 fn end_of(day: ArchivedDay) -> Cursor {

@@ -12,6 +12,7 @@ use super::ledger::{CHUNK_ROWS, RawUser, read_with_counters};
 use crate::{
     Database, Failure,
     inbox::SELECT_WAITING,
+    purge::sums::{SUM_COLUMNS, Sums},
     results::from_row,
     sql::{Hex, Sql, compare, or_true, sql},
     wallet::{ENTRY_COLUMNS, WALLET_COLUMNS},
@@ -24,6 +25,7 @@ const INBOX_ROWS_MAX: usize = 512;
 pub struct Span {
     pub slots: Range<u32>,
     pub wallets: Vec<((Slot, RawUser), Wallet)>,
+    pub purged: Vec<((Slot, RawUser), Sums)>,
     pub inbox: Vec<Waiting>,
     /// The number of the last event then.
     pub as_of: u64,
@@ -64,12 +66,19 @@ pub async fn span(ledger: &Database, Range { start, end }: Range<u32>) -> Result
     let ends = [results.first::<u32>()?, results.first()?];
     let slots = start..ends.into_iter().flatten().fold(end, u32::min).max(start + 1);
     let select = sql! {
-        "SELECT slot,user,{WALLET_COLUMNS} FROM wallet_rows WHERE {within}; {SELECT_WAITING} WHERE {within}",
-        WALLET_COLUMNS, SELECT_WAITING, within = within(&slots)
+        "SELECT slot,user,{WALLET_COLUMNS} FROM wallet_rows WHERE {within}; \
+         SELECT slot,user,{SUM_COLUMNS} FROM purged_sums WHERE {within}; {SELECT_WAITING} WHERE {within}",
+        WALLET_COLUMNS, SUM_COLUMNS, SELECT_WAITING, within = within(&slots)
     };
     let (counters, mut results) = read_with_counters(ledger, select).await?;
-    let (wallets, inbox) = (results.rows("wallet")?, results.rows("row of `inbox`")?);
-    Ok(Span { slots, wallets, inbox, as_of: counters.events })
+    let (wallets, purged) = (results.rows("wallet")?, results.rows("row of `purged_sums`")?);
+    Ok(Span {
+        slots,
+        wallets,
+        purged,
+        inbox: results.rows("row of `inbox`")?,
+        as_of: counters.events,
+    })
 }
 
 /// The inbox of these slots as it is now.

@@ -9,6 +9,7 @@ use crate::{
     coupon::{self, Templates},
     holders::HolderSearch,
     inbox,
+    purge::SELECT_RETENTION,
     results::{Results, Row, from_row},
     sql::{Hex, Json, Sql, for_update, list, sql},
     wallet::{self, user_table},
@@ -31,6 +32,10 @@ impl<'a> Open<'a> {
         select(&mut sql, &first);
         holders.select(&mut sql, now());
         select_posted(&mut sql, &wanted.logs);
+        // This comes last, because a purge changes it before it removes any of the rows above.
+        if wanted.needs_retention() {
+            sql.push(SELECT_RETENTION);
+        }
         sql.push(SELECT_COUNTERS);
         let mut results = session.run(sql).await.map_err(Failure::harmless)?;
         let all_taken = || Failure::Unavailable("every writer of the ledger is in use".into());
@@ -39,6 +44,9 @@ impl<'a> Open<'a> {
         holders.parse(&mut results, &mut rows.coupons)?;
         if !wanted.logs.is_empty() {
             results.parse::<_, ()>("row of `posted`", |row| rows.posted.add_row(&row.get()?))?;
+        }
+        if wanted.needs_retention() {
+            rows.retention = results.one("row of `retention`")?;
         }
         rows.counters = results.one("row of `counters`")?;
         while !holders.is_done() {

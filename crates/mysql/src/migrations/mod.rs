@@ -40,7 +40,14 @@ enum Step {
     ConvertFormat1,
 }
 
-const INBOX_TABLES: &str = concat!(include_str!("3_inbox.sql"), ";", include_str!("3_search.sql"));
+/// The conversion of format 1 posts events as settlement does, which reads a table of purges.
+const INBOX_TABLES: &str = concat!(
+    include_str!("3_inbox.sql"),
+    ";",
+    include_str!("3_search.sql"),
+    ";",
+    include_str!("12_purges.sql")
+);
 
 const MIGRATIONS: &[Migration] = &[
     // Release 0.1.0 made these tables without recording it. On its databases they change nothing.
@@ -79,6 +86,7 @@ const MIGRATIONS: &[Migration] = &[
         "SELECT 1 FROM information_schema.statistics WHERE table_schema = DATABASE() \
          AND table_name = 'envelopes' AND index_name = 'by_state'",
     ),
+    Migration::script(12, Role::Ledger, include_str!("12_purges.sql")),
 ];
 
 impl Migration {

@@ -62,6 +62,7 @@ impl LedgerBatch<'_> {
 
     pub(crate) fn refund(&mut self, of: Id, refund: &Transfer) -> Outcome {
         self.check_batch_size()?;
+        self.rows.retention.check_unsealed(of)?;
         let mut redemption = self.redemption(of)?;
         check_confirmed(&redemption)?;
         let (amount, merchant, now) = (refund.amount, redemption.paid.merchant, self.policy.now);

@@ -1,8 +1,8 @@
 //! The plain messages between a shard and whatever does its I/O.
 
-use hongbao_types::{Code, Id, LogId, Operation, Refusal, SetId, Time};
+use hongbao_types::{Amount, Code, Id, LogId, Operation, Refusal, SetId, Time};
 
-use crate::format::{BadPage, Mac, NewLog, Page, Row, Version};
+use crate::format::{BadPage, Mac, NewLog, Page, Row, RowState, Version};
 
 /// One reading of both clocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,6 +78,18 @@ pub struct Stored {
     pub pages: Vec<Page>,
     /// An archived log takes no more pages.
     pub is_archived: bool,
+}
+
+impl Stored {
+    /// Stands for a log of a purged day. No real log reaches its version.
+    pub fn purged() -> Self {
+        let row = Row { amount: Amount::ZERO, count: 0, state: RowState::Finished, due_at: None };
+        Self { version: Version::MAX, head: Mac::default(), row, pages: vec![], is_archived: true }
+    }
+
+    pub fn is_purged(&self) -> bool {
+        self.is_archived && self.version == Version::MAX
+    }
 }
 
 /// Work that a shard asks for. Each job ends in one or more [`Report`]s.

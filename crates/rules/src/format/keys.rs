@@ -96,6 +96,16 @@ impl Keyring {
         serde_json::from_slice(&page.body).map_err(|_| BadPage::Body)
     }
 
+    /// Signs the manifest of a purge's files. Returns the id of the key, and the signature.
+    pub fn sign_manifest(&self, manifest: &[u8]) -> (u32, Mac) {
+        (self.0[0].id, self.0[0].manifest_mac(manifest))
+    }
+
+    pub fn verify_manifest(&self, manifest: &[u8], key_id: u32, mac: Mac) -> Result<(), BadPage> {
+        let is_signed = self.signer(key_id)?.manifest_mac(manifest) == mac;
+        is_signed.then_some(()).ok_or(BadPage::Signature)
+    }
+
     fn signer(&self, key_id: u32) -> Result<&Key, BadPage> {
         self.0.iter().find(|key| key.id == key_id).ok_or(BadPage::UnknownKey)
     }
@@ -104,6 +114,11 @@ impl Keyring {
 impl Key {
     fn token(&self, id: Id) -> Token {
         Token(prefix(blake3::keyed_hash(&self.tokens, &id.bits().to_le_bytes()).as_bytes()))
+    }
+
+    fn manifest_mac(&self, manifest: &[u8]) -> Mac {
+        let key = blake3::derive_key("hongbao 2 manifests", &self.rows);
+        Mac(prefix(blake3::keyed_hash(&key, manifest).as_bytes()))
     }
 
     fn mac(&self, page: &Page) -> Mac {

@@ -70,6 +70,7 @@ impl LedgerBatch<'_> {
     pub(super) fn amend(&mut self, request: &AmendRequest) -> Outcome {
         let AmendRequest { envelope, ref changes, ref terms, .. } = *request;
         let (at, sender) = (self.policy.now, terms.sender);
+        self.rows.retention.check_unsealed(envelope)?;
         let amended = terms.amended(changes, at)?;
         // Outside money always comes back through the feed, whether the envelope ended before this
         // request or ends during it. So its caller never has to guess who refunds.

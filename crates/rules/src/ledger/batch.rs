@@ -88,6 +88,9 @@ impl LedgerBatch<'_> {
                 let answer = Refusal::from(Code::IdempotencyConflict).into();
                 return Decided { answer, placement: None };
             }
+            if let Some(answer) = first.refusal_if_purged() {
+                return used.unwrap_or(Decided { answer, placement: None });
+            }
             // A remembered refusal is out of date once another key has used its payment.
             let Decided { answer, placement } =
                 used.filter(|_| first.id.is_none()).unwrap_or_else(|| Decided {

@@ -11,6 +11,7 @@
 
 mod amendment;
 pub(crate) mod batch;
+mod boundary;
 mod counters;
 mod crowding;
 mod inbox;
@@ -25,6 +26,7 @@ pub use self::amendment::{
     Accepted, AmendRequest, AmendmentRow, LastAmendment, finish_amendments, top_up_entry,
 };
 pub use self::batch::{Decided, Policy, decide};
+pub use self::boundary::{Boundary, Retention, date_of};
 pub use self::counters::{Counters, Writer};
 pub use self::crowding::Crowding;
 pub use self::inbox::{Fold, InboxKey, InboxRow, Note, NoteKind, Waiting};

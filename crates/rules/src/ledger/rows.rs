@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ahash::{AHashMap, AHashSet};
 use hongbao_types::{
-    Amount, Caps, Document, EntryKind, Id, IdempotencyKey, LogId, MoneyKind, Text, UserId, Wallet,
+    Amount, Caps, Code, Document, EntryKind, Id, IdempotencyKey, LogId, MoneyKind, Text, UserId,
+    Wallet,
 };
 
 use super::{
-    Action, AmendmentRow, Counters, LastAmendment, LedgerRequest, Posted, PostedRow, Writer,
+    Action, AmendmentRow, Counters, LastAmendment, LedgerRequest, Posted, PostedRow, Retention,
+    Writer,
 };
 use crate::{
     coupon::{CouponPostings, CouponReadSet, CouponRows},
@@ -27,6 +29,23 @@ pub struct StoredRequest {
     pub payment_id: Option<Text>,
     /// The batch whose new logs must reach their SET before this answer may be given.
     pub placement: Option<u64>,
+}
+
+impl StoredRequest {
+    /// The status of a request whose answer has been purged. No answer has it.
+    pub const PURGED: u16 = 410;
+
+    /// What a repeat gets in place of a purged answer. No caller refunds a payment after it.
+    pub(super) fn refusal_if_purged(&self) -> Option<Document> {
+        if self.answer.status != Self::PURGED {
+            return None;
+        }
+        let outcome = self.id.map_or("refused".into(), |id| format!("accepted for {id}"));
+        let detail = format!(
+            "Idempotency-Key: this request was {outcome} long ago, and its answer is purged"
+        );
+        Some(Code::IdempotencyConflict.because(detail).into())
+    }
 }
 
 /// The rows that a decision needs.
@@ -74,6 +93,8 @@ pub struct Rows {
     pub amendments: AHashMap<Id, LastAmendment>,
     pub coupons: CouponRows,
     pub daily: AHashMap<UserId, DailySends>,
+    /// Read only if [`ReadSet::needs_retention`].
+    pub retention: Retention,
 }
 
 /// All that one commit writes.
@@ -167,6 +188,11 @@ impl ReadSet {
         next.wallets.retain(|user, _| !rows.wallets.contains_key(user));
         next.inboxes.retain(|user| !rows.waiting.contains_key(user));
         next
+    }
+
+    /// Whether the decision could change something that has ended, and that a purge may be taking.
+    pub fn needs_retention(&self) -> bool {
+        !(self.logs.is_empty() && self.amended.is_empty() && self.coupons.redemptions.is_empty())
     }
 
     /// Asks for a user's exact balance.

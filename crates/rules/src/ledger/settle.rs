@@ -56,6 +56,8 @@ fn refund_entries(log: LogId, refund: Refund) -> impl Iterator<Item = Entry> {
 /// Posts the events that `rows` does not show as posted.
 pub fn settle(mut events: Vec<Event>, rows: &Rows) -> Postings {
     let (mut postings, mut posted) = (Postings::after(rows), rows.posted.clone());
+    // A purged log was posted whole, and no row says so any more. A restored SET may offer it again.
+    events.retain(|event| event.source().bits() >= rows.retention.purged_below);
     events.retain(|event| posted.insert(event.origin().expect("a page's event has an origin")));
     for entry in events.iter().filter_map(Event::entry) {
         coupon::issue(entry, rows, &mut postings);

@@ -12,7 +12,7 @@ use hongbao_types::{Code, Reply, SetId, Time};
 
 use super::{Failure, Host, Ledger, LedgerStorage, SetDirectory, SetStorage, send::Committed};
 use crate::{
-    engine::Fetch,
+    engine::{Fetch, Stored},
     format::NewLog,
     ledger::{Decided, LedgerRequest, ReadSet, Rows, renumber},
 };
@@ -177,6 +177,8 @@ impl<H: Host, L: LedgerStorage, S: SetDirectory> Placer<H, L, S> {
             let fetch = |new_log: &&NewLog| Fetch { log: new_log.page.log, from: 0, pages_max: 1 };
             let stored = set.load(&Vec::from_iter(logs.iter().map(fetch))).await?;
             for (new_log, stored) in logs.iter().zip(&stored) {
+                // A purged log has paid out and refunded, so it must not get a second id.
+                found.placed += usize::from(stored.as_ref().is_some_and(Stored::is_purged));
                 let Some(page) = stored.as_ref().and_then(|it| it.pages.first()) else { continue };
                 // A page whose signature is wrong may be this log's own page, damaged.
                 let is_other = page.mac != new_log.page.mac

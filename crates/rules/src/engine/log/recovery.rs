@@ -60,6 +60,11 @@ impl Log {
             // The log may have been placed since the load began, so later requests ask again.
             return self.queue.refuse(&Code::NotFound.into(), |r| r.arrived_ms <= since_ms, cx.out);
         };
+        if stored.is_purged() {
+            self.replay = Default::default();
+            let refusal = Code::NotFound.because("this id is of a day that has been purged");
+            return self.queue.refuse(&refusal, |_| true, cx.out);
+        }
         if is_unread && !self.may_load(cx) {
             return;
         }
