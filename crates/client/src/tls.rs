@@ -12,7 +12,7 @@ use tokio_rustls::{TlsConnector, client::TlsStream};
 
 /// The certificate authorities to trust. A daemon's certificate must name the host in its address.
 #[derive(Clone)]
-pub struct Tls(TlsConnector);
+pub struct Tls(TlsConnector, Option<Arc<str>>);
 
 impl Tls {
     /// Trusts the certificates in a PEM file, and no others.
@@ -32,8 +32,14 @@ impl Tls {
         Ok(Arc::new(config).into())
     }
 
+    /// Checks certificates against this name, whatever the address that is called.
+    #[must_use]
+    pub fn for_name(self, name: &str) -> Self {
+        Self(self.0, Some(name.into()))
+    }
+
     /// The cryptography that this crate uses. It is named, because rustls cannot choose in a program
-    /// that connections a second provider.
+    /// that links a second provider.
     #[expect(deprecated, reason = "ring has no post-quantum exchange")]
     pub fn provider() -> Arc<CryptoProvider> {
         Arc::new(ring::default_provider())
@@ -41,6 +47,7 @@ impl Tls {
 
     pub async fn wrap(&self, address: &str, stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
         let host = address.rsplit_once(':').map_or(address, |(host, _)| host);
+        let host = self.1.as_deref().unwrap_or(host);
         let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned())
             .map_err(|error| io::Error::new(io::ErrorKind::InvalidInput, error))?;
         self.0.connect(name, stream).await
@@ -49,7 +56,7 @@ impl Tls {
 
 impl From<Arc<ClientConfig>> for Tls {
     fn from(config: Arc<ClientConfig>) -> Self {
-        Self(config.into())
+        Self(config.into(), None)
     }
 }
 
