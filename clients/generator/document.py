@@ -69,7 +69,8 @@ class _Schemas:
             if "enum" in schema:
                 self.used[name] = Choice(name, _doc(schema), tuple(schema["enum"]))
             else:
-                self.used[name] = Model(name, _doc(schema), self._fields(schema))
+                own_name = schema.get("x-hongbao-name", name)
+                self.used[name] = Model(own_name, _doc(schema), self._fields(schema))
         return self.used[name]
 
     def model(self, name: str) -> Model:
