@@ -13,7 +13,7 @@ DAEMON = $(or $(CARGO_TARGET_DIR),target)/debug/hongbao
 # Tests spend about half of their time waiting for servers.
 export RUST_TEST_THREADS ?= $(shell echo $$((2 * $$(nproc))))
 
-.PHONY: help deb test-install run test test-epoll test-servers test-container test-clients clients daemon test-rules test-cluster test-upgrade cluster lint faults faults-network simulate bench bench-calls bench-lookups bench-python
+.PHONY: help deb test-install run test test-epoll test-servers test-container test-systemd test-clients clients daemon test-rules test-cluster test-upgrade cluster lint faults faults-network simulate bench bench-calls bench-lookups bench-python bench-java
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 22
@@ -37,9 +37,13 @@ test-clients: daemon ## lint, test and install the clients of every language; or
 	@scripts/install run clients
 	HONGBAO_BIN=$(abspath $(DAEMON)) scripts/test-clients $(LANGUAGES)
 
-test-container: daemon ## build and run the image, and check the compose file and the manifests
-	@scripts/install run container
+test-container: daemon ## as root: build and run the image, and check the compose file and the manifests
+	@scripts/install container
 	scripts/test-container $(DAEMON)
+
+test-systemd: daemon ## as root: install, use and purge the package under a real systemd
+	@scripts/install systemd
+	scripts/test-systemd $(DAEMON)
 
 clients: ## write the clients' models and methods from the calls' declarations
 	@scripts/install build
@@ -108,3 +112,8 @@ bench-python: ## measure the Python client beside redis-py
 	@scripts/install bench
 	cargo build --locked --release
 	PYTHONPATH=clients/python $(CACHE)/venv/bin/python bench/python_client.py target/release/hongbao $(ARGS)
+
+bench-java: ## measure the Java client beside Jedis and Lettuce
+	@scripts/install bench clients
+	cargo build --locked --release
+	clients/java/bench/run target/release/hongbao $(ARGS)
