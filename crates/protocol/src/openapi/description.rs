@@ -182,10 +182,8 @@ impl<'a> Description<'a> {
     }
 
     fn body<T: ToSchema>(&mut self, is_required: bool) {
-        let name = self.schemas.of::<T>();
-        let content = content(reference(&name));
+        let content = content(reference(&self.schemas.request::<T>()));
         self.operation["requestBody"] = json!({"required": is_required, "content": content});
-        self.schemas.requests.push(name);
     }
 }
 

@@ -14,8 +14,9 @@ use crate::envelope::BATCH_CLAIMS_MAX;
 #[derive(Default)]
 pub struct Schemas {
     derived: Named,
-    /// The names of the bodies of requests, and of answers.
-    pub(super) requests: Vec<String>,
+    /// The bodies of requests: each one's derived name, and the name that it is published under.
+    requests: Vec<(String, String)>,
+    /// The names of the bodies of answers.
     pub(super) answers: Vec<String>,
     /// The enums of parameters.
     of_parameters: Named,
@@ -28,6 +29,15 @@ impl Schemas {
         T::schemas(&mut found);
         self.derived.extend(found.into_iter().map(|(name, schema)| (name, json!(schema))));
         T::name().into()
+    }
+
+    /// As [`Self::of`], for a request's body. `NewSale` is published as `SaleInput`, because a
+    /// generated Go client needs the first name for the function that makes a `Sale`.
+    pub fn request<T: ToSchema>(&mut self) -> String {
+        let name = self.of::<T>();
+        let published = name.strip_prefix("New").map_or(name.clone(), |it| format!("{it}Input"));
+        self.requests.push((name, published.clone()));
+        published
     }
 
     pub fn define(&mut self, name: String, schema: Value) -> String {
@@ -63,8 +73,14 @@ impl Schemas {
         }
         self.split_claim();
         let mut plain = Plain::new(&self.derived);
-        self.requests.iter().chain(&self.answers).for_each(|name| plain.add(name));
+        self.requests.iter().for_each(|(name, _)| plain.add(name));
+        self.answers.iter().for_each(|name| plain.add(name));
         let mut all = plain.named;
+        for (name, published) in self.requests.into_iter().filter(|(name, it)| name != it) {
+            if let Some(schema) = all.remove(&name) {
+                all.insert(published, merged(schema, &json!({"x-hongbao-name": name})));
+            }
+        }
         self.answers.iter().for_each(|name| allow_new_fields(&mut all, name));
         all.extend(self.of_parameters);
         all
