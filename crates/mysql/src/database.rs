@@ -49,6 +49,7 @@ pub struct Database {
     generation: AtomicU64,
     has_binlog: AtomicBool,
     is_serving: AtomicBool,
+    is_replica: bool,
     /// Why no host could be used at the last attempt to connect, if all of them answered.
     unfitness: Mutex<Option<String>>,
     space: Space,
@@ -73,6 +74,13 @@ impl Database {
         Self::at(self.hosts.with_own_connections())
     }
 
+    /// A server that is only read. It refuses this daemon's writes, whatever its own settings are.
+    pub(super) fn replica(url: &str, transport: &Transport) -> anyhow::Result<Self> {
+        let hosts = Hosts::new(url, transport)?;
+        anyhow::ensure!(!hosts.is_group(), "give each replica a URL of its own");
+        Ok(Self { is_replica: true, ..Self::at(hosts) })
+    }
+
     fn at(hosts: Hosts) -> Self {
         let slots = Semaphore::new(CONNECTIONS_MAX);
         Self {
@@ -82,6 +90,7 @@ impl Database {
             generation: 0.into(),
             has_binlog: false.into(),
             is_serving: false.into(),
+            is_replica: false,
             unfitness: Mutex::default(),
             space: Space::default(),
         }
@@ -131,7 +140,8 @@ impl Database {
     /// Whether a read may see a commit that is not yet on disk, as it can without a binary log. The
     /// reader must then commit a write of its own, which flushes every earlier commit too.
     pub(super) fn needs_flush(&self) -> bool {
-        !self.has_binlog.load(Ordering::Relaxed)
+        // A replica shows only what is in its primary's binary log.
+        !self.is_replica && !self.has_binlog.load(Ordering::Relaxed)
     }
 
     /// Opens a new connection. If the URL names a group, it goes to the member that takes writes.
@@ -170,6 +180,9 @@ impl Database {
     /// The requirement that this connection's server fails, if any.
     async fn check_server(&self, conn: &mut Conn) -> mysql_async::Result<Option<String>> {
         let server = Server::examine(conn).await?;
+        if self.is_replica {
+            script(conn, "SET SESSION TRANSACTION READ ONLY".into()).await?;
+        }
         let fault = server.fault(match self.is_serving.load(Ordering::Relaxed) {
             true => Need::Serving,
             false if self.hosts.is_group() => Need::Primary,
