@@ -30,8 +30,8 @@ test-epoll: ## the same on epoll: without locked memory, the daemon cannot use i
 	ulimit -l 0 && $(MAKE) test
 
 test-servers: ## the same on MariaDB, MySQL 8.0, 8.4 and the newest, and OceanBase; or on SERVERS
-	@scripts/install test servers
-	scripts/test-servers $(SERVERS)
+	@scripts/install test
+	scripts/test-servers $(SERVERS) -- $(ARGS)
 
 test-clients: daemon ## lint, test and install the clients of every language; or of LANGUAGES
 	@scripts/install run clients
@@ -59,11 +59,11 @@ test-rules: ## run only the tests of the rules, which need no servers and answer
 	cargo test --locked -p hongbao-rules --lib --test engine $(ARGS)
 
 cluster: ## start two daemons on a private MySQL Group Replication cluster
-	@scripts/install run mysql_8_4
+	@scripts/install run mysql-8.4
 	HONGBAO_MYSQLD=$(MYSQLD) cargo run --locked --release -- dev --cluster $(ARGS)
 
 test-cluster: ## kill the primary of such a cluster under load
-	@scripts/install test mysql_8_4 proxy
+	@scripts/install test mysql-8.4 proxy
 	HONGBAO_MYSQLD=$(MYSQLD) cargo test --locked --workspace --test cluster -- --nocapture
 
 test-upgrade: ## upgrade from the real release 0.1.0, which is built from git history once
