@@ -29,7 +29,6 @@
             <compilerArgs>
               <arg>-Xlint:all</arg>
               <arg>-Xdoclint:all,-missing</arg>
-              <arg>-Werror</arg>
             </compilerArgs>
           </configuration>
         </plugin>
@@ -79,6 +78,13 @@
   </build>
 
   <profiles>
+    <!-- Only on request, so that a new warning in a newer JDK does not break a user's build. -->
+    <profile>
+      <id>strict</id>
+      <properties>
+        <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
+      </properties>
+    </profile>
     <!-- Only on request, so that building the library downloads no Redis clients. -->
     <profile>
       <id>bench</id>

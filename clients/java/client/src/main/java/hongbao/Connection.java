@@ -44,7 +44,11 @@ final class Connection {
   }
 
   void start() {
-    writer.start();
+    try {
+      writer.start();
+    } catch (OutOfMemoryError noThread) {
+      close(Code.BUSY, noThread.toString());
+    }
   }
 
   boolean needsReplacing(long now) {
