@@ -5,7 +5,7 @@ import { randomUUID } from "node:crypto";
 
 import { Client } from "../src/index.js";
 
-const SHARES = 100_000_000;
+const SHARES = 5_000_000;
 
 const { HONGBAO_HTTP = "", HONGBAO_API_KEY = "" } = process.env;
 const client = new Client({ addresses: [HONGBAO_HTTP], apiKey: HONGBAO_API_KEY });

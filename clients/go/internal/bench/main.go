@@ -16,7 +16,7 @@ import (
 	"hongbao.invalid/hongbao"
 )
 
-const shares = 100_000_000
+const shares = 5_000_000
 
 func main() {
 	secs := flag.Float64("secs", 5, "how long each measurement takes")
