@@ -35,7 +35,7 @@ test-servers: ## the same on MariaDB, MySQL 8.0, 8.4 and the newest, and OceanBa
 
 test-clients: daemon ## lint, test and install the clients of every language; or of LANGUAGES
 	@scripts/install run clients
-	HONGBAO_BIN=$(abspath $(DAEMON)) scripts/test-clients $(LANGUAGES)
+	PATH=$(CACHE)/go/bin:$(CACHE)/node/bin:$$PATH HONGBAO_BIN=$(abspath $(DAEMON)) scripts/test-clients $(LANGUAGES)
 
 test-container: daemon ## as root: build and run the image, and check the compose file and the manifests
 	@scripts/install container

@@ -52,6 +52,7 @@ async fn check_databases(config: &Config) -> Result<()> {
         schema::now(database).await?;
     }
     databases.verify().await?;
+    databases.check_replicas().await?;
     match config.keyring() {
         Ok(keys) => schema::check_keys(&databases.ledger, &keys).await,
         Err(_) => Ok(()),
