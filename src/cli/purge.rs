@@ -2,7 +2,9 @@
 
 use std::{
     cell::{Cell, RefCell},
+    convert::Infallible,
     path::PathBuf,
+    sync::Arc,
     thread,
     time::{Duration, Instant},
 };
@@ -14,6 +16,7 @@ use hongbao_audit::{
     verify_purge,
 };
 use hongbao_mysql::{
+    Database,
     purge::{
         self, Lock, remove,
         survey::{self, Policy, Survey},
@@ -23,6 +26,7 @@ use hongbao_mysql::{
 use hongbao_rules::ledger::{Boundary, date_of};
 use hongbao_types::Id;
 use indicatif::{ProgressBar, ProgressStyle};
+use tokio::{sync::oneshot, task::JoinHandle};
 
 use super::archive::day_of;
 use crate::{config::Config, tasks::Databases};
@@ -96,14 +100,32 @@ pub async fn run(args: &Args, config: &Config) -> Result<()> {
         policy: Policy { has_webhook, should_assume_paid: args.assume_paid },
         pace: Pace::new(args.duty),
     };
-    let lock = Lock::take(ledger, &identity.ledger).await?;
-    let mut lock = lock.context("another purge is running")?;
+    let lock = hold_lock(databases.ledger.clone(), identity.ledger).await?;
     let result = tokio::select! {
         result = purger.run() => result,
-        failure = lock.keep() => Err(failure).context("the purge lost its lock; run it again"),
+        lost = lock => lost?.map(drop).context("the purge lost its lock; run it again"),
     };
     purger.pace.bar.finish_and_clear();
     result
+}
+
+/// The lock has a task of its own, because the purge blocks its thread on files and while it rests.
+/// The task ends only if the lock is lost.
+async fn hold_lock(
+    ledger: Arc<Database>,
+    ledger_id: String,
+) -> Result<JoinHandle<Result<Infallible>>> {
+    let (taken, is_taken) = oneshot::channel();
+    let task = tokio::spawn(async move {
+        let mut lock =
+            Lock::take(&ledger, &ledger_id).await?.context("another purge is running")?;
+        _ = taken.send(());
+        Err(lock.keep().await.into())
+    });
+    match is_taken.await {
+        Ok(()) => Ok(task),
+        Err(_) => task.await?.map(|never| match never {}),
+    }
 }
 
 impl Purger<'_> {

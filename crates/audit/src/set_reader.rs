@@ -32,8 +32,7 @@ pub struct Chunker {
 
 enum Source {
     Database(Chunker),
-    /// With the count of the lines that have been read.
-    File(Lines<LogLine>, usize),
+    File(Lines<LogLine>),
 }
 
 pub struct SetReader {
@@ -78,7 +77,7 @@ impl SetReader {
     }
 
     pub fn of_file(set: SetId, folder: &Folder) -> Result<Self, Failure> {
-        Ok(Self::of(set, Source::File(folder.lines(&logs_file(set))?, 0)))
+        Ok(Self::of(set, Source::File(folder.lines(&logs_file(set))?)))
     }
 
     fn of(set: SetId, source: Source) -> Self {
@@ -102,13 +101,13 @@ impl SetReader {
                 (self.pages, self.rows) = (chunk.pages.into(), chunk.rows.into());
             }
             Source::Database(_) => return Ok(false),
-            Source::File(lines, count) => {
+            Source::File(lines) => {
                 let Some(line) = lines.next() else { return Ok(false) };
                 match line?.item().ok_or_else(|| lines.malformed())? {
                     LogItem::Page(page) => self.pages.push_back(page),
                     LogItem::Row(log, row) => self.rows.push_back((log, row)),
                 }
-                audit.count_line(count).await?;
+                audit.pause_between_chunks(lines).await?;
             }
         }
         Ok(true)

@@ -212,15 +212,7 @@ impl<'a> Archiver<'a> {
         }
         for table in TABLES {
             let copy = sql!("{table}{tier}", table, tier = Tier::Cold(day));
-            let sql = sql! {
-                "CREATE TABLE IF NOT EXISTS {copy} LIKE {table}; \
-                 SELECT 1 FROM information_schema.partitions \
-                 WHERE table_schema = DATABASE() AND table_name = '{copy}' AND partition_name IS NOT NULL",
-                copy, table
-            };
-            if self.set.run_slow(sql).await?.has_rows()? {
-                self.set.run_slow(sql!("ALTER TABLE {copy} REMOVE PARTITIONING", copy)).await?;
-            }
+            partitions::create_unpartitioned(self.set, table, &copy).await?;
         }
         let row = (day, cold.first_id, cold.last_id);
         self.set.run(sql!("INSERT INTO archives (day,first_id,last_id) VALUES {row}", row)).await?;

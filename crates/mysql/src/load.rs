@@ -26,11 +26,14 @@ from_row! {
     // others in the same read are still served.
     Stored: |row| {
         let (version, head, amount, count, state, due_at) = row.get::<(_, _, i64, i64, _, _)>()?;
+        // A sale that a purge has sealed takes no more pages, as if it were archived.
+        let is_archived = amount == archive::SEALED_AMOUNT;
+        let amount = if is_archived { 0 } else { amount };
         let (amount, state) = (Amount::new(amount.cast_unsigned()), RowState::from_number(state));
         let count = amount.and(state).map_or(u64::MAX, |_| count.cast_unsigned());
         let (amount, state) = (amount.unwrap_or_default(), state.unwrap_or(RowState::Frozen));
         let row = Row { amount, count, state, due_at };
-        Some(Self { version, head, row, pages: Vec::new(), is_archived: false })
+        Some(Self { version, head, row, pages: Vec::new(), is_archived })
     };
 }
 
@@ -41,14 +44,18 @@ pub async fn load(set: &Database, fetches: &[Fetch]) -> Result<Vec<Option<Stored
         let stored = found.get(&fetch.log);
         stored.is_none_or(|stored| stored.version >= fetch.from && stored.pages.is_empty())
     };
-    let lacking: Vec<Fetch> = fetches.iter().filter(is_lacking).copied().collect();
+    let mut lacking: Vec<Fetch> = fetches.iter().filter(is_lacking).copied().collect();
     let ids = lacking.iter().map(|fetch| fetch.log.id().bits());
     if let Some((first_id, last_id)) = ids.clone().min().zip(ids.max()) {
         for cold in archive::archived(set, first_id, last_id).await? {
             let is_in =
                 |fetch: &Fetch| (cold.first_id..=cold.last_id).contains(&fetch.log.id().bits());
             let fetches: Vec<Fetch> = lacking.iter().copied().filter(is_in).collect();
-            if !fetches.is_empty() {
+            if cold.is_purged() {
+                // It comes first, so the tables of a day that is being dropped are not read.
+                lacking.retain(|fetch| !is_in(fetch));
+                found.extend(fetches.iter().map(|fetch| (fetch.log, Stored::purged())));
+            } else if !fetches.is_empty() {
                 found.extend(read(set, Tier::Cold(cold.day), &fetches).await?);
             }
         }
@@ -99,7 +106,7 @@ async fn read(
         }
     }
     for stored in found.values_mut() {
-        stored.is_archived = tier != Tier::Hot;
+        stored.is_archived |= tier != Tier::Hot;
         stored.pages.sort_unstable_by_key(|page| page.version);
         stored.pages.dedup_by_key(|page| page.version);
     }

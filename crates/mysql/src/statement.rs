@@ -142,19 +142,20 @@ pub(super) fn count_closed_periods(decided_at: impl Value) -> Sql {
 
 /// Closes a SET's period up to `to`. Returns whether the ledger has all that was decided in it.
 ///
-/// A commit in flight has either written its outbox row, which the dirty read sees, or has yet to
-/// pass its guard. The last SELECT is one snapshot, because pages move between `outbox` and
-/// `set_aside`. The times in a page that is set aside cannot be trusted, but none of them is before
-/// the day of its id.
+/// A commit in flight has either written its outbox row, which `reveal_commits` lets the first
+/// SELECT see, or has yet to pass its guard. The last SELECT is one snapshot, because pages move
+/// between `outbox` and `set_aside`. The times in a page that is set aside cannot be trusted, but
+/// none of them is before the day of its id.
 pub async fn close_period(set: &Database, to: Time) -> Result<bool, Failure> {
+    let reveal = set.dialect().await?.reveal_commits();
     let sql = sql! {
         "UPDATE beacons SET beats = {to} WHERE id = {CLOSED_UNTIL_ROW} AND beats < {to} AND {to} <= {NOW}; \
-         SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED; \
+         {reveal}; \
          SELECT NOT EXISTS (SELECT 1 FROM outbox WHERE at < {to}); \
          SELECT beats >= {to} AND NOT EXISTS (SELECT 1 FROM outbox WHERE at < {to}) \
            AND NOT EXISTS (SELECT 1 FROM set_aside WHERE id < {next_day}) \
            FROM beacons WHERE id = {CLOSED_UNTIL_ROW}",
-        to, CLOSED_UNTIL_ROW, NOW, next_day = Id::first_of_day(Time(to.0 - 1).day() + 1)
+        to, reveal, CLOSED_UNTIL_ROW, NOW, next_day = Id::first_of_day(Time(to.0 - 1).day() + 1)
     };
     let mut results = set.run_idempotent(sql).await?;
     Ok(results.first()? == Some(true) && results.first()? == Some(true))

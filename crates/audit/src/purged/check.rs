@@ -8,11 +8,11 @@ use hongbao_mysql::{
 use hongbao_rules::format::{Entry, Event, SLOTS, slot_of};
 use hongbao_types::{Flow, Wallet};
 
-use super::{EventLine, FEED, LATE, Scope};
+use super::{EventLine, FEED, LATE, Lines, Scope};
 use crate::{Audit, report::Subject};
 
-/// How many lines count as one read, after which the audit shows its progress and may rest.
-const CHUNK_LINES: usize = 4_096;
+/// This much of a file counts as one read, after which the audit shows its progress and may rest.
+const CHUNK_BYTES: usize = 1 << 20;
 
 /// Each is what the files have, less what the ledger says that they have. All must end at zero.
 pub struct Totals {
@@ -74,10 +74,10 @@ impl Audit<'_> {
         mut check: impl FnMut(&Line) -> Option<()>,
     ) -> Result<(), Failure> {
         for folder in self.scope.folders {
-            let (mut lines, mut count) = (folder.lines(table.name)?, 0);
+            let mut lines = folder.lines(table.name)?;
             while let Some(line) = lines.next() {
                 check(&line?).ok_or_else(|| lines.malformed())?;
-                self.count_line(&mut count).await?;
+                self.pause_between_chunks(&mut lines).await?;
             }
         }
         Ok(())
@@ -89,9 +89,10 @@ impl Audit<'_> {
         mut check: impl FnMut(u64, &Event),
     ) -> Result<(), Failure> {
         let Scope { floor, filed, folders, .. } = self.scope;
-        let (mut seen, mut count) = (floor.events, 0);
+        let mut seen = floor.events;
         for folder in folders {
-            for line in folder.lines(FEED)? {
+            let mut lines = folder.lines(FEED)?;
+            while let Some(line) = lines.next() {
                 let EventLine { number, event } = line?;
                 if number != seen + 1 {
                     self.found(
@@ -101,7 +102,7 @@ impl Audit<'_> {
                 }
                 seen = number;
                 check(number, &event);
-                self.count_line(&mut count).await?;
+                self.pause_between_chunks(&mut lines).await?;
             }
         }
         if seen != filed.events {
@@ -111,7 +112,8 @@ impl Audit<'_> {
             );
         }
         let Some(latest) = folders.last() else { return Ok(()) };
-        for line in latest.lines(LATE)? {
+        let mut lines = latest.lines(LATE)?;
+        while let Some(line) = lines.next() {
             let EventLine { number, event } = line?;
             if self.sources.is_none() {
                 check(number, &event);
@@ -119,14 +121,20 @@ impl Audit<'_> {
                 let totals = &mut *self.totals.borrow_mut();
                 totals.late = totals.late.wrapping_add(totals.hasher.hash_one((number, &event)));
             }
-            self.count_line(&mut count).await?;
+            self.pause_between_chunks(&mut lines).await?;
         }
         Ok(())
     }
 
-    pub(crate) async fn count_line(&self, count: &mut usize) -> Result<(), Failure> {
-        *count += 1;
-        if count.is_multiple_of(CHUNK_LINES) { self.pause().await } else { Ok(()) }
+    pub(crate) async fn pause_between_chunks<T>(
+        &self,
+        lines: &mut Lines<T>,
+    ) -> Result<(), Failure> {
+        if lines.bytes_since_pause < CHUNK_BYTES {
+            return Ok(());
+        }
+        lines.bytes_since_pause = 0;
+        self.pause().await
     }
 
     /// Call once everything has been read.

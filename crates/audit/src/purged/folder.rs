@@ -77,6 +77,7 @@ pub(super) struct LineWriter {
 pub(crate) struct Lines<T> {
     path: PathBuf,
     lines: io::Lines<BufReader<File>>,
+    pub(super) bytes_since_pause: usize,
     item: PhantomData<T>,
 }
 
@@ -285,7 +286,7 @@ impl Folder {
     pub(crate) fn lines<T>(&self, name: &str) -> Result<Lines<T>, Failure> {
         let path = self.path.join(file_name(name));
         let lines = BufReader::with_capacity(1 << 16, at(&path, File::open(&path))?).lines();
-        Ok(Lines { path, lines, item: PhantomData })
+        Ok(Lines { path, lines, bytes_since_pause: 0, item: PhantomData })
     }
 }
 
@@ -300,6 +301,7 @@ impl<T: DeserializeOwned> Iterator for Lines<T> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let line = at(&self.path, self.lines.next()?);
+        self.bytes_since_pause += line.as_ref().map_or(0, String::len);
         Some(line.and_then(|line| serde_json::from_str(&line).map_err(|_| self.malformed())))
     }
 }

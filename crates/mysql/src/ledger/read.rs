@@ -11,7 +11,7 @@ use crate::{
     inbox,
     purge::SELECT_RETENTION,
     results::{Results, Row, from_row},
-    sql::{Hex, Json, Sql, for_update, list, sql},
+    sql::{Dialect, Hex, Json, Sql, for_update, list, sql},
     wallet::{self, user_table},
 };
 
@@ -24,11 +24,12 @@ impl<'a> Open<'a> {
         wanted: &ReadSet,
         now: impl Fn() -> Time,
     ) -> Result<(Self, Rows), Failure> {
+        let dialect = ledger.dialect().await?;
         let (mut session, mut rows) = (ledger.session().await?, Rows::default());
         let first = templates.supply(wanted.clone(), &mut rows.coupons);
         let mut holders = HolderSearch::new(wanted.coupons.holders.clone());
         let mut sql = Sql::from("BEGIN");
-        lock_writers(&mut sql, wanted);
+        lock_writers(&mut sql, wanted, dialect);
         select(&mut sql, &first);
         holders.select(&mut sql, now());
         select_posted(&mut sql, &wanted.logs);
@@ -70,12 +71,11 @@ impl<'a> Open<'a> {
     }
 }
 
-fn lock_writers(sql: &mut Sql, wanted: &ReadSet) {
+fn lock_writers(sql: &mut Sql, wanted: &ReadSet, dialect: Dialect) {
     if wanted.writers.is_empty() {
-        sql! {sql,
-            "SELECT id FROM writers WHERE id < {end} ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED",
-            end = Writer::FOR_REQUESTS
-        }
+        let end = Writer::FOR_REQUESTS;
+        let all = sql!("SELECT id FROM writers WHERE id < {end} ORDER BY id", end);
+        sql.push(dialect.lock_first_free(all));
     } else {
         sql! {sql,
             "SELECT id FROM writers FORCE INDEX (PRIMARY) WHERE id IN ({ids}) ORDER BY id FOR UPDATE",

@@ -131,10 +131,11 @@ pub async fn apply(database: &Database, role: Role, watch: Watch<'_>) -> Result<
 
 /// Tries several times, because another `migrate` or live traffic may hold a lock for a moment.
 pub async fn run_ddl(database: &Database, script: &'static str) -> Result<()> {
-    let mut result = database.run_slow(script).await;
+    let script = database.dialect().await?.migration(script);
+    let mut result = database.run_slow(script.clone()).await;
     for _ in 1..20 {
         if let Err(Failure::Rejected { .. }) = result {
-            result = database.run_slow(script).await;
+            result = database.run_slow(script.clone()).await;
         }
     }
     let remedy = match result {

@@ -56,12 +56,11 @@ pub struct Lock<'a>(Session<'a>);
 impl<'a> Lock<'a> {
     /// `None` while another purge of this ledger runs.
     pub async fn take(ledger: &'a Database, ledger_id: &str) -> Result<Option<Self>, Failure> {
+        let name = format!("hongbao purge {ledger_id}");
+        let name = sql!("CONVERT({name} USING utf8mb4)", name = Quoted(name.as_bytes()));
+        let lock = ledger.dialect().await?.try_lock(name);
         let mut session = ledger.session().await?;
-        let sql = sql! {
-            "SET wait_timeout = {LOCK_LAPSE_SECS}; \
-             SELECT 1 FROM DUAL WHERE GET_LOCK(CONVERT({name} USING utf8mb4), 1)",
-            LOCK_LAPSE_SECS, name = Quoted(format!("hongbao purge {ledger_id}").as_bytes())
-        };
+        let sql = sql!("SET wait_timeout = {LOCK_LAPSE_SECS}; {lock}", LOCK_LAPSE_SECS, lock);
         Ok(session.run(sql).await?.has_rows()?.then_some(Self(session)))
     }
 
