@@ -1,6 +1,6 @@
 //! The calls for coupons.
 
-use hongbao_mysql::{Failure, coupon, holders, search};
+use hongbao_mysql::{Failure, coupon, replica::Reader};
 use hongbao_protocol::coupon::Request;
 use hongbao_rules::{
     ledger::{Action, CouponAction, CouponReadSet, Mark, Marked},
@@ -45,7 +45,9 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
         Request::FindRedemptions { reference, list } => {
             let (paging, reference) = list.filtered_paging(reference)?;
             let reference = reference.ok_or(Refusal::invalid("reference: missing"))?;
-            Plan::task(async move |daemon| daemon.read(find(&daemon, reference, paging)).await)
+            Plan::task(async move |daemon| {
+                daemon.list(|ledger| find(ledger, &reference, paging)).await
+            })
         }
         Request::Coupon { id } => {
             Plan::task_at(Some(id.log.id()), async move |daemon| show(&daemon, id).await)
@@ -54,8 +56,9 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
             let (paging, filter) = list.filtered_paging(state)?;
             Plan::task(async move |daemon| {
                 let (state, now) = (filter.unwrap_or_default(), daemon.bus.clock.now().at);
-                let found =
-                    daemon.read(holders::list(&daemon.ledger, &user, state, paging, now)).await?;
+                let read =
+                    |ledger: Reader| async move { ledger.coupons(&user, state, paging, now).await };
+                let found = daemon.list(read).await?;
                 let views = found.into_iter().map(|coupon| coupon.view(now)).collect();
                 Ok(List::cut(views, paging.limit, |it: &CouponView| {
                     filtered_cursor(it.rank(), &filter)
@@ -66,21 +69,14 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
 }
 
 async fn find(
-    daemon: &Handles,
-    reference: Text,
+    ledger: Reader,
+    reference: &Text,
     Paging { limit, cursor }: Paging<Id>,
 ) -> Result<List<Redemption>, Failure> {
     let (mark, before) =
-        (Mark::reference(Marked::Redemption, &reference), cursor.map_or(u64::MAX, Id::bits));
-    let ids = search::marked(&daemon.ledger, &[mark], before, limit + 1).await?;
-    let mut found = Vec::new();
-    if !ids.is_empty() {
-        let wanted =
-            CouponReadSet { redemptions: ids.iter().copied().collect(), ..Default::default() };
-        let mut rows = coupon::read(&daemon.ledger, &wanted).await?;
-        found.extend(ids.iter().filter_map(|id| rows.redemptions.remove(id)));
-    }
-    Ok(List::cut(found, limit, |it| filtered_cursor(it.id, &reference)))
+        (Mark::reference(Marked::Redemption, reference), cursor.map_or(u64::MAX, Id::bits));
+    let found = ledger.redemptions(&ledger.marked(&[mark], before, limit + 1).await?).await?;
+    Ok(List::cut(found, limit, |it| filtered_cursor(it.id, reference)))
 }
 
 /// A coupon that was just won is posted first, as it is for a checkout that names it.

@@ -135,6 +135,10 @@ async fn shares_of(daemon: &Handles, id: Id, user: UserId) -> Result<List<ShareV
     if !items.is_empty() {
         let posted =
             daemon.read(wallet::claim_events(&daemon.ledger, id, &user, items.len())).await?;
+        // A purged envelope may still be in memory, and its shares would look pending.
+        if posted.len() < items.len() && daemon.purged().await?.has_purged(id) {
+            return Err(Code::NotFound.because("this id is of a day that has been purged"));
+        }
         let entries =
             items.iter().filter_map(|it| Some((it.id.to_string(), *posted.get(&it.attempt)?)));
         let entries: Vec<_> = entries.collect();

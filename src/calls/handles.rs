@@ -3,9 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use hongbao_client::Outgoing;
-use hongbao_mysql::{Database, Failure, summary::Runs};
+use hongbao_mysql::{Database, Failure, purge, replica::Reader};
 use hongbao_protocol::call::Call;
-use hongbao_rules::{engine::LogRequest, workflows::Logs};
+use hongbao_rules::{engine::LogRequest, ledger::Boundary, workflows::Logs};
 use hongbao_types::{Code, Currency, Document, Problem, Refusal, Reply};
 use serde::de::DeserializeOwned;
 use tokio::{sync::Semaphore, time::timeout};
@@ -14,7 +14,10 @@ use super::{Plan, plan};
 use crate::{
     bus::{Bus, Work},
     net::target_for_peer,
-    tasks::{Ledger, controls::ControlsReader, peers::Introduction, sets::Sets, warn_sparingly},
+    tasks::{
+        Ledger, controls::ControlsReader, peers::Introduction, replicas::Replicas, sets::Sets,
+        warn_sparingly,
+    },
 };
 
 /// How long a read may wait for one of the [`Handles::reads`].
@@ -24,12 +27,13 @@ pub struct Handles {
     /// Also asks logs, through the trait [`Logs`](hongbao_rules::workflows::Logs).
     pub bus: Arc<Bus>,
     pub ledger: Arc<Database>,
+    /// The ledger's.
+    pub replicas: Arc<Replicas>,
     /// The ledger, for the workflows that write to it.
     pub postings: Arc<Ledger>,
     pub sets: Arc<Sets>,
     pub controls: Arc<ControlsReader>,
     pub currency: Currency,
-    pub runs: Runs,
     /// The most shares or orders that the configured memory can hold.
     pub shares_max: u64,
     pub introduction: Introduction,
@@ -81,6 +85,35 @@ impl Handles {
             warn_sparingly!(%failure, "a read failed");
             self.ledger.outage().into()
         })
+    }
+
+    /// Runs a query whose answer is only shown: on one of the ledger's replicas if one has all that
+    /// was committed before now, and otherwise as [`Self::read`] does.
+    pub async fn list<T, F>(&self, query: impl Fn(Reader) -> F) -> Result<T, Refusal>
+    where
+        F: Future<Output = Result<T, Failure>>,
+    {
+        self.list_from(&self.replicas, query).await
+    }
+
+    /// Like [`Self::list`], for any database.
+    pub async fn list_from<T, F>(
+        &self,
+        replicas: &Replicas,
+        query: impl Fn(Reader) -> F,
+    ) -> Result<T, Refusal>
+    where
+        F: Future<Output = Result<T, Failure>>,
+    {
+        if let Some(answer) = replicas.read(&query).await {
+            return Ok(answer);
+        }
+        self.read(query(replicas.primary())).await
+    }
+
+    /// Where purged history ends. Ask after a read, because a purge moves it before it removes a row.
+    pub async fn purged(&self) -> Result<Boundary, Refusal> {
+        self.read(purge::boundary(&self.ledger)).await
     }
 
     /// Writes an operator's change, and succeeds only once it is in force on this daemon.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ahash::AHashMap;
-use hongbao_mysql::{payout, search};
+use hongbao_mysql::{payout, replica::Reader};
 use hongbao_rules::{
     engine::{Command, LogRequest},
     format::Entry,
@@ -87,9 +87,13 @@ fn no_such_payout() -> Refusal {
 }
 
 pub async fn failed(daemon: &Handles, paging: Paging<Text>) -> Result<List<FailedPayout>, Refusal> {
-    let failed = daemon.read(payout::failed(&daemon.ledger, &paging)).await?;
-    let sources = Vec::from_iter(failed.iter().map(|(entry, ..)| entry.source));
-    let envelopes = daemon.read(search::envelopes(&daemon.ledger, sources.into_iter())).await?;
+    let paging = &paging;
+    let read = |ledger: Reader| async move {
+        let failed = ledger.failed_payouts(paging).await?;
+        let sources = failed.iter().map(|(entry, ..)| entry.source).collect();
+        Ok((failed, ledger.envelopes(sources).await?))
+    };
+    let (failed, envelopes) = daemon.list(read).await?;
     let view = |(entry, reason, failed_at): payout::Failed| {
         let mut entry = entry.view(&envelopes);
         entry.payout = Some(Payout::Failed);

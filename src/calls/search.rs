@@ -6,7 +6,7 @@ use std::{cmp::Reverse, sync::Arc};
 
 use futures_util::future::{join_all, try_join_all};
 use hongbao_client::Outgoing;
-use hongbao_mysql::{Failure, search};
+use hongbao_mysql::{Failure, replica::Reader, search};
 use hongbao_protocol::{envelope, sale};
 use hongbao_rules::{
     format::RowState,
@@ -73,7 +73,7 @@ pub async fn find(
     let (mut items, mut scanned) = (Vec::new(), 0);
     while scanned < SCAN_MAX {
         let step = if scanned == 0 { limit + 1 } else { limit.max(STEP_MIN) };
-        let ids = daemon.read(search.propose(daemon, before, step)).await?;
+        let ids = search.propose(daemon, before, step).await?;
         for (id, item) in ids.iter().zip(search.show(daemon, &ids).await?) {
             if item.is_some() && items.len() == limit {
                 return Ok(page(items, Some(filtered_cursor(before, &filter))));
@@ -112,36 +112,37 @@ impl Search {
         daemon: &Handles,
         before: u64,
         limit: usize,
-    ) -> Result<Vec<Id>, Failure> {
-        let (ledger, marks) = (&daemon.ledger, self.passing_marks());
+    ) -> Result<Vec<Id>, Refusal> {
+        let marked = async |marks: Vec<Mark>| {
+            let marks = &marks;
+            daemon.list(|ledger| async move { ledger.marked(marks, before, limit).await }).await
+        };
         if let Some(payment_id) = &self.payment_id {
-            return Ok(Vec::from_iter(
-                search::funded_by(ledger, payment_id).await?.filter(|id| id.bits() < before),
-            ));
+            let read = |ledger: Reader| async move { ledger.funded_by(payment_id).await };
+            return Ok(Vec::from_iter(daemon.list(read).await?.filter(|id| id.bits() < before)));
         }
         if let Some(reference) = &self.reference {
-            return search::marked(
-                ledger,
-                &[Mark::reference(self.marked, reference)],
-                before,
-                limit,
-            )
-            .await;
+            return marked(vec![Mark::reference(self.marked, reference)]).await;
         }
+        let marks = self.passing_marks();
         if !marks.is_empty() {
-            return search::marked(ledger, &marks, before, limit).await;
+            return marked(marks).await;
         }
 
         let is_frozen = self.state == Some(EnvelopeState::Frozen);
         let (state, sets) =
             (if is_frozen { RowState::Frozen } else { RowState::Open }, daemon.sets.all());
-        let in_sets = sets.iter().map(async |set| match self.marked {
-            Marked::Sale => search::sales_in(&set.database, set.number, state, before, limit).await,
-            _ => search::envelopes_in(&set.database, state, before, limit).await,
+        let in_sets = sets.iter().map(|set| {
+            daemon.list_from(&set.replicas, move |reader| async move {
+                match self.marked {
+                    Marked::Sale => reader.sales_in(set.number, state, before, limit).await,
+                    _ => reader.envelopes_in(state, before, limit).await,
+                }
+            })
         });
         let mut ids = try_join_all(Vec::from_iter(in_sets)).await?.concat();
         if is_frozen && self.marked == Marked::Envelope {
-            ids.extend(search::marked(ledger, &[Mark::FROZEN], before, limit).await?);
+            ids.extend(marked(vec![Mark::FROZEN]).await?);
         }
         ids.sort_unstable_by(|a, b| b.cmp(a));
         ids.dedup();

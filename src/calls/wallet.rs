@@ -3,7 +3,7 @@
 use std::{num::NonZeroU64, str::FromStr};
 
 use futures_util::future::join_all;
-use hongbao_mysql::{Failure, feed, ledger, schema::Meta, search, statement, wallet};
+use hongbao_mysql::{Failure, feed, ledger, replica::Reader, schema::Meta, statement, wallet};
 use hongbao_protocol::wallet::Request;
 use hongbao_rules::{
     format::{Block, Event},
@@ -42,7 +42,7 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
         Request::Summary { user, from, to } => {
             let span = Span { from, to }.checked()?;
             Plan::task(async move |daemon| {
-                daemon.read(daemon.runs.summary(&daemon.ledger, &user, span)).await
+                daemon.list(|ledger| async move { ledger.summary(&user, span).await }).await?
             })
         }
         Request::PendingShares { user } => {
@@ -51,7 +51,9 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
         Request::AllEntries { from, to, money, list } => {
             let filter = EntryFilter { kind: None, money, span: Span { from, to }.checked()? };
             let (paging, filter) = list.filtered_paging(filter)?;
-            Plan::task(async move |daemon| daemon.read(all_entries(&daemon, filter, paging)).await)
+            Plan::task(async move |daemon| {
+                daemon.list(|ledger| export(ledger, filter, paging)).await?
+            })
         }
         Request::ReportPayouts { reports } => {
             reports.check()?;
@@ -78,6 +80,7 @@ pub fn plan(request: Request) -> Result<Plan, Refusal> {
 
 /// How many events the feed has after a cursor.
 pub(super) async fn events_after(daemon: &Handles, cursor: u64) -> Result<u64, Refusal> {
+    daemon.purged().await?.check_cursor(cursor)?;
     let latest = daemon.read(feed::latest(&daemon.ledger)).await?;
     latest.checked_sub(cursor).ok_or(Refusal::invalid("cursor: beyond the end of the feed"))
 }
@@ -92,6 +95,7 @@ async fn feed(daemon: &Handles, paging: Paging<u64>) -> Result<List<EventView>, 
 }
 
 /// The numbers in the feed that a list of entries has yet to read: from the first, up to the second.
+#[derive(Clone, Copy)]
 struct Unread(u64, u64);
 
 impl FromStr for Unread {
@@ -103,24 +107,37 @@ impl FromStr for Unread {
     }
 }
 
+/// A purge under way may fail the read, so its refusal comes first.
+async fn export(
+    ledger: Reader,
+    filter: EntryFilter,
+    paging: Paging<Unread>,
+) -> Result<Result<List<EntryView>, Refusal>, Failure> {
+    let found = all_entries(&ledger, filter, paging).await;
+    match ledger.purged().await?.check_whole(filter.span) {
+        Ok(()) => found.map(Ok),
+        Err(refusal) => Ok(Err(refusal)),
+    }
+}
+
 /// The list ends with what had been posted when it began.
 async fn all_entries(
-    daemon: &Handles,
+    ledger: &Reader,
     filter: EntryFilter,
     paging: Paging<Unread>,
 ) -> Result<List<EntryView>, Failure> {
-    let (ledger, mut items) = (&daemon.ledger, Vec::new());
+    let mut items = Vec::new();
     let mut unread = match paging.cursor {
         Some(Unread(next, end)) => next..end,
-        None => statement::events_of(ledger, filter.span, filter.money).await?,
+        None => ledger.events_of(filter.span, filter.money).await?,
     };
     for _ in 0..READS_MAX {
         if unread.is_empty() || items.len() == paging.limit {
             break;
         }
         let count = (unread.end - unread.start).min(Block::EVENTS_MAX as u64) as usize;
-        let events = feed::after(ledger, unread.start - 1, count).await?;
-        let envelopes = search::envelopes(ledger, events.iter().map(Event::source)).await?;
+        let events = ledger.events_after(unread.start - 1, count).await?;
+        let envelopes = ledger.envelopes(events.iter().map(Event::source).collect()).await?;
         unread.end = if events.is_empty() { unread.start } else { unread.end };
         for event in events {
             if items.len() == paging.limit {
@@ -155,6 +172,7 @@ async fn sum_period(
     let is_over = to.0 + CLOSE_AFTER_MS <= now.0;
     let complete = is_over && daemon.read(close_period(daemon, to)).await == Ok(true);
     let [start, end] = daemon.read(statement::before(&daemon.ledger, [from, to], money)).await?;
+    daemon.purged().await?.check_ends(Span { from: Some(from), to: Some(to) })?;
     Ok(Statement::between((from, start), (to, end), complete))
 }
 

@@ -25,8 +25,10 @@ use hongbao_types::{Id, Scope};
 #[serde(deny_unknown_fields, default)]
 pub struct Config {
     pub mysql_url: Option<Secret>,
+    pub replica_urls: Vec<Secret>,
     pub sets: Vec<SetConfig>,
     pub peers: Vec<String>,
+    pub peers_dns: Option<String>,
     pub shadow_mysql_url: Option<Secret>,
     pub shadow_sets: Vec<SetConfig>,
     /// Whether these are the settings that [`Config::shadow`] gives.
@@ -55,6 +57,8 @@ pub struct Config {
 #[serde(deny_unknown_fields)]
 pub struct SetConfig {
     pub url: Secret,
+    #[serde(default)]
+    pub replica_urls: Vec<Secret>,
     /// Its portion of new envelopes; zero drains it.
     #[serde(default = "SetConfig::weight_by_default")]
     pub weight: u32,
@@ -85,8 +89,10 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             mysql_url: None,
+            replica_urls: Vec::new(),
             sets: Vec::new(),
             peers: Vec::new(),
+            peers_dns: None,
             shadow_mysql_url: None,
             shadow_sets: Vec::new(),
             is_shadow: false,
@@ -98,7 +104,7 @@ impl Default for Config {
             api_keys: Vec::new(),
             secret: None,
             other_secrets: Vec::new(),
-            cache_mib: 1_024,
+            cache_mib: crate::resources::cache_mib(),
             connections_max: 16_384,
             backlog_entries_max: 50_000_000,
             audit_interval_secs: 3_600,
@@ -121,10 +127,17 @@ impl Config {
         for peer in config.sets.iter().flat_map(|set| &set.peers) {
             ensure!(config.peers.contains(peer), "a SET names {peer}, which is not in `peers`");
         }
-        for peer in &config.peers {
-            let has_port =
-                peer.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-            ensure!(has_port && !peer.contains('/'), "peers: `{peer}` is not a HOST:PORT");
+        ensure!(
+            config.peers.is_empty() || config.peers_dns.is_none(),
+            "set `peers` or `peers_dns`, not both"
+        );
+        let listed = config.peers.iter().map(|peer| ("peers", peer));
+        for (setting, peer) in listed.chain(config.peers_dns.iter().map(|it| ("peers_dns", it))) {
+            let is_whole = |(host, port): (&str, &str)| {
+                !host.is_empty() && !host.contains(['/', ',', ' ']) && port.parse::<u16>().is_ok()
+            };
+            let is_valid = peer.rsplit_once(':').is_some_and(is_whole);
+            ensure!(is_valid, "{setting}: `{peer}` is not a HOST:PORT");
         }
         let has_shadow_key = config.api_keys.iter().any(|key| key.shadow);
         ensure!(
@@ -177,11 +190,12 @@ impl Config {
         self.tls.allow_plaintext =
             flag("HONGBAO_ALLOW_PLAINTEXT")?.unwrap_or(self.tls.allow_plaintext);
         if let Some(urls) = secret_variable("HONGBAO_SETS")? {
-            // A comma also stands between the hosts of one URL.
-            let urls = urls.replace("mysql://", "\nmysql://");
-            let urls = urls.lines().map(|url| url.trim_end_matches([',', ' ']));
-            self.sets = secrets(urls).map(SetConfig::at).collect();
+            self.sets = split_urls(&urls).into_iter().map(SetConfig::at).collect();
         }
+        if let Some(urls) = secret_variable("HONGBAO_REPLICA_URLS")? {
+            self.replica_urls = split_urls(&urls);
+        }
+        self.peers_dns = variable("HONGBAO_PEERS_DNS")?.or(self.peers_dns.take());
         if let Some(peers) = variable("HONGBAO_PEERS")? {
             let peers = peers.split(',').map(str::trim).filter(|peer| !peer.is_empty());
             self.peers = peers.map(Into::into).collect();
@@ -220,13 +234,19 @@ impl Config {
     }
 }
 
+/// A comma also stands between the hosts of one URL.
+fn split_urls(urls: &str) -> Vec<Secret> {
+    let urls = urls.replace("mysql://", "\nmysql://");
+    secrets(urls.lines().map(|url| url.trim_end_matches([',', ' ']))).collect()
+}
+
 fn secrets<'a>(pieces: impl Iterator<Item = &'a str>) -> impl Iterator<Item = Secret> {
     pieces.map(|piece| Secret::from(piece.to_owned())).filter(|secret| !secret.0.is_empty())
 }
 
 impl SetConfig {
     fn at(url: Secret) -> Self {
-        Self { url, weight: Self::weight_by_default(), peers: Vec::new() }
+        Self { url, replica_urls: Vec::new(), weight: Self::weight_by_default(), peers: Vec::new() }
     }
 
     fn weight_by_default() -> u32 {

@@ -13,6 +13,7 @@ impl Config {
         Some(Self {
             is_shadow: true,
             mysql_url: Some(self.shadow_mysql_url.clone()?),
+            replica_urls: Vec::new(),
             sets: self.shadow_sets.clone(),
             shadow_mysql_url: None,
             shadow_sets: Vec::new(),

@@ -86,7 +86,7 @@ impl Config {
     pub(super) fn check_outgoing(&self) -> Result<()> {
         let webhook = self.webhook_url.as_ref().and_then(|url| url.expose().parse::<Uri>().ok());
         let webhook = webhook.filter(|url| url.scheme() == Some(&Scheme::HTTP));
-        let peers = self.peers.iter().filter(|_| self.tls.ca_file.is_none());
+        let peers = self.peers.iter().chain(&self.peers_dns).filter(|_| self.tls.ca_file.is_none());
         let peers = peers.filter_map(|peer| Some((peer.parse().ok()?, "set `tls.ca_file`")));
         for (url, remedy) in
             webhook.map(|url| (url, "use an https webhook")).into_iter().chain(peers)

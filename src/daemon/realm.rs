@@ -30,6 +30,7 @@ use crate::{
         clock,
         commit::Committer,
         controls::ControlsReader,
+        discovery,
         fold::{FOLDERS, InboxKeeper},
         ledger::{LedgerWriter, Queue, Round},
         maintenance::Maintainer,
@@ -70,17 +71,18 @@ impl Realm {
         let handles = Handles {
             bus: bus.clone(),
             ledger: database.clone(),
+            replicas: databases.replicas.clone(),
             postings: Arc::new(Ledger::new(bus.clone(), storage)),
             sets: Arc::new(Sets::new(bus.clone(), database.clone())),
             controls: Arc::new(controls),
             currency: identity.currency,
-            runs: Default::default(),
             shares_max: ((config.cache_mib as u64) << 20) / CLAIM_BYTES,
             introduction: peers.introduction.clone(),
             reads: Semaphore::new(READS_MAX),
         };
         let realm = Self { handles: Arc::new(handles), peers, backpressure: Arc::default() };
         let Handles { sets, controls, .. } = &*realm.handles;
+        databases.replicas.start();
         realm.adopt_sets(databases);
         let queue = realm.start_ledger_tasks(config);
         let committer = Arc::new(Committer {
@@ -100,6 +102,10 @@ impl Realm {
         spawn(controls.clone().run());
         controls.refresh().await?;
         realm.peers.adopt(config, tls);
+        if let Some(name) = config.peers_dns.clone() {
+            let [_, binary, _] = config.addresses()?;
+            spawn(discovery::follow(realm.peers.clone(), name, binary));
+        }
         if let Some(receiver) = receiver {
             spawn(WebhookSender::new(bus.clone(), database.clone(), receiver).run());
         }

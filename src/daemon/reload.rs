@@ -8,7 +8,7 @@ use tokio::signal::unix::Signal;
 
 use super::realm::Realm;
 use crate::{
-    config::{Access, Config},
+    config::{Access, Config, SetConfig},
     tasks::Databases,
 };
 
@@ -89,7 +89,11 @@ fn keep_fixed(next: &mut Config, running: &Config) -> Result<Vec<&'static str>> 
         )+};
     }
     keep!(mysql_url, memcached, http, binary, admin, tls.mysql_ca_file);
-    keep!(shadow_mysql_url, shadow_sets);
+    keep!(replica_urls, shadow_mysql_url, shadow_sets);
+    if next.peers_dns != running.peers_dns {
+        // The one stands in for the other, so they change together or not at all.
+        keep!(peers_dns, peers);
+    }
     keep!(audit_interval_secs, webhook_url, webhook_secret, webhook_events_per_sec);
     keep!(cache_mib, connections_max, backlog_entries_max);
     if next.tls.cert_file.is_some() != running.tls.cert_file.is_some() {
@@ -97,7 +101,8 @@ fn keep_fixed(next: &mut Config, running: &Config) -> Result<Vec<&'static str>> 
         pending.push("turning TLS on or off");
     }
     let (sets, next_sets) = (running.sets()?, next.sets()?);
-    if !sets.iter().map(|set| &set.url).eq(next_sets.iter().take(sets.len()).map(|set| &set.url)) {
+    let urls = |set: &SetConfig| (set.url.clone(), set.replica_urls.clone());
+    if !sets.iter().map(urls).eq(next_sets.iter().take(sets.len()).map(urls)) {
         next.sets = sets;
         pending.push("sets, other than new ones and weights");
     }

@@ -9,11 +9,13 @@ use hongbao_mysql::{
 };
 use hongbao_types::Currency;
 
-use super::sets::Set;
+use super::{replicas::Replicas, sets::Set};
 use crate::config::{Config, Secret};
 
 pub struct Databases {
     pub ledger: Arc<Database>,
+    /// The ledger's.
+    pub replicas: Arc<Replicas>,
     pub sets: Vec<Arc<Set>>,
     is_shadow: bool,
 }
@@ -30,15 +32,30 @@ impl Databases {
         let transport = config.tls.mysql()?;
         let open = |url: &Secret| Database::new(url.expose(), &transport);
         let ledger = Arc::new(open(config.mysql_url()?).context("HONGBAO_MYSQL_URL")?);
+        let replicas =
+            Replicas::new("ledger".into(), ledger.clone(), &config.replica_urls, &transport)?;
         let mut sets = Vec::new();
         for (number, set) in (0..).zip(config.sets()?) {
-            let database = match set.url == *config.mysql_url()? {
+            let (name, is_ledger) = (format!("SET {number}"), set.url == *config.mysql_url()?);
+            let database = match is_ledger {
                 true => ledger.clone(),
-                false => Arc::new(open(&set.url).with_context(|| format!("SET {number}"))?),
+                false => Arc::new(open(&set.url).context(name.clone())?),
             };
-            sets.push(Arc::new(Set::new(number, database, set.weight)));
+            let replicas = match is_ledger && set.replica_urls.is_empty() {
+                true => replicas.clone(),
+                false => Replicas::new(name, database.clone(), &set.replica_urls, &transport)?,
+            };
+            sets.push(Arc::new(Set::new(number, database, replicas, set.weight)));
         }
-        Ok(Self { ledger, sets, is_shadow: config.is_shadow })
+        Ok(Self { ledger, replicas, sets, is_shadow: config.is_shadow })
+    }
+
+    /// Fails unless every replica could serve a read now. A daemon starts all the same.
+    pub async fn check_replicas(&self) -> Result<()> {
+        for replicas in self.sets.iter().map(|set| &set.replicas).chain([&self.replicas]) {
+            replicas.check().await?;
+        }
+        Ok(())
     }
 
     pub async fn migrate(&self, currency: &Currency, watch: Watch<'_>) -> Result<()> {

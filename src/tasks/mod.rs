@@ -7,7 +7,8 @@
 //! cores ─ jobs ────────────► commit, with permits ─ reports ─► cores
 //!       ─ ledger requests ─► ledger, checkout     ─ replies ─►
 //!       ─ frames ──────────► peers                ─ replies ─►
-//! on their own: settle, fold, webhook, maintenance, audit, and the polls of clock, controls and sets
+//! on their own: settle, fold, webhook, maintenance, audit, and the polls of clock, controls, sets,
+//! discovery and replicas
 //! ```
 
 pub mod audit;
@@ -17,6 +18,7 @@ pub mod clock;
 pub mod commit;
 pub mod controls;
 mod databases;
+pub mod discovery;
 pub mod fold;
 mod handoff;
 mod host;
@@ -24,6 +26,7 @@ pub mod ledger;
 pub mod maintenance;
 pub mod peers;
 pub mod permits;
+pub mod replicas;
 pub mod sets;
 pub mod settle;
 mod throttle;

@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use arc_swap::ArcSwap;
 use bytes::{Buf, Bytes};
 use futures_util::{FutureExt, StreamExt, stream::FuturesUnordered};
 use hongbao_client::{Connection, Tls};
@@ -46,6 +47,8 @@ pub struct Introduction {
 pub struct Peers {
     bus: Arc<Bus>,
     pub introduction: Introduction,
+    /// For the next connection to any peer.
+    tls: ArcSwap<Option<Tls>>,
     /// Each link, with the task that watches it.
     links: Mutex<Vec<(Arc<Link>, AbortHandle)>>,
 }
@@ -70,25 +73,41 @@ impl Peers {
     pub fn new(bus: Arc<Bus>, config: &Config) -> Self {
         let daemon = format!("{:016x}", rand::random::<u64>());
         let introduction = Introduction { daemon, memcached: config.memcached.clone() };
-        Self { bus, introduction, links: Mutex::default() }
+        Self { bus, introduction, tls: ArcSwap::default(), links: Mutex::default() }
     }
 
-    /// Starts to watch the configured peers, in place of any that were watched before.
+    /// Starts to watch the peers that the settings list, unless they are found by DNS.
     pub fn adopt(self: &Arc<Self>, config: &Config, tls: Option<Tls>) {
-        let mut links = self.links.lock().expect("no holder panics");
-        let mut old = std::mem::take(&mut *links);
-        for address in &config.peers {
+        let beside = |address: &String| {
             let sets =
                 config.sets.iter().enumerate().filter(|(_, set)| set.peers.contains(address));
-            let beside = sets.map(|(number, _)| 1 << number).sum();
+            sets.map(|(number, _)| 1 << number).sum()
+        };
+        let name = config.peers_dns.as_deref().and_then(|it| Some(it.rsplit_once(':')?.0));
+        // A certificate cannot know the addresses that daemons will get, so it has their common name.
+        let tls = match name {
+            Some(name) => tls.map(|tls| tls.for_name(name)),
+            None => tls,
+        };
+        self.tls.store(tls.into());
+        if name.is_none() {
+            self.replace(config.peers.iter().map(|address| (address.clone(), beside(address))));
+        }
+    }
+
+    /// Watches these addresses, each with its [`Link::beside`], in place of those that were watched
+    /// before. The link to one that stays is not touched.
+    pub(super) fn replace(self: &Arc<Self>, peers: impl Iterator<Item = (String, u64)>) {
+        let mut links = self.links.lock().expect("no holder panics");
+        let mut old = std::mem::take(&mut *links);
+        for (address, beside) in peers {
             let same =
-                old.iter().position(|(link, _)| (&link.address, link.beside) == (address, beside));
+                old.iter().position(|(link, _)| (&link.address, link.beside) == (&address, beside));
             links.push(same.map(|same| old.swap_remove(same)).unwrap_or_else(|| {
                 let state =
                     State { liveness: Liveness::Down, connections: Vec::new(), memcached: None };
-                let (address, state) = (address.clone(), watch::Sender::new(state));
-                let link = Arc::new(Link { address, beside, state });
-                let watcher = tokio::spawn(self.clone().watch_peer(link.clone(), tls.clone()));
+                let link = Arc::new(Link { address, beside, state: watch::Sender::new(state) });
+                let watcher = tokio::spawn(self.clone().watch_peer(link.clone()));
                 (link, watcher.abort_handle())
             }));
         }
@@ -103,6 +122,7 @@ impl Peers {
             |link: &Link| Peer::new(&link.address, link.beside, link.state.borrow().liveness);
         let homes = Homes(links.iter().map(|(link, _)| peer(link)).collect());
         let down = homes.0.iter().filter(|peer| peer.liveness == Liveness::Down).count();
+        metrics::gauge!("hongbao_peers").set(homes.0.len() as f64);
         metrics::gauge!("hongbao_peers_down").set(down as f64);
         self.bus.homes.store(homes.into());
     }
@@ -117,8 +137,9 @@ impl Peers {
         self.links.lock().expect("no holder panics").get(peer).map(|(link, _)| link.clone())
     }
 
-    async fn watch_peer(self: Arc<Self>, link: Arc<Link>, tls: Option<Tls>) {
+    async fn watch_peer(self: Arc<Self>, link: Arc<Link>) {
         loop {
+            let tls = Option::clone(&self.tls.load());
             let Err(refusal) = self.follow(&link, tls.as_ref()).await else { return };
             let was = link.state.borrow().liveness;
             link.state.send_modify(|state| {
@@ -277,10 +298,13 @@ async fn introduce(connection: &Connection) -> Result<Introduction, Refusal> {
     }
 }
 
-/// A loopback address that a peer reports means that peer's host.
+/// A loopback or wildcard address that a peer reports means that peer's host.
 fn seen_from_here(memcached: &str, peer: &str) -> String {
     match (memcached.rsplit_once(':'), peer.rsplit_once(':')) {
-        (Some(("127.0.0.1" | "localhost" | "[::1]", port)), Some((host, _))) => {
+        (
+            Some(("127.0.0.1" | "localhost" | "[::1]" | "0.0.0.0" | "[::]", port)),
+            Some((host, _)),
+        ) => {
             format!("{host}:{port}")
         }
         _ => memcached.into(),

@@ -22,7 +22,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::throttle::Throttle;
+use super::{replicas::Replicas, throttle::Throttle};
 use crate::bus::Bus;
 
 const PROBE_EVERY: Duration = Duration::from_millis(500);
@@ -34,6 +34,7 @@ const HEALTH_FULL: u32 = 20;
 pub struct Set {
     pub number: SetId,
     pub database: Arc<Database>,
+    pub replicas: Arc<Replicas>,
     pub weight: AtomicU32,
     /// Zero until the SET has been verified, and whenever its last probe failed.
     health: AtomicU32,
@@ -56,12 +57,18 @@ pub struct Sets {
 }
 
 impl Set {
-    pub(super) fn new(number: SetId, database: Arc<Database>, weight: u32) -> Self {
+    pub(super) fn new(
+        number: SetId,
+        database: Arc<Database>,
+        replicas: Arc<Replicas>,
+        weight: u32,
+    ) -> Self {
         let (health, is_silent, has_commits, has_commits_to_watch, throttle) = Default::default();
         let weight = weight.into();
         Self {
             number,
             database,
+            replicas,
             weight,
             health,
             is_silent,
@@ -103,6 +110,7 @@ impl Sets {
         if !Arc::ptr_eq(&set.database, &self.ledger) {
             tokio::spawn(inspect(set.database.clone()));
         }
+        set.replicas.start();
         tokio::spawn(self.clone().probe(set));
     }
 

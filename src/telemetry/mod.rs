@@ -39,12 +39,23 @@ const COUNTERS: &[(&str, &str)] = &[
         "connections_moved_total",
         "Connections that moved to the core that owns what they ask for, or back.",
     ),
+    ("peer_lookups_total", "Look-ups of the peers' DNS name, by outcome."),
+    (
+        "replica_reads_total",
+        "Reads that a replica may serve, by database and by whether one did or why none did.",
+    ),
     ("reloads_total", "Reloads of the settings, by result."),
 ];
 const GAUGES: &[(&str, &str)] = &[
     ("ledger_up", "1 while the ledger answers."),
     ("cores_live", "1 unless a core is stuck."),
     ("set_health", "From 0 for a SET that is down to 1 for one that takes its full share."),
+    (
+        "io_backend",
+        "1 for what the cores wait for sockets with: io_uring, or epoll where that is refused.",
+    ),
+    ("replica_usable", "1 while a read replica answers and keeps up with its primary."),
+    ("peers", "Daemons that are listed or were found by DNS, this one included."),
     ("peers_down", "Other daemons that cannot be reached."),
     ("memcached_down", "Memcached servers that cannot be reached."),
     ("queue_delay_seconds", "The expected wait on a core, once a whole batch is waiting."),
@@ -169,6 +180,7 @@ fn start_at_zero() {
     _ = counter!("hongbao_audit_passes_total");
     _ = counter!("hongbao_connections_refused_total");
     _ = counter!("hongbao_connections_moved_total");
+    _ = gauge!("hongbao_peers");
     _ = gauge!("hongbao_peers_down");
     _ = gauge!("hongbao_memcached_down");
     _ = histogram!("hongbao_commit_seconds");

@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
     },
     time::Duration,
 };
@@ -18,6 +18,9 @@ use super::counter::{Counter, Grant};
 
 const TIMEOUT: Duration = Duration::from_millis(250);
 const RETRY_EVERY: Duration = Duration::from_secs(1);
+/// Another host's memcached is given up after this many probes with no request for it. Its daemon has
+/// probably left the list of peers.
+const UNWANTED_PROBES_MAX: u32 = 5;
 /// Outlasts every time within a counter, although memcached's expiry is only good to a second.
 pub const TTL_SECS: u32 = 7;
 /// Bounds the retries of a swap that keeps losing to other daemons'.
@@ -30,6 +33,8 @@ pub struct Memcached {
     /// A client resolves the server's name only once, so each probe makes a new client.
     client: ArcSwapOption<AsyncMetaClient>,
     is_down: AtomicBool,
+    /// The probes since a commit last wanted it. `None` for this host's, which is never given up.
+    unwanted_probes: Option<AtomicU32>,
 }
 
 /// A counter as this daemon last saw it. Without a `cas` it is thought not to exist.
@@ -41,7 +46,21 @@ pub struct Seen {
 
 impl Memcached {
     pub fn new(address: Arc<str>, namespace: Arc<str>) -> Self {
-        Self { address, namespace, client: ArcSwapOption::empty(), is_down: false.into() }
+        Self {
+            address,
+            namespace,
+            client: ArcSwapOption::empty(),
+            is_down: false.into(),
+            unwanted_probes: None,
+        }
+    }
+
+    pub fn of_peer(address: Arc<str>, namespace: Arc<str>) -> Self {
+        Self { unwanted_probes: Some(0.into()), ..Self::new(address, namespace) }
+    }
+
+    pub fn note_wanted(&self) {
+        self.unwanted_probes.iter().for_each(|probes| probes.store(0, Relaxed));
     }
 
     pub fn is_up(&self) -> bool {
@@ -67,12 +86,15 @@ impl Memcached {
     async fn await_recovery(self: Arc<Self>) {
         let down = metrics::gauge!("hongbao_memcached_down");
         down.increment(1);
-        while {
+        let is_unwanted = |probes: &AtomicU32| probes.fetch_add(1, Relaxed) >= UNWANTED_PROBES_MAX;
+        while !self.unwanted_probes.as_ref().is_some_and(is_unwanted) {
             tokio::time::sleep(RETRY_EVERY).await;
-            self.probe().await.is_err()
-        } {}
+            if self.probe().await.is_ok() {
+                tracing::info!(address = &*self.address, "memcached is back");
+                break;
+            }
+        }
         down.decrement(1);
-        tracing::info!(address = &*self.address, "memcached is back");
         self.is_down.store(false, Relaxed);
     }
 

@@ -151,10 +151,14 @@ impl Permits {
     /// This host's memcached stands in for one that is down.
     fn server(&self, state: &mut State, address: Option<Arc<str>>) -> Arc<Memcached> {
         let other = address.map(|address| {
-            let new = || Arc::new(Memcached::new(address.clone(), self.namespace.clone()));
+            let new = || Arc::new(Memcached::of_peer(address.clone(), self.namespace.clone()));
             &*state.others.entry(address.clone()).or_insert_with(new)
         });
-        other.filter(|other| other.is_up()).unwrap_or(&self.own).clone()
+        other
+            .inspect(|other| other.note_wanted())
+            .filter(|other| other.is_up())
+            .unwrap_or(&self.own)
+            .clone()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -185,10 +189,11 @@ impl State {
         usable.map(|held| held.is_in_use = true).is_some()
     }
 
-    /// Forgets the counters that memcached has forgotten.
+    /// Forgets the counters that memcached has forgotten, and the servers that are no longer in use.
     fn prune(&mut self, now: Time) {
         if (now.0 - self.pruned_at.0).abs() >= 1_000 {
             self.held.retain(|_, held| now < held.usable_until.plus_secs(TTL_SECS - 2));
+            self.others.retain(|_, server| Arc::strong_count(server) > 1);
             self.pruned_at = now;
         }
     }
