@@ -34,13 +34,7 @@ def check(host: Host, images: dict[str, Image]) -> None:
     for choice in ("tls", "plaintext", "base"):
         overlay = _example("yaml", "resources:").replace("/tls", f"/{choice}")
         (host.work / "deploy/kustomization.yaml").write_text(overlay)
-        run(
-            "kubectl",
-            "apply",
-            "--warnings-as-errors",
-            "--kustomize",
-            host.work / "deploy",
-        )
+        _apply_as_the_guide_does(host)
         job, pod = (
             _admitted_pod("job/hongbao-migrate"),
             _admitted_pod("deployment/hongbao"),
@@ -73,12 +67,21 @@ def _example(language: str, text: str) -> str:
     )
 
 
+def _apply_as_the_guide_does(host: Host) -> None:
+    steps = re.findall("kubectl apply .*", _example("sh", "kubectl apply"))
+    for step, has_daemons in zip(steps, (False, True), strict=True):
+        run("bash", "-c", f"{step} --warnings-as-errors", cwd=host.work)
+        assert _get("jobs")["items"]
+        assert bool(_get("deployments")["items"]) == has_daemons
+
+
 def _get(name: str) -> Any:
     return json.loads(run("kubectl", "get", name, "--output=json"))
 
 
 def _start_api_server(host: Host) -> None:
     work, token = host.work, secrets.token_hex(16)
+    run("openssl", "genrsa", "-out", work / "accounts.key")
     (work / "tokens.csv").write_text(f"{token},test,test,system:masters\n")
     host.start("etcd", "etcd", f"--data-dir={work}/etcd").line_with(
         "ready to serve client"
@@ -86,7 +89,7 @@ def _start_api_server(host: Host) -> None:
     options = f"""--etcd-servers=http://127.0.0.1:2379 --cert-dir={work}/apiserver
         --advertise-address={ADDRESSES[0]} --service-cluster-ip-range=10.96.0.0/24
         --token-auth-file={work}/tokens.csv --service-account-issuer=test
-        --service-account-key-file={work}/ca.key --service-account-signing-key-file={work}/ca.key"""
+        --service-account-key-file={work}/accounts.key --service-account-signing-key-file={work}/accounts.key"""
     host.start("apiserver", "kube-apiserver", *options.split()).line_with(
         "Serving securely"
     )
