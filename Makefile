@@ -13,7 +13,7 @@ DAEMON = $(or $(CARGO_TARGET_DIR),target)/debug/hongbao
 # Tests spend about half of their time waiting for servers.
 export RUST_TEST_THREADS ?= $(shell echo $$((2 * $$(nproc))))
 
-.PHONY: help deb test-install run test test-epoll test-servers test-container test-systemd test-clients clients daemon test-rules test-cluster test-upgrade cluster lint faults faults-network simulate bench bench-calls bench-lookups bench-python bench-java
+.PHONY: help deb test-install run test test-epoll test-servers test-container test-systemd test-clients clients daemon test-rules test-cluster test-upgrade cluster lint faults faults-network simulate bench bench-calls bench-lookups bench-python bench-java bench-replicas
 
 help: ## list these targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 22
@@ -117,3 +117,8 @@ bench-java: ## measure the Java client beside Jedis and Lettuce
 	@scripts/install bench clients
 	cargo build --locked --release
 	clients/java/bench/run target/release/hongbao $(ARGS)
+
+bench-replicas: ## measure the load that a read replica takes off the primary
+	@scripts/install run
+	cargo build --locked --release
+	python3 bench/replicas.py target/release/hongbao $(ARGS)
