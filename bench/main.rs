@@ -47,7 +47,7 @@ struct Options {
     /// What to measure [default: all but the long cases]
     #[arg(value_delimiter = ',', value_parser = case_names())]
     cases: Vec<String>,
-    /// `mariadb`, `mysql`, or the path of a server [default: those two, where installed]
+    /// `mariadb`, `mysql`, `oceanbase`, or the path of a server [default: the first two, where installed]
     #[arg(long, value_delimiter = ',', value_name = "LIST")]
     servers: Vec<String>,
     /// Runs of each [default: 3; checks of behaviour and long cases 1]
@@ -92,6 +92,7 @@ fn case_names() -> PossibleValuesParser {
 async fn main() -> Result<()> {
     let options = Options::parse();
     let programs = stack::programs(&options.servers)?;
+    programs.iter().try_for_each(|program| hongbao_devdb::check_program(program))?;
     let mut results = Results { setting: setting(&programs)?, ..Results::default() };
     fs::create_dir_all(&options.out)?;
     let is_chosen = |case: &&Case| match &options.cases[..] {
@@ -174,9 +175,10 @@ fn setting(programs: &[PathBuf]) -> Result<Vec<String>> {
         vec![format!("{cores} cores of {model}, shared by the servers and the load generator")];
     for program in programs.iter().chain([&"redis-server".into()]) {
         let version = Command::new(program).arg("--version").output();
-        let version = version.with_context(|| format!("cannot run {}", program.display()))?.stdout;
+        let output = version.with_context(|| format!("cannot run {}", program.display()))?;
+        let version = [output.stdout, output.stderr].concat();
         let version = String::from_utf8_lossy(&version).replace(&*program.to_string_lossy(), "");
-        lines.push(version.trim().to_owned());
+        lines.extend(version.lines().next().map(|line| line.trim().to_owned()));
     }
     let arguments: Vec<_> = env::args().skip(1).filter(|argument| argument != "--bench").collect();
     lines.push(format!("`make bench ARGS=\"{}\"`", arguments.join(" ")));

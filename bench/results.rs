@@ -53,6 +53,7 @@ pub fn server_name(flavor: Flavor) -> &'static str {
     match flavor {
         Flavor::MariaDb => "MariaDB",
         Flavor::MySql => "MySQL",
+        Flavor::OceanBase => "OceanBase",
     }
 }
 

@@ -41,6 +41,7 @@ pub fn programs(names: &[String]) -> Result<Vec<PathBuf>> {
     let program = |name: &str| match name {
         "mariadb" => "/usr/sbin/mariadbd".into(),
         "mysql" => cache.join("hongbao/mysql/bin/mysqld"),
+        "oceanbase" => cache.join("hongbao/oceanbase/pylibseekdb/bin/seekdb"),
         path => PathBuf::from(path),
     };
     if !names.is_empty() {
@@ -83,7 +84,10 @@ impl Database {
 
     pub fn with_buffer_pool(program: &Path, mib: u64) -> Result<Self> {
         let mut database = Self::start(program)?;
-        if let Servers::One(server) = &mut database.servers {
+        // OceanBase has no buffer pool.
+        if let Servers::One(server) = &mut database.servers
+            && server.flavor() != Flavor::OceanBase
+        {
             server.restart_with(&[&format!("--innodb-buffer-pool-size={mib}M")])?;
         }
         Ok(database)

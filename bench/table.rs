@@ -30,7 +30,9 @@ const LEGEND: &str = "Figures are medians of the runs, but the longest lag and t
 
 pub fn markdown(results: &Results) -> String {
     let mut sections = vec![format!("- {}", results.setting.join("\n- ")), LEGEND.into()];
-    for (index, flavor) in [Flavor::MariaDb, Flavor::MySql].into_iter().enumerate() {
+    for (index, flavor) in
+        [Flavor::MariaDb, Flavor::MySql, Flavor::OceanBase].into_iter().enumerate()
+    {
         let server = server_name(flavor);
         if results.rows.iter().any(|row| row.server == server) {
             let targets =
@@ -83,7 +85,7 @@ fn verdict(results: &Results, server: &str, index: usize, target: &Target) -> Op
     }
     let (bound, is_met) = match target.bound {
         Bound::AtLeast(least) => {
-            least[index].map(|least| (format!("≥ {least}"), value >= least))?
+            least.get(index)?.map(|least| (format!("≥ {least}"), value >= least))?
         }
         Bound::AtMost(most) => (format!("≤ {most}"), value <= most),
     };

@@ -1,5 +1,7 @@
 //! Cold storage. The days pass on the database's clock.
 
+use hongbao_devdb::Flavor;
+
 use crate::support::*;
 
 #[test]
@@ -52,14 +54,16 @@ fn closed_days_go_cold_and_are_still_found() {
     // As if it had been interrupted between moving the rows and moving the pages.
     let day: i64 = daemon.db().one("SELECT day FROM archives");
     let bound = hongbao::domain::Id::first_of_day(day + 1);
+    let later = match daemon.db().flavor {
+        Flavor::OceanBase => "PARTITION d99999 VALUES LESS THAN MAXVALUE",
+        _ => "PARTITION future VALUES LESS THAN MAXVALUE",
+    };
     let (next, next_bound) = (day + 1, hongbao::domain::Id::first_of_day(day + 2));
     daemon.db().execute(&format!(
-        "ALTER TABLE pages REORGANIZE PARTITION d{next} INTO (PARTITION d{day} VALUES LESS THAN ({bound}), \
-         PARTITION d{next} VALUES LESS THAN ({next_bound}))"
+        "ALTER TABLE pages PARTITION BY RANGE (id) (PARTITION d{day} VALUES LESS THAN ({bound}), \
+         PARTITION d{next} VALUES LESS THAN ({next_bound}), {later}); \
+         INSERT INTO pages SELECT * FROM pages_d{day}; DELETE FROM pages_d{day}"
     ));
-    daemon
-        .db()
-        .execute(&format!("ALTER TABLE pages EXCHANGE PARTITION d{day} WITH TABLE pages_d{day}"));
     is_found(&daemon.sibling());
     assert!(archive().contains("2031-05-01 archived"));
     assert_eq!(daemon.db().int("SELECT COUNT(DISTINCT id) FROM pages"), 1);

@@ -6,7 +6,8 @@ use crate::support::*;
 
 #[test]
 fn midnight_at_the_end_of_a_month_is_like_any_other_moment() {
-    let server = PrivateMysql::start(&["--default-time-zone=+08:00"]);
+    let server = PrivateMysql::start(&[]);
+    server.execute("SET GLOBAL time_zone = '+08:00'").unwrap();
     let (setup, proxy) = Setup::on(Database::on(&server)).env("TZ", "PST8PDT").proxied();
     let stop_clock_at = |time: &str| {
         server.stop_clock_at(time);

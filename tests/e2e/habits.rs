@@ -164,6 +164,7 @@ fn an_account_may_use_the_servers_strongest_authentication() {
             "VIA ed25519 USING PASSWORD('open sesame')"
         }
         hongbao_devdb::Flavor::MySql => "WITH caching_sha2_password BY 'open sesame'",
+        hongbao_devdb::Flavor::OceanBase => "BY 'open sesame'",
     };
     let (name, port) = (setup.db.name.clone(), setup.db.port);
     server.execute(&format!("ALTER USER {name} IDENTIFIED {method}")).unwrap();

@@ -4,7 +4,7 @@ use hongbao_devdb::Process;
 
 use crate::support::*;
 
-const ALL: [&str; 12] = [
+const ALL: [&str; 13] = [
     "migration 1 ledger",
     "migration 1 set",
     "migration 2 set",
@@ -17,6 +17,7 @@ const ALL: [&str; 12] = [
     "migration 9 ledger",
     "migration 10 ledger",
     "migration 11 set",
+    "migration 12 ledger",
 ];
 
 fn recorded(db: &Database) -> Vec<String> {

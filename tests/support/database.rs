@@ -1,7 +1,9 @@
 //! A fresh database for each test, and direct SQL.
 
 use std::{
+    fs,
     ops::{Deref, DerefMut},
+    process::Command,
     sync::{
         LazyLock,
         atomic::{AtomicUsize, Ordering},
@@ -17,9 +19,19 @@ use rand::distr::{Alphanumeric, SampleString};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-use super::{eventually_eq, scratch_dir};
+use super::{eventually_eq, run, scratch_dir};
 
 static SHARED: LazyLock<PrivateMysql> = LazyLock::new(|| PrivateMysql::start(&[]));
+
+/// The directory of a server that has been set up and stopped. Copying it is far cheaper than
+/// setting up another.
+static TEMPLATE: LazyLock<TempDir> = LazyLock::new(|| {
+    let dir = scratch_dir();
+    drop(Mysql::start_with(dir.path(), Size::Small, &[]).unwrap());
+    // MySQL's identity, which replication needs to differ.
+    fs::remove_file(dir.path().join("data/auto.cnf")).ok();
+    dir
+});
 
 /// A server for one test alone, with its directory.
 pub struct PrivateMysql {
@@ -33,7 +45,9 @@ impl PrivateMysql {
     }
 
     pub fn start_sized(size: Size, options: &[&str]) -> Self {
-        let dir = scratch_dir();
+        let (dir, mut copy) = (scratch_dir(), Command::new("cp"));
+        copy.args(["--archive", "--sparse=always"]).arg(TEMPLATE.path().join(".")).arg(dir.path());
+        run(copy).success();
         Self { server: Mysql::start_with(dir.path(), size, options).unwrap(), _dir: dir }
     }
 

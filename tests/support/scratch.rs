@@ -21,5 +21,6 @@ static ROOT: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 pub fn scratch_dir() -> TempDir {
-    TempDir::new_in(&*ROOT).unwrap()
+    // OceanBase cannot live under the default prefix, `.tmp`.
+    TempDir::with_prefix_in("dir", &*ROOT).unwrap()
 }

@@ -8,12 +8,16 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use crate::process::{find_program, stay_root};
+use crate::{
+    oceanbase,
+    process::{find_program, stay_root},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flavor {
     MariaDb,
     MySql,
+    OceanBase,
 }
 
 /// How much memory and disk a server may use. Both sizes are equally durable.
@@ -31,10 +35,17 @@ impl Flavor {
         Ok(Program::find()?.flavor)
     }
 
-    /// Which flavor made a data directory. Neither can open the other's.
+    /// Which flavor made a data directory. None can open another's.
     pub(super) fn of_data(data: &Path) -> Self {
-        if data.join("mysql.ibd").exists() { Self::MySql } else { Self::MariaDb }
+        let marks = [("mysql.ibd", Self::MySql), ("ibdata1", Self::MariaDb)];
+        let found = marks.into_iter().find(|(file, _)| data.join(file).exists());
+        found.map_or(Self::OceanBase, |(_, flavor)| flavor)
     }
+}
+
+/// Fails, with the remedy, unless `path` is a server that may run here.
+pub fn check_program(path: &Path) -> Result<()> {
+    Program::at(path.into()).map(drop)
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +71,12 @@ impl Program {
     pub fn at(path: PathBuf) -> Result<Self> {
         let not_a_server =
             || format!("cannot run {}: set HONGBAO_MYSQLD to the path of a mysqld", path.display());
+        // It is known by its name, so that it never runs before its network has been checked.
+        if path.ends_with("seekdb") {
+            ensure!(path.is_file(), not_a_server());
+            oceanbase::ensure_isolated()?;
+            return Ok(Self { path, flavor: Flavor::OceanBase });
+        }
         let version = Command::new(&path)
             .args(["--no-defaults", "--version"])
             .output()
@@ -69,25 +86,30 @@ impl Program {
         Ok(Self { path, flavor: if is_mariadb { Flavor::MariaDb } else { Flavor::MySql } })
     }
 
-    /// Makes the system tables in `data`, which is relative to the working directory.
-    pub fn initialize(&self, data: &str) -> Result<Command> {
-        let mut command = match self.flavor {
-            Flavor::MariaDb => Command::new(self.mariadb_installer()?),
-            Flavor::MySql => Command::new(&self.path),
-        };
-        command
-            .args(["--no-defaults", &format!("--datadir=./{data}")])
-            .args(self.sizes(Size::Small));
-        match self.flavor {
+    /// Makes the system tables in `data`, which is relative to the working directory. `None` if the
+    /// server does that at its first start.
+    pub fn initialize(&self, data: &str) -> Result<Option<Command>> {
+        let (program, options) = match self.flavor {
             // Given --user, the installer would change the owner of the machine's plugin directory.
-            Flavor::MariaDb => command.args(["--skip-test-db", "--skip-name-resolve"]),
-            Flavor::MySql => command.arg("--initialize-insecure").args(stay_root()),
+            Flavor::MariaDb => {
+                (self.mariadb_installer()?, [Some("--skip-test-db"), Some("--skip-name-resolve")])
+            }
+            Flavor::MySql => (self.path.clone(), [Some("--initialize-insecure"), stay_root()]),
+            Flavor::OceanBase => return Ok(None),
         };
-        Ok(command)
+        let mut command = Command::new(program);
+        command.args(["--no-defaults", &format!("--datadir=./{data}")]);
+        command.args(self.sizes(Size::Small)).args(options.into_iter().flatten());
+        Ok(Some(command))
     }
 
-    /// Serves `data`, which is relative to the working directory.
-    pub fn serve(&self, data: &str, port: u16, size: Size) -> Command {
+    /// Serves `data`, which is relative to the working directory. MariaDB and MySQL first run the
+    /// statements in the file `setup`.
+    pub fn serve(&self, data: &str, setup: &Path, port: u16, size: Size) -> Result<Command> {
+        if self.flavor == Flavor::OceanBase {
+            oceanbase::ensure_isolated()?;
+            return Ok(oceanbase::serve(&self.path, data, port, size));
+        }
         let mut command = Command::new(&self.path);
         command.args(["--no-defaults", &format!("--datadir=./{data}"), &format!("--port={port}")]);
         command.args(stay_root()).args(self.sizes(size)).args([
@@ -108,7 +130,8 @@ impl Program {
                 "--binlog-expire-logs-seconds=600",
             ]);
         }
-        command
+        command.arg("--init-file").arg(setup);
+        Ok(command)
     }
 
     fn sizes(&self, size: Size) -> [String; 2] {
@@ -118,7 +141,7 @@ impl Program {
         };
         let redo_option = match self.flavor {
             Flavor::MariaDb => "innodb-log-file-size",
-            Flavor::MySql => "innodb-redo-log-capacity",
+            _ => "innodb-redo-log-capacity",
         };
         [format!("--innodb-buffer-pool-size={buffer_pool}"), format!("--{redo_option}={redo_log}")]
     }

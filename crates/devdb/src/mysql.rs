@@ -1,4 +1,4 @@
-//! A private, durable MariaDB or MySQL under one directory.
+//! A private, durable MariaDB, MySQL or OceanBase under one directory.
 
 use std::{
     fs::{self, DirBuilder, File, TryLockError},
@@ -14,8 +14,8 @@ use mysql_async::{Conn, Opts, OptsBuilder, prelude::Queryable};
 use rustix::process::Signal;
 
 use crate::{
-    Flavor, Process, Size, flavor::Program, free_port, load_or_create_secret, process::poll,
-    write_private,
+    Flavor, Process, Size, flavor::Program, free_port, load_or_create_secret, oceanbase,
+    process::poll, write_private,
 };
 
 const DATA: &str = "data";
@@ -137,6 +137,9 @@ impl Server {
     fn prepare(program: Program, dir: &Path, size: Size, options: &[&str]) -> Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(dir.join(TEMPORARY))?;
         let dir = dir.canonicalize()?;
+        if program.flavor == Flavor::OceanBase {
+            oceanbase::check_directory(&dir)?;
+        }
         let log = lock_log(&dir)?;
         let password = load_or_create_secret(&dir.join("password"))?;
         let options = options.iter().map(ToString::to_string).collect();
@@ -162,37 +165,48 @@ impl Server {
             fs::remove_dir_all(&unfinished)?;
         }
         DirBuilder::new().mode(0o700).create(&unfinished)?;
-        let mut installer = self.spawn(self.program.initialize(DATA_UNFINISHED)?)?;
-        let status =
-            installer.wait(START_TIMEOUT).context("making its system tables took too long")?;
-        ensure!(status.success(), "making its system tables ended with {status}");
+        if let Some(installer) = self.program.initialize(DATA_UNFINISHED)? {
+            let status = self.spawn(installer)?.wait(START_TIMEOUT);
+            let status = status.context("making its system tables took too long")?;
+            ensure!(status.success(), "making its system tables ended with {status}");
+        }
         fs::rename(unfinished, self.dir.join(DATA))?;
         Ok(File::open(&self.dir)?.sync_all()?)
     }
 
-    /// The server runs this at each start, before it takes connections.
+    /// MariaDB and MySQL run this at each start, before they take connections. OceanBase is given it once.
     fn setup_sql(&self) -> String {
         let (account, password) = ("hongbao@'127.0.0.1'", &self.password);
+        let (first, last) = match self.program.flavor {
+            Flavor::OceanBase => ("", format!("ALTER USER root IDENTIFIED BY '{password}'")),
+            _ => ("SET sql_log_bin = 0;\n", "DROP USER IF EXISTS root@localhost;\n".into()),
+        };
         format!(
-            "SET sql_log_bin = 0;\n\
-             DROP USER IF EXISTS root@localhost;\n\
+            "{first}\
              CREATE USER IF NOT EXISTS {account} IDENTIFIED BY '{password}';\n\
              ALTER USER {account} IDENTIFIED BY '{password}';\n\
              GRANT ALL ON *.* TO {account} WITH GRANT OPTION;\n\
-             CREATE DATABASE IF NOT EXISTS hongbao;\n"
+             CREATE DATABASE IF NOT EXISTS hongbao;\n\
+             {last}"
         )
     }
 
     fn launch(&self) -> Result<Process> {
         // A killed MySQL leaves its pid here, and will not start while any process has that id.
         _ = fs::remove_file(self.dir.join(DATA).join("mysql.sock.lock"));
-        let mut command = self.program.serve(DATA, self.port, self.size);
-        command.arg("--init-file").arg(self.dir.join(SETUP)).args(&self.options);
+        let mut command = self.program.serve(DATA, &self.dir.join(SETUP), self.port, self.size)?;
+        command.args(&self.options);
         let mut process = self.spawn(command)?;
-        process
-            .wait_until(START_TIMEOUT, || self.execute("SELECT 1"))
-            .map_err(|error| self.explain(&error))?;
+        process.wait_until(START_TIMEOUT, || self.probe()).map_err(|error| self.explain(&error))?;
         Ok(process)
+    }
+
+    fn probe(&self) -> Result<()> {
+        let outcome = self.execute("SELECT 1");
+        if outcome.is_err() && self.program.flavor == Flavor::OceanBase {
+            return execute(&format!("mysql://root@127.0.0.1:{}", self.port), &self.setup_sql());
+        }
+        outcome
     }
 
     fn spawn(&self, mut command: Command) -> Result<Process> {
@@ -207,20 +221,7 @@ impl Server {
     }
 
     fn execute(&self, sql: &str) -> Result<()> {
-        let options =
-            OptsBuilder::from_opts(Opts::from_url(&self.url("hongbao"))?).prefer_socket(false);
-        let session = async {
-            let mut connection = Conn::new(options).await?;
-            connection.query_drop(sql).await?;
-            connection.disconnect().await
-        };
-        let run = || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            Ok(runtime
-                .block_on(async { tokio::time::timeout(STATEMENT_TIMEOUT, session).await })??)
-        };
-        // The caller's thread may already be in a runtime.
-        thread::scope(|scope| scope.spawn(run).join().expect("the session does not panic"))
+        execute(&self.url("hongbao"), sql)
     }
 
     fn explain(&self, error: &anyhow::Error) -> anyhow::Error {
@@ -236,6 +237,21 @@ impl Server {
             lines[lines.len().saturating_sub(LOG_TAIL_LINES)..].join("\n  "),
         )
     }
+}
+
+fn execute(url: &str, sql: &str) -> Result<()> {
+    let options = OptsBuilder::from_opts(Opts::from_url(url)?).prefer_socket(false);
+    let session = async {
+        let mut connection = Conn::new(options).await?;
+        connection.query_drop(sql).await?;
+        connection.disconnect().await
+    };
+    let run = || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        Ok(runtime.block_on(async { tokio::time::timeout(STATEMENT_TIMEOUT, session).await })??)
+    };
+    // The caller's thread may already be in a runtime.
+    thread::scope(|scope| scope.spawn(run).join().expect("the session does not panic"))
 }
 
 fn lock_log(dir: &Path) -> Result<File> {

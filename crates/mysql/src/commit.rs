@@ -13,7 +13,7 @@ use crate::{
     database::is_missing_procedure,
     load::PAGE_COLUMNS,
     outbox,
-    sql::{Quoted, Sql, Value, list, sql},
+    sql::{Dialect, Quoted, Sql, Value, list, sql},
     statement,
 };
 
@@ -26,9 +26,19 @@ const CALL_BYTES_MAX: usize = 8 << 10;
 
 /// The procedure's name, and its definition. The name has a checksum of the definition, so a daemon
 /// never calls the procedure of another release.
-static PROCEDURE: LazyLock<(Sql, Sql)> = LazyLock::new(|| {
+fn procedure(dialect: Dialect) -> &'static (Sql, Sql) {
+    static INNODB: LazyLock<(Sql, Sql)> = LazyLock::new(|| define(Dialect::InnoDb));
+    static OCEANBASE: LazyLock<(Sql, Sql)> = LazyLock::new(|| define(Dialect::OceanBase));
+    match dialect {
+        Dialect::InnoDb => &INNODB,
+        Dialect::OceanBase => &OCEANBASE,
+    }
+}
+
+fn define(dialect: Dialect) -> (Sql, Sql) {
     let log = "p_id,p_part,p_version";
     let body = transaction(
+        dialect,
         (log, "p_format,p_key_id,p_previous,p_mac,p_body"),
         "(p_at,p_events,p_pages)",
         (log, "p_previous,p_mac,p_spent,p_taken,p_state,p_due_at"),
@@ -45,27 +55,28 @@ static PROCEDURE: LazyLock<(Sql, Sql)> = LazyLock::new(|| {
     };
     let checksum = crc32fast::hash(&definition.clone().into_bytes());
     (sql!("commit_page_{checksum}", checksum), definition)
-});
+}
 
 /// Commits every change or none. The changes must be sorted by log.
 pub async fn commit(set: &Database, changes: &[PageWrite], now: Time) -> Result<(), Failure> {
     let oldest = changes.iter().map(|change| change.decided_at).fold(now, Time::min);
+    let dialect = set.dialect().await?;
     if let [change] = changes
         && change.page.body.len() <= CALL_BYTES_MAX
     {
-        match set.run(call(change, oldest)).await {
+        match set.run(call(dialect, change, oldest)).await {
             // A dump leaves procedures out by default, so a promoted replica may lack it. This
             // commit does not depend on making it again.
             Err(failure) if is_missing_procedure(&failure) => _ = create_procedure(set).await,
             result => return result.map(drop),
         }
     }
-    set.run(script(changes, oldest)).await.map(drop)
+    set.run(script(dialect, changes, oldest)).await.map(drop)
 }
 
 /// Does nothing if the SET has the procedure, or if another process creates it meanwhile.
 pub(super) async fn create_procedure(set: &Database) -> Result<(), Failure> {
-    let (name, definition) = &*PROCEDURE;
+    let (name, definition) = procedure(set.dialect().await?);
     let exists = async || {
         let sql = sql! {
             "SELECT 1 FROM information_schema.routines \
@@ -76,7 +87,7 @@ pub(super) async fn create_procedure(set: &Database) -> Result<(), Failure> {
     };
     if !exists().await?
         && let Err(failure) =
-            set.run(sql!("CREATE PROCEDURE {name} {definition}", name, definition)).await
+            set.run_slow(sql!("CREATE PROCEDURE {name} {definition}", name, definition)).await
         && !exists().await?
     {
         return Err(failure);
@@ -84,7 +95,7 @@ pub(super) async fn create_procedure(set: &Database) -> Result<(), Failure> {
     Ok(())
 }
 
-fn call(change: &PageWrite, oldest: Time) -> Sql {
+fn call(dialect: Dialect, change: &PageWrite, oldest: Time) -> Sql {
     let (page, after, (spent, taken)) = (&change.page, change.after, used_by(change));
     #[rustfmt::skip]
     let arguments: [&dyn Value; 14] = [
@@ -92,10 +103,10 @@ fn call(change: &PageWrite, oldest: Time) -> Sql {
         &Quoted(&page.body), &oldest, &change.events, &outbox::page_keys([page].into_iter()),
         &spent, &taken, &(after.state as u8), &after.due_at,
     ];
-    sql!("CALL {name}({arguments})", name = PROCEDURE.0, arguments = list(arguments))
+    sql!("CALL {name}({arguments})", name = procedure(dialect).0, arguments = list(arguments))
 }
 
-fn script(changes: &[PageWrite], oldest: Time) -> Sql {
+fn script(dialect: Dialect, changes: &[PageWrite], oldest: Time) -> Sql {
     let pages = changes.iter().map(|change| &change.page);
     let events: usize = changes.iter().map(|change| change.events).sum();
     let rows = changes.iter().map(|change @ PageWrite { page, after, .. }| {
@@ -103,7 +114,7 @@ fn script(changes: &[PageWrite], oldest: Time) -> Sql {
         (page.log, page.version, page.previous, page.mac, spent, taken, state, after.due_at)
     });
     let outbox_row = (oldest, events, outbox::page_keys(pages.clone()));
-    transaction(list(pages.map(page_row)), outbox_row, list(rows), changes.len(), oldest)
+    transaction(dialect, list(pages.map(page_row)), outbox_row, list(rows), changes.len(), oldest)
 }
 
 /// The money and the shares that a page takes from its log's row.
@@ -115,6 +126,7 @@ fn used_by(PageWrite { before, after, .. }: &PageWrite) -> (i64, i64) {
 /// `rows` has a row of [`ENVELOPE_COLUMNS`] for each of the `logs`, with what was used in place of
 /// what remains. `oldest` is the time of the oldest record.
 fn transaction(
+    dialect: Dialect,
     pages: impl Value,
     outbox_row: impl Value,
     rows: impl Value,
@@ -126,6 +138,7 @@ fn transaction(
         PAGE_COLUMNS, pages
     };
     outbox::insert(&mut sql, outbox_row);
+    dialect.announce_commit(&mut sql);
 
     // The contended rows are updated last, so that they are locked only while the commit runs. This
     // form of bulk update costs a third less than a join. A stale or overdrawn row gets a NULL

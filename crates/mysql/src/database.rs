@@ -21,7 +21,7 @@ use crate::{
     hosts::Hosts,
     results::Results,
     space::{self, Space},
-    sql::Sql,
+    sql::{Dialect, Sql},
 };
 
 /// The longest that a script may take. A permit's lease must be longer than this.
@@ -47,7 +47,9 @@ pub struct Database {
     slots: Semaphore,
     /// Counts the calls of `reconnect`. A connection from before the last call is not reused.
     generation: AtomicU64,
-    has_binlog: AtomicBool,
+    /// That of the last server that was connected to.
+    dialect: Mutex<Option<Dialect>>,
+    shows_only_durable: AtomicBool,
     is_serving: AtomicBool,
     is_replica: bool,
     /// Why no host could be used at the last attempt to connect, if all of them answered.
@@ -88,7 +90,8 @@ impl Database {
             idle: Mutex::default(),
             slots,
             generation: 0.into(),
-            has_binlog: false.into(),
+            dialect: Mutex::default(),
+            shows_only_durable: false.into(),
             is_serving: false.into(),
             is_replica: false,
             unfitness: Mutex::default(),
@@ -141,7 +144,16 @@ impl Database {
     /// reader must then commit a write of its own, which flushes every earlier commit too.
     pub(super) fn needs_flush(&self) -> bool {
         // A replica shows only what is in its primary's binary log.
-        !self.is_replica && !self.has_binlog.load(Ordering::Relaxed)
+        !self.is_replica && !self.shows_only_durable.load(Ordering::Relaxed)
+    }
+
+    /// Connects to find out, if nothing has connected yet.
+    pub(super) async fn dialect(&self) -> Result<Dialect, Failure> {
+        let known = || *self.dialect.lock().expect("no holder panics");
+        if known().is_none() {
+            self.session().await?.release();
+        }
+        Ok(known().expect("each new connection sets it"))
     }
 
     /// Opens a new connection. If the URL names a group, it goes to the member that takes writes.
@@ -189,7 +201,8 @@ impl Database {
             false => Need::Member,
         });
         if fault.is_none() {
-            self.has_binlog.store(server.has_binlog(), Ordering::Relaxed);
+            *self.dialect.lock().expect("no holder panics") = Some(server.dialect);
+            self.shows_only_durable.store(server.shows_only_durable(), Ordering::Relaxed);
         }
         Ok(fault)
     }
@@ -310,6 +323,7 @@ fn classify(error: &mysql_async::Error) -> Failure {
     const DEADLOCK: u16 = 1213;
     const GUARD_OVERFLOW: u16 = 1690;
     const ENGINE_ERROR: u16 = 1030;
+    const NO_PARTITION: u16 = 1526;
     const READ_ONLY: [u16; 3] = [1290, 1792, 1836];
 
     let message = describe(error);
@@ -319,6 +333,7 @@ fn classify(error: &mysql_async::Error) -> Failure {
             Failure::Rejected { is_duplicate: server.code == DUPLICATE_KEY, message }
         }
         TABLE_FULL | ENGINE_ERROR if is_out_of_space(error) => Failure::Unavailable(message),
+        NO_PARTITION => Failure::Unavailable(message),
         code if MISSING_PROCEDURE.contains(&code) => Failure::Unavailable(message),
         code if READ_ONLY.contains(&code) => Failure::Unavailable(message),
         _ => Failure::InDoubt(message),

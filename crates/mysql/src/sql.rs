@@ -2,8 +2,12 @@
 //!
 //! Prepared statements are not used: each would cost a round trip, and a commit has only one.
 
+mod dialect;
+
 use hongbao_rules::format::Mac;
 use hongbao_types::{Amount, Id, LogId, ShareId, Text, Time, UserId, to_json};
+
+pub use self::dialect::Dialect;
 
 /// `sql!("SELECT … WHERE user = {user} LIMIT {limit}", user, limit = n + 1)` makes a new [`Sql`].
 /// `sql!(script, "…", …)` adds a statement to `script`, writing the values straight into it.
@@ -87,6 +91,11 @@ pub fn or_true(condition: Option<Sql>) -> Sql {
 }
 
 impl Sql {
+    /// For text that this program or the server wrote, and that has nothing of a user's in it.
+    pub(super) fn trusted(text: String) -> Self {
+        Self(text.into_bytes())
+    }
+
     /// Adds a statement.
     pub fn push(&mut self, statement: impl Value) {
         if !self.is_empty() {
