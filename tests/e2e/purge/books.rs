@@ -115,8 +115,8 @@ fn nothing_purged_applies_again_and_no_read_of_it_looks_empty() {
     for path in ["/v1/events".into(), format!("/v1/events?cursor={}", first - 1)] {
         daemon.get(&path).invalid(&format!("the lowest cursor is {first}"));
     }
-    let kept = daemon.list(&format!("/v1/events?cursor={first}"));
-    let late = kept.iter().find(|event| event["user"] == "late").unwrap();
+    let kept = daemon.get(&format!("/v1/events?cursor={first}")).expect(200);
+    let late = kept.array("items").iter().find(|event| event["user"] == "late").unwrap();
     assert_eq!((&late["envelope"], late.text("sender")), (&straddler["id"], "alice"));
     daemon.post("/v1/admin/webhook", json!({"cursor": "0"})).invalid("purged");
     assert_eq!(daemon.get("/v1/admin/webhook").expect(200)["cursor"], first.to_string());
@@ -131,6 +131,65 @@ fn nothing_purged_applies_again_and_no_read_of_it_looks_empty() {
     daemon.db().execute(SETTLE_EVERY_PAGE_AGAIN);
     deployment.await_rest();
     assert_eq!(deployment.books(MAY_2), books);
+    deployment.passes_every_audit();
+}
+
+#[test]
+fn days_that_share_a_partition_go_row_by_row_from_every_set() {
+    let server = PrivateMysql::start(&[]);
+    server.stop_clock_at("2031-05-01T08:00:00Z");
+    let (ledger, other) = (Database::on(&server), Database::on(&server));
+    let sets = format!("{},{}", ledger.url(), other.url());
+    let daemon = Setup::on(ledger).env("HONGBAO_SETS", sets).start();
+    let mut deployment = Deployment { daemon, dir: scratch_dir(), server };
+    // As after a long stop of the daemons, the partition of 3 May takes the days before it too.
+    for db in [deployment.daemon.db(), &other] {
+        db.execute("ALTER TABLE envelopes DROP PARTITION d22400, d22401");
+        db.execute("ALTER TABLE pages DROP PARTITION d22400, d22401");
+    }
+    // One user has more entries than one transaction removes, and than a summary reads at once.
+    for next_day in ["2031-05-02T08:00:00Z", "2031-05-03T08:00:00Z", "2031-05-06T08:00:00Z"] {
+        let daemon = &deployment.daemon;
+        let terms = json!({"total": 1_500, "count": 1_500, "attempts": 1_500, "max_wins": 1_500});
+        let won = daemon.fund_and_send(terms);
+        let claim =
+            |n| json!({"envelope": won["id"], "token": won["token"], "user": "li", "attempt": n});
+        Vec::from_iter((1..=1_500).map(claim))
+            .chunks(500)
+            .for_each(|batch| _ = daemon.claim_batch(batch));
+        // Each campaign may go to any SET.
+        eventually("each SET to have a part of this day", || {
+            let campaign = daemon.fund_and_send(json!({"total": 80, "count": 8, "parts": 4}));
+            daemon.claim_many(&campaign, 0..8);
+            let today =
+                format!("SELECT COUNT(*) FROM pages WHERE id >> 48 = {} >> 48", won.text("id"));
+            daemon.db().int(&today) > 0 && other.int(&today) > 0
+        });
+        deployment.go_to(next_day);
+    }
+    eventually_eq(|| deployment.daemon.get("/v1/statement").expect(200).int("closing"), 0);
+    eventually_eq(|| other.int("SELECT COUNT(*) FROM envelopes WHERE due_at IS NOT NULL"), 0);
+    eventually_eq(|| other.int("SELECT COUNT(*) FROM outbox"), 0);
+    deployment.await_rest();
+    let summary = || deployment.daemon.get("/v1/users/li/summary").expect(200);
+    let before = summary();
+    assert_eq!(before["received"], json!({"count": 4_500, "amount": 4_500}));
+    let pages_from = |table: &str, day: i64| {
+        let id = hongbao::domain::Id::first_of_day(day);
+        let count = format!("SELECT COUNT(*) FROM {table} WHERE id >= {id}");
+        [deployment.daemon.db(), &other].map(|db| db.int(&count))
+    };
+    let [from_may_2, from_may_3] = [22_401, 22_402].map(|day| pages_from("pages", day));
+
+    deployment.purge("2031-05-02", "").success();
+    assert_eq!((pages_from("pages", 0), summary()), (from_may_2, before.clone()));
+    deployment.daemon.run(&["archive", "--before", "2031-05-04"]).success();
+    deployment.purge("2031-05-03", "").success();
+    assert_eq!((pages_from("pages_d22402", 0), summary()), (from_may_3, before));
+    assert_eq!(
+        deployment.int("SELECT COUNT(*) FROM entry_rows WHERE user = 'li' AND kind = 4"),
+        1_500
+    );
     deployment.passes_every_audit();
 }
 

@@ -60,7 +60,9 @@ fn a_purge_that_is_killed_at_any_step_leaves_right_books_and_can_go_on() {
         ("DELETE t FROM feed", false),
     ] {
         let trap = proxy.at_commit(needle, CommitFault::Hold);
-        let mut purge = Process::spawn(deployment.purge_command(&setup, "")).unwrap();
+        let mut command = deployment.purge_command(&setup, "");
+        command.stderr(Stdio::null());
+        let mut purge = Process::spawn(command).unwrap();
         trap.await_sprung();
         purge.kill();
         is_sound();
@@ -95,6 +97,16 @@ fn purges_at_once_remove_everything_once_while_claims_go_on() {
         let crowd = scope.spawn(|| {
             let users = (0..100_000).take_while(|n| *n == 0 || !is_over.load(Relaxed));
             users.map(|n| daemon.claim(&envelope, &format!("crowd{n}")).ok()).count()
+        });
+        // An audit that a purge overtakes may give up, and must raise no alarm.
+        scope.spawn(|| {
+            while !is_over.load(Relaxed) {
+                let audit = daemon.run(&["audit"]);
+                assert!(
+                    audit.code == Some(0) || audit.stderr.contains("a purge removed"),
+                    "{audit:?}"
+                );
+            }
         });
         let runs = at_once(3, |_| deployment.purge("2031-05-03", "--assume-paid"));
         is_over.store(true, Relaxed);
