@@ -124,6 +124,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot reach {{ $value }} of its peers"
 
+      - alert: HongbaoReplicaDown
+        expr: hongbao_replicas_down > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} passes over {{ $value }} of its read replicas"
+
       - alert: HongbaoMemcachedDown
         expr: hongbao_memcached_down > 0
         for: 5m

@@ -198,6 +198,17 @@ tests:
 
   - interval: 1m
     input_series:
+      - {series: 'hongbao_replicas_down{job="hongbao", instance="a"}', values: 0 1 1 0 1x20}
+    alert_rule_test:
+      - {alertname: HongbaoReplicaDown, eval_time: 18m}
+      - alertname: HongbaoReplicaDown
+        eval_time: 19m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: hongbao, instance: a}
+            exp_annotations: {summary: "a passes over 1 of its read replicas"}
+
+  - interval: 1m
+    input_series:
       - {series: 'hongbao_memcached_down{job="hongbao", instance="a"}', values: 0 1 1 0 1x10}
     alert_rule_test:
       - {alertname: HongbaoMemcachedDown, eval_time: 8m}

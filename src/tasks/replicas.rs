@@ -21,6 +21,7 @@ use tokio::{
 use super::warn_sparingly;
 use crate::config::Secret;
 
+const DOWN: &str = "hongbao_replicas_down";
 const PROBE_EVERY: Duration = Duration::from_millis(500);
 /// A replica that is further behind gets no reads, so that they do not all wait for it in vain.
 const LAG_MAX: Duration = Duration::from_millis(250);
@@ -81,7 +82,11 @@ impl Replicas {
     /// Starts to probe the replicas, unless that has been done.
     pub fn start(self: &Arc<Self>) {
         self.started.call_once(|| {
-            (0..self.members.len()).for_each(|index| _ = tokio::spawn(self.clone().watch(index)));
+            for index in 0..self.members.len() {
+                // Each counts as down until its first probe.
+                metrics::gauge!(DOWN).increment(1);
+                tokio::spawn(self.clone().watch(index));
+            }
         });
     }
 
@@ -154,20 +159,20 @@ impl Replicas {
     async fn watch(self: Arc<Self>, index: usize) {
         let (member, database) = (&self.members[index], &self.name);
         let replica = member.replica.name();
-        let gauge = metrics::gauge!(
-            "hongbao_replica_usable", "database" => database.clone(), "replica" => replica.clone()
-        );
         let mut reported = None;
         loop {
             let fault = self.fault(member).await;
-            member.is_usable.send_replace(fault.is_none());
+            match (member.is_usable.send_replace(fault.is_none()), &fault) {
+                (true, Some(_)) => metrics::gauge!(DOWN).increment(1),
+                (false, None) => metrics::gauge!(DOWN).decrement(1),
+                _ => {}
+            }
             if reported.as_ref() != Some(&fault) {
                 match &fault {
                     None => tracing::info!(database, replica, "a replica is in use"),
                     Some(why) => tracing::warn!(database, replica, why, "a replica is passed over"),
                 }
             }
-            gauge.set(u8::from(fault.is_none()));
             reported = Some(fault);
             sleep(PROBE_EVERY).await;
         }

@@ -54,7 +54,10 @@ const GAUGES: &[(&str, &str)] = &[
         "io_backend",
         "1 for what the cores wait for sockets with: io_uring, or epoll where that is refused.",
     ),
-    ("replica_usable", "1 while a read replica answers and keeps up with its primary."),
+    (
+        "replicas_down",
+        "Read replicas that are passed over, because they are behind or cannot be used.",
+    ),
     ("peers", "Daemons that are listed or were found by DNS, this one included."),
     ("peers_down", "Other daemons that cannot be reached."),
     ("memcached_down", "Memcached servers that cannot be reached."),
@@ -180,6 +183,7 @@ fn start_at_zero() {
     _ = counter!("hongbao_audit_passes_total");
     _ = counter!("hongbao_connections_refused_total");
     _ = counter!("hongbao_connections_moved_total");
+    _ = gauge!("hongbao_replicas_down");
     _ = gauge!("hongbao_peers");
     _ = gauge!("hongbao_peers_down");
     _ = gauge!("hongbao_memcached_down");

@@ -1,29 +1,30 @@
-//! Read replicas, with real replication. The servers' own counters say where each read went.
+//! Read replicas, with real replication. The servers' own query logs say where each read went.
 
-use std::sync::Arc;
+use std::fs;
 
 use hongbao_devdb::Flavor;
 
 use crate::support::*;
 
-/// Makes a server count its statements by their text.
-const COUNTING: [&str; 3] = [
-    "--performance-schema=ON",
-    "--performance-schema-consumer-statements-digest=ON",
-    "--performance-schema-max-digest-length=4096",
-];
 /// Parts of the statements that only a user's entries, a summary and a list of sales run.
-const ENTRIES: &str = "UNION ALL%newest%STRAIGHT_JOIN";
-const SUMMARY: &str = "COUNT%is_cash";
-const SALES: &str = "SELECT ( SELECT%by_state";
+const ENTRIES: &str = "newest STRAIGHT_JOIN entry_rows";
+const SUMMARY: &str = "is_cash";
+const SALES: &str = "SELECT (SELECT id FROM envelopes FORCE INDEX (by_state)";
 
 fn server(id: u32) -> PrivateMysql {
     let id = format!("--server-id={id}");
+    let common = [
+        &id,
+        "--relay-log=relay",
+        "--relay-log-recovery=ON",
+        "--general-log",
+        "--general-log-file=queries",
+    ];
     let gtids: &[&str] = match Flavor::installed().unwrap() {
         Flavor::MariaDb => &["--log-bin=binlog", "--sync-binlog=1", "--binlog-format=ROW"],
         _ => &["--gtid-mode=ON", "--enforce-gtid-consistency=ON"],
     };
-    PrivateMysql::start(&[&[&*id, "--relay-log=relay"], gtids, &COUNTING].concat())
+    PrivateMysql::start(&[&common[..], gtids].concat())
 }
 
 /// Runs statements that are written in MySQL's words.
@@ -56,11 +57,10 @@ fn delay(replica: &PrivateMysql, secs: u32) {
     steer(replica, &format!("STOP REPLICA; {change}; START REPLICA"));
 }
 
-fn count(server: &PrivateMysql, statement: &str) -> u64 {
-    Session::open(&server.url()).one(&format!(
-        "SELECT COALESCE(SUM(count_star), 0) FROM performance_schema.events_statements_summary_by_digest \
-         WHERE digest_text LIKE '%{statement}%'"
-    ))
+/// How often a server has received this text. MariaDB's statistics by statement leave out scripts.
+fn count(server: &PrivateMysql, text: &str) -> usize {
+    let dir: String = Session::open(&server.url()).one("SELECT @@datadir");
+    String::from_utf8_lossy(&fs::read(format!("{dir}/queries")).unwrap()).matches(text).count()
 }
 
 fn reads(daemon: &Daemon, database: &str, outcome: &str) -> f64 {
@@ -70,8 +70,8 @@ fn reads(daemon: &Daemon, database: &str, outcome: &str) -> f64 {
 }
 
 #[track_caller]
-fn await_usable(daemon: &Daemon, count: u8) {
-    eventually_eq(|| daemon.metric("hongbao_replica_usable"), f64::from(count));
+fn await_down(daemon: &Daemon, count: u8) {
+    eventually_eq(|| daemon.metric("hongbao_replicas_down"), f64::from(count));
 }
 
 /// Deposits through one daemon, and at once finds the entry through the other, with no retry.
@@ -87,19 +87,26 @@ fn read_own_write(writer: &Daemon, reader: &Daemon) {
 fn lists_go_to_a_replica_only_while_it_has_every_write() {
     let [primary, mut replica] = at_once(2, |n| server(n as u32 + 1)).try_into().ok().unwrap();
     follow(&replica, &primary);
-    let db = Arc::new(Database::on(&primary));
-    let writer = Setup::on(db.clone()).start();
+    let db = Database::on(&primary);
+    let (name, password, port) = (&db.name, fresh_key(), replica.port());
+    db.execute(&format!(
+        "CREATE USER lists IDENTIFIED BY '{password}'; GRANT SELECT ON {name}.* TO lists"
+    ));
+    let url = format!("mysql://lists:{password}@127.0.0.1:{port}/{name}");
+    let writer = Setup::on(db).start();
     let setup = writer.setup.clone().without_addresses();
-    let setup = setup.env("HONGBAO_REPLICA_URLS", db.url_at(replica.port()));
+    let setup = setup.env("HONGBAO_REPLICA_URLS", url);
     let reader = setup.serve();
-    await_usable(&reader, 1);
+    await_down(&reader, 0);
 
     every_list_is_the_same_on_the_replica(&writer, &reader);
     // A read that the replica serves is one that the primary does not.
     let counts = |statement| [&primary, &replica].map(|server| count(server, statement));
-    for (path, statement) in
-        [("users/alice/entries", ENTRIES), ("users/alice/summary", SUMMARY), ("sales", SALES)]
-    {
+    for (path, statement) in [
+        ("users/alice/entries", ENTRIES),
+        ("users/alice/summary", SUMMARY),
+        ("sales?state=open", SALES),
+    ] {
         eventually(path, || {
             let before = counts(statement);
             reader.get(&format!("/v1/{path}")).ok();
@@ -112,37 +119,44 @@ fn lists_go_to_a_replica_only_while_it_has_every_write() {
         read_own_write(&writer, &reader);
         count(&replica, ENTRIES) >= before + 20
     });
+    assert!(count(&replica, "SET SESSION TRANSACTION READ ONLY") > 0);
     money_is_decided_without_the_replica(&reader, &replica);
     a_set_has_replicas_of_its_own(&primary, &replica);
 
-    let passes_over = |replica_counts: &dyn Fn() -> u64| {
-        let before = [count(&primary, ENTRIES), replica_counts()];
-        // The first reads come before the daemon can know.
-        (0..3).for_each(|_| read_own_write(&writer, &reader));
-        await_usable(&reader, 0);
-        read_own_write(&writer, &reader);
-        assert_eq!([count(&primary, ENTRIES), replica_counts()], [before[0] + 4, before[1]]);
+    let passes_over = |replica_counts: &dyn Fn() -> usize| {
+        let on_replica = replica_counts();
+        let read_from_primary = || {
+            let before = count(&primary, ENTRIES);
+            read_own_write(&writer, &reader);
+            assert!(count(&primary, ENTRIES) > before);
+        };
+        // The first comes before the daemon can know.
+        read_from_primary();
+        await_down(&reader, 1);
+        read_from_primary();
+        assert_eq!(replica_counts(), on_replica);
     };
     steer(&replica, "STOP REPLICA");
     passes_over(&|| count(&replica, ENTRIES));
     assert!(reader.log().contains("behind"));
+    setup.run(&["check"]).failure("cannot be used");
     delay(&replica, 0);
-    await_usable(&reader, 1);
+    await_down(&reader, 0);
 
     delay(&replica, 3_600);
     passes_over(&|| count(&replica, ENTRIES));
     delay(&replica, 0);
-    await_usable(&reader, 1);
+    await_down(&reader, 0);
 
     replica.signal(Signal::STOP);
     passes_over(&|| 0);
     replica.signal(Signal::CONT);
-    await_usable(&reader, 1);
+    await_down(&reader, 0);
 
     replica.kill();
     passes_over(&|| 0);
     replica.restart().unwrap();
-    await_usable(&reader, 1);
+    await_down(&reader, 0);
 }
 
 fn every_list_is_the_same_on_the_replica(writer: &Daemon, reader: &Daemon) {
@@ -155,7 +169,7 @@ fn every_list_is_the_same_on_the_replica(writer: &Daemon, reader: &Daemon) {
     writer.await_coupons("bob", &[5, 5]);
     writer.redeem(json!({"user": "bob", "merchant": "shop", "amount": 1, "reference": "r"})).ok();
     let lists = "users/bob/entries users/bob/summary users/bob/orders users/bob/coupons users/bob/pending-shares \
-        entries envelopes envelopes?reference=r sales redemptions?reference=r payouts";
+        entries envelopes?state=open envelopes?reference=r sales?state=open redemptions?reference=r payouts";
     for path in lists.split(' ').map(|list| format!("/v1/{list}")) {
         eventually(&path, || {
             let before = reads(reader, "ledger", "served");
@@ -167,7 +181,7 @@ fn every_list_is_the_same_on_the_replica(writer: &Daemon, reader: &Daemon) {
 
 fn money_is_decided_without_the_replica(daemon: &Daemon, replica: &PrivateMysql) {
     let tables = ["wallet_rows", "pages", "coupons", "feed", "flow_rows"];
-    let selects = || tables.map(|table| count(replica, &format!("SELECT%FROM `{table}`")));
+    let selects = || tables.map(|table| count(replica, &format!("FROM {table}")));
     let before = selects();
     let envelope = daemon.fund_and_send(json!({"total": 10, "count": 1}));
     daemon.claim(&envelope, "carol").ok();
@@ -187,7 +201,7 @@ fn a_set_has_replicas_of_its_own(primary: &PrivateMysql, replica: &PrivateMysql)
     let daemon = Setup::on(Database::on(primary)).config(&config).start();
     daemon.open_sale(json!({"stock": 1}));
     eventually("a list from the SET's replica", || {
-        assert_eq!(daemon.list("/v1/sales").len(), 1);
+        assert_eq!(daemon.list("/v1/sales?state=open").len(), 1);
         reads(&daemon, "SET 0", "served") > 0.0
     });
     eventually("a warning", || daemon.log().contains("it is not a copy of this database"));
@@ -197,10 +211,13 @@ fn a_set_has_replicas_of_its_own(primary: &PrivateMysql, replica: &PrivateMysql)
 
 #[test]
 fn without_gtids_the_primary_serves_and_the_daemon_says_why() {
-    let setup = Setup::fresh();
+    let server = PrivateMysql::start(match Flavor::installed().unwrap() {
+        Flavor::MariaDb => &["--skip-log-bin"],
+        _ => &["--gtid-mode=OFF"],
+    });
+    let setup = Setup::on(Database::on(&server));
     let daemon = setup.clone().env("HONGBAO_REPLICA_URLS", setup.db.url()).start();
-    eventually("a warning", || daemon.log().contains("a replica is passed over"));
-    assert!(daemon.log().contains("the primary"), "{}", daemon.log());
+    eventually("a warning", || daemon.log().contains("the primary has no GTIDs"));
     read_own_write(&daemon, &daemon);
     assert_eq!(reads(&daemon, "ledger", "unusable"), 1.0);
 }
