@@ -8,6 +8,7 @@ pub mod support;
 use std::{
     collections::BTreeMap,
     fs::{self, File},
+    os::unix::fs::PermissionsExt,
     path::Path,
     process::Command,
     sync::{
@@ -61,14 +62,17 @@ fn the_primary_is_followed_through_haproxy() {
     let (_turn, dir) = (take_turn(), scratch_dir());
     let mut group = Group::start(dir.path(), Size::Small).unwrap();
     let (database, port) = (Database::on(&group.members[0]), free_port().unwrap());
-    let _haproxy = start_haproxy(&group, dir.path(), port);
+    // The checks run as the user `haproxy`, who may not be able to enter the checkout.
+    let etc = tempfile::tempdir().unwrap();
+    fs::set_permissions(&etc, fs::Permissions::from_mode(0o755)).unwrap();
+    let _haproxy = start_haproxy(&group, etc.path(), port);
     let url = database.url_at(port);
     change_primaries(&mut group, Setup::on(database).env("HONGBAO_MYSQL_URL", url));
 
     // The member that was killed comes back outside the group, and takes writes.
     group.members[1].restart().unwrap();
     for (number, member) in group.members.iter().enumerate() {
-        let mut check = Command::new(dir.path().join("mysql-is-primary"));
+        let mut check = Command::new(etc.path().join("mysql-is-primary"));
         check.env("HAPROXY_SERVER_ADDR", "127.0.0.1");
         check.env("HAPROXY_SERVER_PORT", member.port().to_string());
         assert_eq!(run(check).code == Some(0), group.primary() == Some(number), "member {number}");
@@ -82,13 +86,17 @@ fn start_haproxy(group: &Group, dir: &Path, port: u16) -> Process {
     let account = format!("[client]\nuser = haproxy\npassword = {password}\n");
     fs::write(dir.join("mysql-check.cnf"), account).unwrap();
     let check = concat!(env!("CARGO_MANIFEST_DIR"), "/conf/mysql-is-primary");
-    std::os::unix::fs::symlink(check, dir.join("mysql-is-primary")).unwrap();
+    fs::copy(check, dir.join("mysql-is-primary")).unwrap();
 
     let mut config = include_str!("../conf/haproxy.cfg")
         .replace("/etc/haproxy", dir.to_str().unwrap())
         .replace("127.0.0.1:6446", &loopback(port));
     for (number, member) in (1..).zip(&group.members) {
         config = config.replace(&format!("10.0.0.{number}:3306"), &loopback(member.port()));
+    }
+    // Only root can change user.
+    if !rustix::process::geteuid().is_root() {
+        config = config.replace("user haproxy\n    group haproxy", "");
     }
     assert_eq!(config.matches("127.0.0.1:").count(), 4, "every address is this test's own");
     fs::write(dir.join("haproxy.cfg"), config).unwrap();
