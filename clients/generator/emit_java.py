@@ -86,7 +86,7 @@ def _parameters(method: Method) -> list[_Parameter]:
 def _methods(method: Method, *, is_async: bool) -> Iterator[str]:
     name, parameters, answer = camel(method.name), _parameters(method), class_name(method.answer)
     result, reading = {
-        Shape.ONE: (answer, "one"),
+        Shape.ONE: (answer, "batch" if method.is_batch else "one"),
         Shape.WHOLE_LIST: (f"List<{answer}>", "list"),
     }.get(method.shape, (f"Page<{answer}>", "page"))
     if method.frame:

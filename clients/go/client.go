@@ -90,6 +90,7 @@ func New(options Options) (*Client, error) {
 		daemon.claims = &batcher{daemon: daemon, timeout: options.AttemptTimeout}
 		client.daemons = append(client.daemons, daemon)
 	}
+	client.options.APIKey = "" // So that printing the client does not show it.
 	return client, nil
 }
 

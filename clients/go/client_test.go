@@ -128,6 +128,24 @@ func TestACancelledCallSaysWhetherItWasSent(t *testing.T) {
 	expect(t, failureOf(client.Deposit(ctx, "a", Transfer{Amount: 1})), ErrBusy, context.Canceled)
 }
 
+func TestAWrapperThatDropsTheContextHidesNoDoubt(t *testing.T) {
+	client := connect(t, Options{
+		Addresses: impostor(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }),
+		NoRetries: true,
+		WrapTransport: func(inner http.RoundTripper) http.RoundTripper {
+			return roundTripper(func(request *http.Request) (*http.Response, error) {
+				return inner.RoundTrip(request.Clone(context.Background()))
+			})
+		},
+	})
+	expect(t, failureOf(client.Deposit(t.Context(), "a", Transfer{Amount: 1})), ErrUnknown)
+}
+
+func TestAPrintedClientShowsNoAPIKey(t *testing.T) {
+	client := must(New(Options{Addresses: []string{"localhost:1"}, APIKey: "secret"}))
+	equal(t, strings.Contains(fmt.Sprintf("%v %+v %#v", client, client, client), "secret"), false)
+}
+
 func TestARepeatedBatchHidesNoDoubt(t *testing.T) {
 	var attempts atomic.Int32
 	client := connect(t, Options{Addresses: impostor(t, func(w http.ResponseWriter, _ *http.Request) {

@@ -28,8 +28,12 @@ type daemon struct {
 
 // exchange sends a request at most once, and reads the answer into a pointer.
 func (d *daemon) exchange(ctx context.Context, r request, answer any) *Error {
-	var hasConnected atomic.Bool
+	if ctx.Err() != nil {
+		return because(ErrBusy, "the request was not sent", ctx.Err())
+	}
+	var isTraced, hasConnected atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { isTraced.Store(true) },
 		GotConn: func(httptrace.GotConnInfo) { hasConnected.Store(true) },
 	})
 	outgoing, err := http.NewRequestWithContext(ctx, r.method, d.base+r.target, bytes.NewReader(r.body))
@@ -48,7 +52,8 @@ func (d *daemon) exchange(ctx context.Context, r request, answer any) *Error {
 	}
 
 	response, err := d.transport.RoundTrip(outgoing)
-	if err != nil && hasConnected.Load() {
+	// A wrapper may replace the context, and then nothing shows that the request was not sent.
+	if err != nil && (hasConnected.Load() || !isTraced.Load()) {
 		return because(ErrUnknown, "no answer came from "+d.base, err)
 	}
 	if err != nil {

@@ -15,12 +15,23 @@ public final class Call<T> {
   private final String key;
   private final Supplier<Frame> encoder;
   private final Function<Frame, T> decoder;
+  /** Reads the reply instead, if an earlier attempt may have taken effect. */
+  private final Function<Frame, T> decoderAfterDoubt;
 
   /** Encoding is left for later, so that a bad argument fails a future instead of throwing. */
   Call(String key, Supplier<Frame> encoder, Function<Frame, T> decoder) {
+    this(key, encoder, decoder, decoder);
+  }
+
+  Call(
+      String key,
+      Supplier<Frame> encoder,
+      Function<Frame, T> decoder,
+      Function<Frame, T> decoderAfterDoubt) {
     this.key = key;
     this.encoder = encoder;
     this.decoder = decoder;
+    this.decoderAfterDoubt = decoderAfterDoubt;
   }
 
   /** Any GET of the HTTP API. The target is a percent-encoded path with its query string. */
@@ -41,12 +52,12 @@ public final class Call<T> {
     return encoder.get();
   }
 
-  T result(Frame reply, Refusal refusal) {
+  T result(Frame reply, Refusal refusal, boolean isInDoubt) {
     if (refusal != null) {
       throw failure(refusal);
     }
     try {
-      return decoder.apply(reply);
+      return (isInDoubt ? decoderAfterDoubt : decoder).apply(reply);
     } catch (RuntimeException malformed) {
       throw failure(Refusal.unreadable(malformed));
     }

@@ -2,6 +2,7 @@ package hongbao;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import hongbao.model.Code;
 import java.nio.ByteBuffer;
 
 /** The reply to a call frame: a response of the HTTP API. */
@@ -24,6 +25,21 @@ final class Document {
   <T> T as(Class<T> type) {
     JsonNode json = Json.parse(body);
     return Json.convert(isReplayed ? ((ObjectNode) json).put("replayed", true) : json, type);
+  }
+
+  /** A refused item may have been accepted in the attempt whose answer was lost. */
+  <T> T asBatchAfterDoubt(Class<T> type) {
+    JsonNode json = Json.parse(body);
+    for (JsonNode result : json.path("results")) {
+      if (result.hasNonNull("code")) {
+        Code code = Code.of(result.get("code").asText());
+        Refusal kept = new Refusal(code, result.path("detail").asText("")).afterDoubt();
+        if (kept.code != code) {
+          ((ObjectNode) result).put("code", kept.code.toString()).put("detail", kept.detail);
+        }
+      }
+    }
+    return Json.convert(json, type);
   }
 
   <T> Page<T> asPage(Class<T> item) {

@@ -80,7 +80,7 @@ public interface EnvelopesApi extends Caller {
 
   /** Make many claims, each with a result or a refusal of its own. */
   default ClaimResults claimMany(Batch request) {
-    return call(Route.post("/v1/claims").body(request).one(ClaimResults.class));
+    return call(Route.post("/v1/claims").body(request).batch(ClaimResults.class));
   }
 
   /** Show an envelope. */
@@ -115,7 +115,7 @@ public interface EnvelopesApi extends Caller {
 
   /** Make many peeks, each with a result or a refusal of its own. */
   default PeekResults peekMany(PeekBatch request) {
-    return call(Route.post("/v1/peeks").body(request).one(PeekResults.class));
+    return call(Route.post("/v1/peeks").body(request).batch(PeekResults.class));
   }
 
   /** Send an envelope or a campaign. */

@@ -68,7 +68,7 @@ public interface EnvelopesAsyncApi extends AsyncCaller {
 
   /** Make many claims, each with a result or a refusal of its own. */
   default CompletableFuture<ClaimResults> claimMany(Batch request) {
-    return call(Route.post("/v1/claims").body(request).one(ClaimResults.class));
+    return call(Route.post("/v1/claims").body(request).batch(ClaimResults.class));
   }
 
   /** Show an envelope. */
@@ -93,7 +93,7 @@ public interface EnvelopesAsyncApi extends AsyncCaller {
 
   /** Make many peeks, each with a result or a refusal of its own. */
   default CompletableFuture<PeekResults> peekMany(PeekBatch request) {
-    return call(Route.post("/v1/peeks").body(request).one(PeekResults.class));
+    return call(Route.post("/v1/peeks").body(request).batch(PeekResults.class));
   }
 
   /** Send an envelope or a campaign. */

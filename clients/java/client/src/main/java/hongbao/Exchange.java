@@ -31,6 +31,11 @@ abstract class Exchange implements Requests.Listener {
   /** Is called once, with either a reply or a refusal. */
   abstract void finish(Frame reply, Refusal refusal);
 
+  /** Whether an attempt before the last may have taken effect. */
+  final boolean isInDoubt() {
+    return isInDoubt;
+  }
+
   final void start() {
     long now = System.nanoTime();
     deadline = now + transport.options.timeoutNanos;

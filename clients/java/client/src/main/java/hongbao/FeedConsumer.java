@@ -46,11 +46,27 @@ public final class FeedConsumer {
    *     at the page that failed
    */
   public void catchUp() throws Exception {
+    consume(this::pageAt);
+  }
+
+  /**
+   * Follows the feed until the thread is interrupted, and waits while it cannot be read.
+   *
+   * @throws InterruptedException when the thread is interrupted
+   * @throws Exception what the handler or the store threw, or a refusal that is not transient
+   */
+  public void follow() throws Exception {
+    while (true) {
+      consume(this::awaitPageAt);
+      Thread.sleep(IDLE_MILLIS);
+    }
+  }
+
+  private void consume(PageReader reader) throws Exception {
     String stored = store.load();
     String cursor = stored == null ? "0" : stored;
     while (true) {
-      Page<Event> page =
-          client.events(PageQuery.builder().limit(PAGE_EVENTS).cursor(cursor).build());
+      Page<Event> page = reader.read(cursor);
       for (Event event : page.items()) {
         handler.handle(event);
       }
@@ -62,16 +78,15 @@ public final class FeedConsumer {
     }
   }
 
-  /**
-   * Follows the feed until the thread is interrupted, and waits out refusals that are transient.
-   *
-   * @throws InterruptedException when the thread is interrupted
-   * @throws Exception any other failure of the handler, the store or the client
-   */
-  public void follow() throws Exception {
+  private Page<Event> pageAt(String cursor) {
+    return client.events(PageQuery.builder().limit(PAGE_EVENTS).cursor(cursor).build());
+  }
+
+  /** Only reading is repeated here. An {@code unknown} from the handler must reach its owner. */
+  private Page<Event> awaitPageAt(String cursor) throws InterruptedException {
     while (true) {
       try {
-        catchUp();
+        return pageAt(cursor);
       } catch (HongbaoException refusal) {
         if (!refusal.code().isTransient() || refusal.detail().endsWith(Daemons.CLOSED)) {
           throw refusal;
@@ -82,5 +97,9 @@ public final class FeedConsumer {
       }
       Thread.sleep(IDLE_MILLIS);
     }
+  }
+
+  private interface PageReader {
+    Page<Event> read(String cursor) throws InterruptedException;
   }
 }

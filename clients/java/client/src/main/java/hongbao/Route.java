@@ -63,6 +63,15 @@ final class Route {
     return call(null, document -> document.as(type));
   }
 
+  /** For an answer with {@code results}, each of which may be a refusal. */
+  <T> Call<T> batch(Class<T> type) {
+    return new Call<>(
+        key,
+        () -> frame(null),
+        reply -> new Document(reply).as(type),
+        reply -> new Document(reply).asBatchAfterDoubt(type));
+  }
+
   <T> Call<List<T>> list(Class<T> item) {
     return call(null, document -> document.asPage(item).items());
   }

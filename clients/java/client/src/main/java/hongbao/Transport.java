@@ -59,7 +59,7 @@ final class Transport {
       }
       LockSupport.park(waiting);
     }
-    return call.result(waiting.reply, waiting.refusal);
+    return call.result(waiting.reply, waiting.refusal, waiting.isInDoubt());
   }
 
   <T> CompletableFuture<T> submit(Call<T> call) {
@@ -151,7 +151,7 @@ final class Transport {
     private void complete(Frame reply, Refusal refusal) {
       futures.release();
       try {
-        future.complete(call.result(reply, refusal));
+        future.complete(call.result(reply, refusal, isInDoubt()));
       } catch (RuntimeException | Error failure) {
         future.completeExceptionally(failure);
       }

@@ -133,7 +133,7 @@ public interface WalletsApi extends Caller {
 
   /** Report which entries you have paid out, and which you could not. */
   default PayoutResults reportPayouts(PayoutReports request) {
-    return call(Route.post("/v1/payouts").body(request).one(PayoutResults.class));
+    return call(Route.post("/v1/payouts").body(request).batch(PayoutResults.class));
   }
 
   /**

@@ -94,7 +94,7 @@ public interface WalletsAsyncApi extends AsyncCaller {
 
   /** Report which entries you have paid out, and which you could not. */
   default CompletableFuture<PayoutResults> reportPayouts(PayoutReports request) {
-    return call(Route.post("/v1/payouts").body(request).one(PayoutResults.class));
+    return call(Route.post("/v1/payouts").body(request).batch(PayoutResults.class));
   }
 
   /**

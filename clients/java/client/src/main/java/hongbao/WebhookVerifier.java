@@ -18,6 +18,8 @@ import javax.crypto.spec.SecretKeySpec;
 public final class WebhookVerifier {
   private static final String ALGORITHM = "HmacSHA256";
   private static final String SECRET_PREFIX = "whsec_";
+  /** As in the daemon. A setting such as "null" or "changeme" is base64 that anyone can guess. */
+  private static final int KEY_BYTES_MIN = 24;
   /** A POST that someone recorded cannot be played again after this long. */
   private static final long TOLERANCE_SECS = 300;
 
@@ -32,9 +34,12 @@ public final class WebhookVerifier {
   public WebhookVerifier(String secrets, Clock clock) {
     this.clock = clock;
     for (String secret : secrets.strip().split("\\s+")) {
-      String base64 = secret.replaceFirst("^" + SECRET_PREFIX, "");
-      // An empty secret, which would let anyone sign, is refused by SecretKeySpec.
-      keys.add(new SecretKeySpec(Base64.getDecoder().decode(base64), ALGORITHM));
+      byte[] key = Base64.getDecoder().decode(secret.replaceFirst("^" + SECRET_PREFIX, ""));
+      if (key.length < KEY_BYTES_MIN) {
+        throw new IllegalArgumentException(
+            "a webhook's secret is whsec_ and at least 24 bytes in base64");
+      }
+      keys.add(new SecretKeySpec(key, ALGORITHM));
     }
   }
 

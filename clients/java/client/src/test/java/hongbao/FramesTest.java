@@ -58,12 +58,12 @@ class FramesTest {
   void claimAndShare() throws IOException {
     Call<Share> call = Layouts.claim(ENVELOPE, Claim.of("bob", TOKEN));
     assertEncodes("claim", 1, call.encode());
-    Share share = call.result(reply("share"), null);
+    Share share = call.result(reply("share"), null, false);
     Share expected = Share.builder().id(ENVELOPE + "-3").user("bob").amount(888).position(3)
         .attempt(1).claimedAt(Instant.parse("2027-01-02T10:00:00.123Z")).build();
     assertEquals(expected, share);
     assertTrue(share.replayed());
-    assertThrows(UnknownException.class, () -> call.result(reply("hold"), null));
+    assertThrows(UnknownException.class, () -> call.result(reply("hold"), null, false));
   }
 
   @Test
@@ -71,7 +71,7 @@ class FramesTest {
     Claim claim = Claim.builder("小明", TOKEN).attempt(2).group("team").passphrase("luck").build();
     Call<Optional<Share>> call = Layouts.peek(ENVELOPE, claim);
     assertEncodes("peek", 2, call.encode());
-    assertEquals(Optional.empty(), call.result(reply("available"), null));
+    assertEquals(Optional.empty(), call.result(reply("available"), null, false));
     assertEquals("Claim[user=小明, token=***, attempt=2, group=team, passphrase=***]", "" + claim);
   }
 
@@ -80,7 +80,7 @@ class FramesTest {
     NewOrder wanted = NewOrder.builder("bob", TOKEN).quantity(2).reference("cart-7").build();
     Call<Order> call = Layouts.order("308779148963220096", wanted, "k1");
     assertEncodes("order", 6, call.encode());
-    Order order = call.result(reply("hold"), null);
+    Order order = call.result(reply("hold"), null, false);
     assertEquals("308779148963220096-3", order.id());
     assertEquals(Instant.parse("2027-01-02T10:15:00.123Z"), order.expiresAt());
     assertFalse(order.replayed());
@@ -91,7 +91,7 @@ class FramesTest {
     Route route = Route.post("/v1/users/{user}/deposits").at("bob").body(Transfer.of(500));
     Call<Receipt> call = route.key("k1").one(Receipt.class);
     assertEncodes("call", 3, call.encode());
-    assertEquals(500, call.result(reply("document"), null).balance());
+    assertEquals(500, call.result(reply("document"), null, false).balance());
   }
 
   @Test

@@ -14,6 +14,7 @@ import org.junit.jupiter.api.function.Executable;
 /** With the example that the Standard Webhooks libraries are tested with. */
 class WebhookVerifierTest {
   private static final String SECRET = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
+  private static final String OTHER_SECRET = "whsec_" + "A".repeat(32);
   private static final String SIGNATURE = "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=";
   private static final String BODY = "{\"test\": 2432232314}";
   private static final long SENT_AT = 1_614_265_330;
@@ -30,14 +31,14 @@ class WebhookVerifierTest {
   @Test
   void anyOneSecretAndSignatureMayMatch() {
     assertDoesNotThrow(check(SECRET, SIGNATURE, BODY, 300));
-    assertDoesNotThrow(check("whsec_b2xk " + SECRET, "v2,x !! " + SIGNATURE, BODY, -300));
+    assertDoesNotThrow(check(OTHER_SECRET + " " + SECRET, "v2,x !! " + SIGNATURE, BODY, -300));
   }
 
   @Test
   void anythingElseIsRefused() {
     Executable[] forgeries = {
       check(SECRET, SIGNATURE, BODY + " ", 0),
-      check("whsec_b2xk", SIGNATURE, BODY, 0),
+      check(OTHER_SECRET, SIGNATURE, BODY, 0),
       check(SECRET, SIGNATURE.replace("v1", "v2"), BODY, 0),
       check(SECRET, "", BODY, 0),
       check(SECRET, SIGNATURE, BODY, 301),
@@ -48,6 +49,12 @@ class WebhookVerifierTest {
     }
     Executable withoutHeaders = () -> new WebhookVerifier(SECRET).verify(name -> null, new byte[0]);
     assertThrows(InvalidWebhookException.class, withoutHeaders);
-    assertThrows(IllegalArgumentException.class, () -> new WebhookVerifier("whsec_"));
+  }
+
+  @Test
+  void aSecretThatTheDaemonWouldRefuseIsRefused() {
+    for (String secret : new String[] {"", "whsec_", "null", "changeme", "!".repeat(32)}) {
+      assertThrows(IllegalArgumentException.class, () -> new WebhookVerifier(secret), secret);
+    }
   }
 }
