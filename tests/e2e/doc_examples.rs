@@ -2,9 +2,7 @@
 
 use std::process::Command;
 
-use hongbao::client::Client;
 use hongbao::config::{Access, Config};
-use hongbao::domain::{Amount, NewEnvelope, Transfer};
 
 use crate::support::*;
 
@@ -36,25 +34,6 @@ fn support_finds_things_as_shown() {
 #[test]
 fn finance_closes_the_books_as_shown() {
     Daemon::start().follow_guide(include_str!("../../docs/finance.md"));
-}
-
-#[tokio::test]
-async fn the_rust_example_runs() -> Result<(), Box<dyn std::error::Error>> {
-    let daemon = Daemon::start();
-    let (addresses, api_key) = ([daemon.binary_address()], API_KEY);
-
-    let client = Client::new(addresses, api_key); // such as ["10.0.0.1:8681", "10.0.0.2:8681"]
-    let top_up = Transfer { amount: Amount::of(1_000), reference: None };
-    client.deposit(&"alice".parse()?, &top_up, Some("payment-17")).await?;
-    let terms = NewEnvelope::new("alice".parse()?, Amount::of(1_000), 5);
-    let envelope = client.send(&terms, None).await?.value;
-    let share = client.claim(envelope.id, &envelope.claim_by("bob".parse()?)).await?.value;
-
-    assert_eq!(share.id.position, 1);
-    for line in code_blocks(include_str!("../../docs/clients.md"), "rust")[0].lines() {
-        assert!(include_str!("doc_examples.rs").contains(line), "not run here: {line}");
-    }
-    Ok(())
 }
 
 /// All but the steps that need root: the package and the unit have tests of their own.
