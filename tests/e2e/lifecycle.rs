@@ -26,7 +26,7 @@ fn migrate_may_be_interrupted_raced_and_repeated() {
 
 #[test]
 fn a_database_that_could_lose_a_commit_is_refused_by_the_name_of_the_setting() {
-    let server = PrivateMysql::start(&["--log-bin=binlog", "--server-id=1", "--sync-binlog=1"]);
+    let server = PrivateMysql::with_binlog();
     let setup = Setup::on(Database::on(&server)).with_free_addresses();
     setup.run(&["migrate"]).success();
     let set = |name: &str, value| {
@@ -35,6 +35,11 @@ fn a_database_that_could_lose_a_commit_is_refused_by_the_name_of_the_setting() {
     let flush = "innodb_flush_log_at_trx_commit";
     let mut cases =
         vec![set(flush, 0), set(flush, 2), set("sync_binlog", 0), set("sync_binlog", 100)];
+    if server.flavor() == Flavor::OceanBase {
+        let name = "enable_early_lock_release";
+        let set = |value| format!("ALTER SYSTEM SET {name} = {value}");
+        cases = vec![(name.into(), set(true), set(false))];
+    }
     if server.flavor() == Flavor::MySql {
         let redo_log = |verb| format!("ALTER INSTANCE {verb} INNODB REDO_LOG");
         cases.push(("redo_log".into(), redo_log("DISABLE"), redo_log("ENABLE")));

@@ -32,16 +32,16 @@ fn a_server_that_comes_back_less_durable_takes_no_money() {
     let daemon = setup.start();
     daemon.deposit("alice", 5);
 
-    server.execute("SET GLOBAL innodb_flush_log_at_trx_commit = 2").unwrap();
+    let setting = server.set_durable(false);
     eventually("a refusal to connect", || {
         proxy.cut_all();
-        daemon.log().contains("could lose a commit")
+        daemon.log().contains(&format!("because {setting} is"))
     });
     proxy.cut_all();
     let deposit = daemon.once().create("/v1/users/alice/deposits", json!({"amount": 1}));
     deposit.refused(503, "busy");
 
-    server.execute("SET GLOBAL innodb_flush_log_at_trx_commit = 1").unwrap();
+    server.set_durable(true);
     assert_eq!(daemon.deposit("alice", 2)["balance"], 7);
 }
 
@@ -64,13 +64,16 @@ fn a_servers_odd_defaults_change_nothing() {
 
 #[test]
 fn a_ledger_or_a_set_that_cannot_take_writes_fails_check_and_readyz() {
-    let server = PrivateMysql::start(&["--log-bin=binlog", "--sync-binlog=1"]);
+    let server = PrivateMysql::with_binlog();
     let (set, other_ledger) = (Database::on(&server), Setup::fresh());
     let mut daemons =
         [Setup::on(Database::on(&server)), other_ledger.env("HONGBAO_SETS", set.url())]
             .map(|setup| setup.start());
-    for (setting, bad, good) in [("read_only", "ON", "OFF"), ("binlog_format", "STATEMENT", "ROW")]
-    {
+    let mut cases = vec![("read_only", "ON", "OFF")];
+    if server.flavor() != Flavor::OceanBase {
+        cases.push(("binlog_format", "STATEMENT", "ROW"));
+    }
+    for (setting, bad, good) in cases {
         server.execute(&format!("SET GLOBAL {setting} = '{bad}'")).unwrap();
         let cause = format!("{setting} is {bad}");
         for daemon in &daemons {
@@ -198,6 +201,19 @@ fn a_stall_breaks_no_handshake_and_piles_up_few_connections() {
     daemon.claim(&envelope, "bob").ok();
     assert_eq!(count(&server, "Aborted_connects"), before[0]);
     assert!(count(&server, "Connections") - before[1] < 100);
+}
+
+#[test]
+fn oceanbase_is_not_started_outside_a_network_of_its_own() {
+    let dir = scratch_dir();
+    let program = dir.path().join("seekdb");
+    fs::write(&program, "").unwrap();
+    // A new namespace, because the tests may be running in one that would do.
+    let mut command = Command::new("unshare");
+    command.args(["--map-root-user", "--net", "sh", "-c", r#"ip link set lo up && exec "$0" dev"#]);
+    command.arg(env!("CARGO_BIN_EXE_hongbao")).current_dir(dir.path());
+    command.env("HONGBAO_MYSQLD", program).env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
+    run(command).failure("scripts/isolated");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use hongbao_mysql::{Failure, commit::commit};
+use hongbao_mysql::{Failure, commit::commit, statement::close_period};
 use hongbao_rules::{
     engine::PageWrite,
     format::{Keyring, Mac, Row, RowState},
@@ -10,6 +10,9 @@ use hongbao_rules::{
 use hongbao_types::{Amount, Id, Kind, Time};
 
 use crate::support::*;
+
+const PROCEDURE_NAME: &str =
+    "SELECT routine_name FROM information_schema.routines WHERE routine_schema = DATABASE()";
 
 /// Runs `meddle` after a claim has been decided, and before its transaction reaches the server.
 fn claim_while_meddling(daemon: &Daemon, proxy: &Proxy, envelope: &Value, meddle: &str) -> Reply {
@@ -133,16 +136,43 @@ fn a_commit_of_one_page_and_a_commit_of_several_have_the_same_guards() {
     }
 }
 
+/// No commit can be paused after its guard, so this runs a copy of the procedure that leaves out the COMMIT.
+#[test]
+fn a_period_is_not_complete_while_a_commit_from_it_has_passed_its_guard() {
+    let setup = Setup::fresh();
+    setup.run(&["migrate"]).success();
+    let (db, id) = (&setup.db, Id::new(Time(1_000), 0, Kind::Envelope, 1));
+    let name: String = db.one(PROCEDURE_NAME);
+    let shown: mysql_async::Row = db.one(&format!("SHOW CREATE PROCEDURE {name}"));
+    let shown: String = shown.get("Create Procedure").unwrap();
+    let (_, definition) = shown.split_once('(').unwrap();
+    db.execute(&format!("CREATE PROCEDURE unfinished({}", definition.replace("COMMIT", "DO 0")));
+    db.execute(&format!("INSERT INTO envelopes VALUES ({id}, 0, 0, '', '', 5, 5, 0, 9)"));
+    let mut committer = db.session();
+    committer.execute(&format!(
+        "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; \
+         CALL unfinished({id}, 0, 1, 2, 0, '', '', '[]', 1000, 1, '[]', 1, 1, 0, 9)"
+    ));
+
+    let set = hongbao_mysql::Database::new(&db.url(), &Default::default()).unwrap();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let close = || runtime.block_on(close_period(&set, Time(2_000)));
+    // OceanBase waits for the commit, and gives up.
+    assert!(matches!(close(), Ok(false) | Err(Failure::Rejected { .. })));
+    committer.execute("COMMIT");
+    assert!(matches!(close(), Ok(false)));
+    db.execute("DELETE FROM outbox");
+    assert!(matches!(close(), Ok(true)));
+}
+
 #[test]
 fn a_server_that_lacks_the_procedure_gets_it_and_refuses_no_claim() {
     let daemon = Daemon::start();
     let envelope = daemon.fund_and_send(json!({"total": 100, "count": 1}));
-    let routine =
-        "SELECT routine_name FROM information_schema.routines WHERE routine_schema = DATABASE()";
-    let name: String = daemon.db().one(routine);
+    let name: String = daemon.db().one(PROCEDURE_NAME);
     daemon.db().execute(&format!("DROP PROCEDURE {name}"));
     daemon.once().claim(&envelope, "bob").expect(201);
-    assert_eq!(daemon.db().rows::<String>(routine), [name]);
+    assert_eq!(daemon.db().rows::<String>(PROCEDURE_NAME), [name]);
 }
 
 #[test]

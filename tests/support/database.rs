@@ -51,6 +51,26 @@ impl PrivateMysql {
         Self { server: Mysql::start_with(dir.path(), size, options).unwrap(), _dir: dir }
     }
 
+    /// With a binary log that is flushed at each commit. OceanBase has none.
+    pub fn with_binlog() -> Self {
+        match Flavor::installed().unwrap() {
+            Flavor::OceanBase => Self::start(&[]),
+            _ => Self::start(&["--log-bin=binlog", "--server-id=1", "--sync-binlog=1"]),
+        }
+    }
+
+    /// Changes the main setting that keeps what was read from being lost, and returns its name.
+    pub fn set_durable(&self, is_durable: bool) -> &'static str {
+        let (verb, name, [off, on]) = match self.flavor() {
+            Flavor::OceanBase => {
+                ("ALTER SYSTEM SET", "enable_early_lock_release", ["true", "false"])
+            }
+            _ => ("SET GLOBAL", "innodb_flush_log_at_trx_commit", ["2", "1"]),
+        };
+        self.execute(&format!("{verb} {name} = {}", if is_durable { on } else { off })).unwrap();
+        name
+    }
+
     /// Stops the clock that every [`Database`]'s account reads, from its next connection on.
     pub fn stop_clock_at(&self, time: &str) {
         let second = time.parse::<jiff::Timestamp>().unwrap().as_second();
@@ -108,7 +128,7 @@ impl Database {
         let password = Alphanumeric.sample_string(&mut rand::rng(), 20);
         let admin_url = server.create_database(&name).unwrap();
         let account = format!(
-            "CREATE USER {name} IDENTIFIED BY '{password}'; GRANT ALL ON {name}.* TO {name}"
+            "CREATE USER IF NOT EXISTS {name} IDENTIFIED BY '{password}'; GRANT ALL ON {name}.* TO {name}"
         );
         server.execute(&account).unwrap();
         Self {

@@ -13,7 +13,7 @@ use crate::{
     Database, Failure,
     holders::HolderSearch,
     results::{Results, from_row},
-    sql::{Json, Sql, for_update, list, sql},
+    sql::{BY_KEY, Json, Sql, for_update, list, sql},
 };
 
 /// Bounds the cache to about 70 MiB if every template lists 1,000 merchants.
@@ -117,10 +117,10 @@ pub(super) fn select(sql: &mut Sql, wanted: &CouponReadSet, should_lock: bool) {
     if !wanted.by_id.is_empty() {
         let keys = wanted.by_id.iter().map(|id| (id.log.id().bits(), id.log.part(), id.position));
         sql! {sql,
-            "SELECT {COUPON_COLUMNS} FROM JSON_TABLE(CONVERT({keys} USING utf8mb4), '$[*]' COLUMNS ( \
+            "SELECT {BY_KEY} {COUPON_COLUMNS} FROM JSON_TABLE(CONVERT({keys} USING utf8mb4), '$[*]' COLUMNS ( \
                e BIGINT UNSIGNED PATH '$[0]', p TINYINT UNSIGNED PATH '$[1]', n INT UNSIGNED PATH '$[2]')) j \
              STRAIGHT_JOIN coupons FORCE INDEX (PRIMARY) ON envelope = j.e AND part = j.p AND position = j.n {lock}",
-            lock = lock("coupons"), COUPON_COLUMNS, keys = Json(&keys.collect::<Vec<_>>())
+            BY_KEY, lock = lock("coupons"), COUPON_COLUMNS, keys = Json(&keys.collect::<Vec<_>>())
         }
     }
 }

@@ -27,10 +27,11 @@ const INNODB_SESSION: &str = "SET /*!80014 group_replication_consistency = 'BEFO
 
 /// OceanBase accepts InnoDB's settings and ignores them. Its own time-outs are in microseconds: a
 /// second for a lock, two minutes for a statement, and a week for the transaction that holds a
-/// purge's lock. A weak read could come from a follower that is behind.
+/// purge's lock. A weak read could come from a follower that is behind. Our statements name
+/// their indexes, so sampling a table to plan one would only delay it.
 const OCEANBASE_SESSION: &str = "SET sql_select_limit = 9223372036854775807, \
     ob_trx_lock_timeout = 1000000, ob_query_timeout = 120000000, ob_trx_timeout = 604800000000, \
-    ob_trx_idle_timeout = 604800000000, ob_read_consistency = 'STRONG'";
+    ob_trx_idle_timeout = 604800000000, ob_read_consistency = 'STRONG', optimizer_dynamic_sampling = 0";
 
 /// With this parameter on, OceanBase frees a transaction's locks, and shows its rows to other
 /// transactions, before its log is on disk.

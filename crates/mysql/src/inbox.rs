@@ -10,15 +10,16 @@ use hongbao_types::UserId;
 use crate::{
     Database, Failure, ledger,
     results::{Results, from_row},
-    sql::{Hex, Json, Sql, compare, list, sql},
+    sql::{BY_KEY, Hex, Json, Sql, compare, list, sql},
     wallet::{self, ENTRY_COLUMNS},
 };
 
 /// Bounds one fold when each row has few entries.
 const FOLD_ROWS_MAX: usize = 4_096;
 const KEY: &str = "i.slot, i.is_applied, i.batch, i.start";
-/// Selects [`Waiting`] rows, given a condition on `i`.
-pub(super) const SELECT_WAITING: &str = "SELECT i.slot,i.is_applied,i.batch,i.start,i.count,i.body,c.first \
+/// Selects [`Waiting`] rows, given a condition on `i`. Its hint does for one table what [`BY_KEY`] does.
+pub(super) const SELECT_WAITING: &str = "SELECT /*+ LEADING(i c) USE_NL(c) */ \
+    i.slot,i.is_applied,i.batch,i.start,i.count,i.body,c.first \
     FROM inbox i FORCE INDEX (PRIMARY) LEFT JOIN commits c ON c.batch = i.batch";
 
 from_row! { Block { start, count, body } }
@@ -37,9 +38,9 @@ pub(super) fn select_of(user: &UserId, condition: &'static str) -> Sql {
 /// The same for the credits that are not applied, of each user in a [`wallet::user_table`].
 pub(super) fn select_credits(sql: &mut Sql, users: &Sql) {
     sql! {sql,
-        "SELECT FROM_BASE64(j.u),start,count,body FROM {users} STRAIGHT_JOIN inbox FORCE INDEX (PRIMARY) \
+        "SELECT {BY_KEY} FROM_BASE64(j.u),start,count,body FROM {users} STRAIGHT_JOIN inbox FORCE INDEX (PRIMARY) \
          ON slot = j.s AND is_applied = 0 AND INSTR(body, CONCAT(CHAR(LENGTH(FROM_BASE64(j.u))), FROM_BASE64(j.u)))",
-        users
+        BY_KEY, users
     }
 }
 
@@ -118,11 +119,11 @@ impl InboxStorage for Database {
         let keys =
             fold.taken.iter().map(|key| (key.slot, u8::from(key.is_applied), key.batch, key.start));
         let mut sql = sql! {
-            "BEGIN; DELETE i FROM JSON_TABLE(CONVERT({keys} USING utf8mb4), '$[*]' COLUMNS ( \
+            "BEGIN; DELETE {BY_KEY} i FROM JSON_TABLE(CONVERT({keys} USING utf8mb4), '$[*]' COLUMNS ( \
                s INT UNSIGNED PATH '$[0]', a INT PATH '$[1]', b BIGINT UNSIGNED PATH '$[2]', n INT UNSIGNED PATH '$[3]')) j \
              STRAIGHT_JOIN inbox i FORCE INDEX (PRIMARY) \
              ON i.slot = j.s AND i.is_applied = j.a AND i.batch = j.b AND i.start = j.n",
-            keys = Json(&keys.collect::<Vec<_>>())
+            BY_KEY, keys = Json(&keys.collect::<Vec<_>>())
         };
         sql.guard(sql!("(ROW_COUNT() <> {count})", count = fold.taken.len()));
         #[rustfmt::skip]

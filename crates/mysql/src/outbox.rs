@@ -8,7 +8,7 @@ use crate::{
     database::Session,
     load::PAGE_COLUMNS,
     schema::{self, SETTLEMENT_LOCK_ROW},
-    sql::{Json, Sql, Value, list, sql},
+    sql::{BY_KEY, Json, Sql, Value, list, sql},
 };
 
 const ROUND_ROWS: usize = 8_192;
@@ -69,12 +69,12 @@ pub async fn take(set: &Database, events_max: u64) -> Result<Option<Round<'_>>, 
     let rows: Vec<u64> = fitting.map(|(id, _)| *id).collect();
 
     let sql = sql! {
-        "SELECT o.id, j.id, j.part, j.version, p.format, p.key_id, p.previous, p.mac, p.body \
+        "SELECT {BY_KEY} o.id, j.id, j.part, j.version, p.format, p.key_id, p.previous, p.mac, p.body \
          FROM outbox o JOIN JSON_TABLE(o.pages, '$[*]' COLUMNS (id BIGINT UNSIGNED PATH '$[0]', \
            part TINYINT UNSIGNED PATH '$[1]', version BIGINT UNSIGNED PATH '$[2]')) j \
          LEFT JOIN pages p FORCE INDEX (PRIMARY) \
          ON p.id = j.id AND p.part = j.part AND p.version = j.version WHERE o.id IN ({rows})",
-        rows = list(&rows)
+        BY_KEY, rows = list(&rows)
     };
     let mut found: Vec<(u64, LogId, Version, Option<_>)> = session.run(sql).await?.rows("page")?;
     found.sort_by_key(|(commit, ..)| *commit);
@@ -123,13 +123,13 @@ impl Round<'_> {
 /// or two of commits unless settlement is stuck.
 pub async fn pages_naming(set: &Database, user: &UserId) -> Result<Vec<Page>, Failure> {
     let sql = sql! {
-        "SELECT p.id, p.part, p.version, format, key_id, previous, mac, body \
+        "SELECT {BY_KEY} p.id, p.part, p.version, format, key_id, previous, mac, body \
          FROM outbox o \
          JOIN JSON_TABLE(o.pages, '$[*]' COLUMNS (id BIGINT UNSIGNED PATH '$[0]', \
            part TINYINT UNSIGNED PATH '$[1]', version BIGINT UNSIGNED PATH '$[2]')) j \
          STRAIGHT_JOIN pages p FORCE INDEX (PRIMARY) \
          ON p.id = j.id AND p.part = j.part AND p.version = j.version WHERE INSTR(body, {user}) LIMIT 100",
-        user = Json(user)
+        BY_KEY, user = Json(user)
     };
     set.run_idempotent(sql).await?.rows("page")
 }
@@ -143,9 +143,9 @@ pub async fn backlog(set: &Database) -> Result<(u64, Option<Time>), Failure> {
 pub async fn set_aside(set: &Database) -> Result<(u64, Vec<Page>), Failure> {
     let sql = sql! {
         "SELECT COUNT(*) FROM set_aside; \
-         SELECT {PAGE_COLUMNS} FROM (SELECT * FROM set_aside ORDER BY RAND() LIMIT 32) s \
+         SELECT {BY_KEY} {PAGE_COLUMNS} FROM (SELECT * FROM set_aside ORDER BY RAND() LIMIT 32) s \
          JOIN pages USING (id, part, version) ORDER BY id, part, version",
-        PAGE_COLUMNS
+        BY_KEY, PAGE_COLUMNS
     };
     let mut results = set.run_idempotent(sql).await?;
     Ok((results.one("row")?, results.rows("page")?))

@@ -11,7 +11,7 @@ use hongbao_types::{EntryKind, Id, Kind, SetId, Text, Time};
 use crate::{
     Database, Failure,
     results::{Row, from_row},
-    sql::{Joined, Sql, list, sql},
+    sql::{BY_KEY, Joined, Sql, list, sql},
 };
 
 from_row! { Sent { sender, reference, is_coupons } }
@@ -97,9 +97,9 @@ pub async fn envelopes(
         return Ok(Envelopes::new());
     }
     let sql = sql! {
-        "SELECT e.envelope, e.user, e.reference, s.envelope IS NOT NULL FROM senders e FORCE INDEX (PRIMARY) \
+        "SELECT {BY_KEY} e.envelope, e.user, e.reference, s.envelope IS NOT NULL FROM senders e FORCE INDEX (PRIMARY) \
          LEFT JOIN sponsors s ON s.envelope = e.envelope WHERE e.envelope IN ({ids})",
-        ids = list(&ids)
+        BY_KEY, ids = list(&ids)
     };
     ledger.run_idempotent(sql).await?.parse("sender", Row::get)
 }

@@ -34,6 +34,11 @@ pub(super) use sql;
 pub const BEGIN_SNAPSHOT: &str = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;\
     START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY";
 
+/// Follows the SELECT or DELETE of a join that must look each row up by its key. OceanBase would
+/// otherwise scan the whole table for a hash join. MySQL and MariaDB pass over the hint.
+pub const BY_KEY: &str = "/*+ OPT_PARAM('hash_join_enabled', 'false') \
+    OPT_PARAM('optimizer_sortmerge_join_enabled', 'false') */";
+
 /// A script of statements, or a part of one statement.
 #[derive(Clone, Default)]
 pub struct Sql(Vec<u8>);

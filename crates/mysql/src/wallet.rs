@@ -13,7 +13,7 @@ use hongbao_types::{EntryFilter, EntryKind, Id, OrderId, Paging, Total, UserId, 
 use crate::{
     Database, Failure, inbox,
     results::{Results, from_row},
-    sql::{BEGIN_SNAPSHOT, Joined, Json, Sql, Value, list, sql},
+    sql::{BEGIN_SNAPSHOT, BY_KEY, Joined, Json, Sql, Value, list, sql},
 };
 
 /// An entry's number in the feed, and then the entry.
@@ -46,7 +46,7 @@ pub(super) fn user_table<'a>(users: impl IntoIterator<Item = &'a UserId>) -> Sql
         keys.into_iter().map(|(slot, user)| (slot, STANDARD.encode(&**user))).collect();
     sql! {
         "JSON_TABLE(CONVERT({keys} USING utf8mb4), '$[*]' COLUMNS ( \
-           s INT UNSIGNED PATH '$[0]', u VARCHAR(88) CHARACTER SET ascii PATH '$[1]')) j",
+           s INT UNSIGNED PATH '$[0]', u VARCHAR(88) CHARACTER SET utf8mb4 PATH '$[1]')) j",
         keys = Json(&keys)
     }
 }
@@ -159,9 +159,9 @@ pub async fn entries(
     let merge =
         if kind.is_none() { sql!("ORDER BY n DESC LIMIT {limit}", limit) } else { sql!("") };
     let sql = sql! {
-        "SELECT {ENTRY_COLUMNS} FROM ({keys} {merge}) newest STRAIGHT_JOIN entry_rows FORCE INDEX (PRIMARY) \
+        "SELECT {BY_KEY} {ENTRY_COLUMNS} FROM ({keys} {merge}) newest STRAIGHT_JOIN entry_rows FORCE INDEX (PRIMARY) \
          ON {of_user} AND kind = k AND event = n",
-        ENTRY_COLUMNS, keys = Joined(" UNION ALL ", keys), merge, of_user
+        BY_KEY, ENTRY_COLUMNS, keys = Joined(" UNION ALL ", keys), merge, of_user
     };
     let (waiting, mut results) = read_with_inbox(ledger, user, "TRUE", sql).await?;
     let mut found = entries_among(waiting);

@@ -19,6 +19,13 @@ impl Deployment {
 
     /// The server frees a killed purge's lock a moment after its connection closes.
     fn await_no_purge(&self) {
+        if self.daemon.db().flavor == hongbao_devdb::Flavor::OceanBase {
+            // There the lock is a row's, which this waits for.
+            return self
+                .daemon
+                .db()
+                .execute("SELECT 1 FROM meta WHERE name LIKE 'lock %' FOR UPDATE");
+        }
         let holder = "SELECT IS_FREE_LOCK(CONCAT('hongbao purge ', CONVERT(value USING utf8mb4))) \
             FROM meta WHERE name = 'id'";
         eventually_eq(|| self.int(holder), 1);
@@ -51,7 +58,7 @@ fn a_purge_that_is_killed_at_any_step_leaves_right_books_and_can_go_on() {
         is_sound();
     }
 
-    // Each of these commits arrives after its sender is dead.
+    // The first of these commits loses its answer. The others may arrive after their sender is dead.
     let (setup, proxy) = daemon.setup.clone().proxied();
     for (needle, is_recorded) in [
         ("INSERT INTO purges", true),
@@ -59,7 +66,8 @@ fn a_purge_that_is_killed_at_any_step_leaves_right_books_and_can_go_on() {
         ("INSERT INTO purged_sums", false),
         ("DELETE t FROM feed", false),
     ] {
-        let trap = proxy.at_commit(needle, CommitFault::Hold);
+        let trap = proxy
+            .at_commit(needle, if is_recorded { CommitFault::CutAfter } else { CommitFault::Hold });
         let mut command = deployment.purge_command(&setup, "");
         command.stderr(Stdio::null());
         let mut purge = Process::spawn(command).unwrap();
