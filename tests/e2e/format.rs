@@ -18,7 +18,14 @@ const FORMAT_2: Dump =
 
 impl Dump {
     fn restore(&self, db: Database) -> Setup {
-        db.execute(self.sql);
+        let mut sql = self.sql.to_owned();
+        // The two changes that docs/databases.md asks of tables that are copied to OceanBase.
+        if db.flavor == hongbao_devdb::Flavor::OceanBase {
+            sql = sql
+                .replace(" DEFAULT CHARSET=latin1 COLLATE=latin1_swedish_ci", "")
+                .replace(",\n PARTITION `future` VALUES LESS THAN MAXVALUE ENGINE = InnoDB", "");
+        }
+        db.execute(&sql);
         Setup::on(db)
     }
 

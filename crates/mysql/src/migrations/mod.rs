@@ -100,7 +100,7 @@ impl Migration {
 
     async fn is_done(&self, database: &Database, is_recorded: bool) -> Result<bool, Failure> {
         match self.is_in_place {
-            Some(query) => database.run_idempotent(query).await?.has_rows(),
+            Some(query) => database.run_slow(query).await?.has_rows(),
             None => Ok(is_recorded),
         }
     }

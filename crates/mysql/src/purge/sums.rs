@@ -6,7 +6,7 @@ use hongbao_rules::{
 };
 use hongbao_types::{EntryKind, Refusal, Span, Summary, Total, UserId, Wallet};
 
-use super::walk::{Table, Walk, persist};
+use super::walk::{Table, Walk, retry};
 use crate::{
     Database, Failure, Watch,
     audit::ledger::RawUser,
@@ -65,7 +65,6 @@ fn sums() -> Sql {
     }
 }
 
-/// Each transaction deletes some rows and adds them to the sums, or does neither.
 pub(super) async fn replace_entries(
     ledger: &Database,
     boundary: &Boundary,
@@ -76,36 +75,40 @@ pub(super) async fn replace_entries(
         let watch = |stage, _, _| watch(stage, slot, SLOTS.into());
         let Some(range) = walk.next("removing entries", &watch).await? else { return Ok(()) };
         let old = sql!("{range} AND at < {time}", range, time = boundary.time());
-        let select = sql! {
-            "SELECT slot, user, COUNT(*), {sums} FROM {ENTRIES} WHERE {old} GROUP BY slot, user",
-            sums = sums(), ENTRIES, old
-        };
-        let users: Vec<(Slot, RawUser, u64, Sums)> =
-            persist(ledger, select).await?.rows("sum of entries")?;
-        let Some((last, ..)) = users.last() else { continue };
-        slot = u64::from(*last);
-
-        let mut sql = sql!("BEGIN; DELETE t FROM {ENTRIES} WHERE {old}", ENTRIES, old);
-        let count: u64 = users.iter().map(|(_, _, count, _)| count).sum();
-        sql.guard(sql!("(ROW_COUNT() <> {count})", count));
-        #[rustfmt::skip]
-        let rows = list(users.iter().map(|(slot, user, _, it)| (
-            slot, Hex(user), it.balance, it.sent.count, it.sent.amount, it.cash.count, it.cash.amount,
-            it.coupons.count, it.coupons.amount, it.luckiest_count,
-        )));
-        sql! {sql,
-            "INSERT INTO purged_sums (slot,user,{SUM_COLUMNS}) VALUES {rows} ON DUPLICATE KEY UPDATE \
-               balance = balance + VALUES(balance), luckiest_count = luckiest_count + VALUES(luckiest_count), \
-               sent_count = sent_count + VALUES(sent_count), sent_amount = LEAST(sent_amount + VALUES(sent_amount), {max}), \
-               cash_count = cash_count + VALUES(cash_count), cash_amount = LEAST(cash_amount + VALUES(cash_amount), {max}), \
-               coupon_count = coupon_count + VALUES(coupon_count), \
-               coupon_amount = LEAST(coupon_amount + VALUES(coupon_amount), {max}); \
-             UPDATE retention SET changes = changes + 1 WHERE id = 1; COMMIT",
-            SUM_COLUMNS, rows, max = Total::AMOUNT_MAX
-        }
-        // The guard makes it safe to repeat. It also fails the repeat of a commit that was in doubt.
-        persist(ledger, sql).await?;
+        slot = retry(|| replace_rows(ledger, &old)).await?.map_or(slot, u64::from);
     }
+}
+
+/// One transaction deletes the rows and adds them to the sums. Its guard fails if another has taken
+/// any of them since they were added up. Returns the slot of the last one.
+async fn replace_rows(ledger: &Database, old: &Sql) -> Result<Option<Slot>, Failure> {
+    let select = sql! {
+        "SELECT slot, user, COUNT(*), {sums} FROM {ENTRIES} WHERE {old} GROUP BY slot, user",
+        sums = sums(), ENTRIES, old
+    };
+    let users: Vec<(Slot, RawUser, u64, Sums)> =
+        ledger.run(select).await?.rows("sum of entries")?;
+    let Some(&(last, ..)) = users.last() else { return Ok(None) };
+
+    let mut sql = sql!("BEGIN; DELETE t FROM {ENTRIES} WHERE {old}", ENTRIES, old);
+    let count: u64 = users.iter().map(|(_, _, count, _)| count).sum();
+    sql.guard(sql!("(ROW_COUNT() <> {count})", count));
+    #[rustfmt::skip]
+    let rows = list(users.iter().map(|(slot, user, _, it)| (
+        slot, Hex(user), it.balance, it.sent.count, it.sent.amount, it.cash.count, it.cash.amount,
+        it.coupons.count, it.coupons.amount, it.luckiest_count,
+    )));
+    sql! {sql,
+        "INSERT INTO purged_sums (slot,user,{SUM_COLUMNS}) VALUES {rows} ON DUPLICATE KEY UPDATE \
+           balance = balance + VALUES(balance), luckiest_count = luckiest_count + VALUES(luckiest_count), \
+           sent_count = sent_count + VALUES(sent_count), sent_amount = LEAST(sent_amount + VALUES(sent_amount), {max}), \
+           cash_count = cash_count + VALUES(cash_count), cash_amount = LEAST(cash_amount + VALUES(cash_amount), {max}), \
+           coupon_count = coupon_count + VALUES(coupon_count), \
+           coupon_amount = LEAST(coupon_amount + VALUES(coupon_amount), {max}); \
+         UPDATE retention SET changes = changes + 1 WHERE id = 1; COMMIT",
+        SUM_COLUMNS, rows, max = Total::AMOUNT_MAX
+    }
+    ledger.run(sql).await.map(|_| Some(last))
 }
 
 /// A user's summary. One that begins with all time includes the purged days, by their sums.

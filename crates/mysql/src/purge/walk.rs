@@ -99,11 +99,18 @@ impl<'a> Walk<'a> {
 
 /// Runs a script that is harmless to repeat. It outlasts a lock's time-out or a lost connection.
 pub(super) async fn persist(database: &Database, sql: Sql) -> Result<Results, Failure> {
+    retry(|| database.run(sql.clone())).await
+}
+
+pub(super) async fn retry<T, F>(step: impl Fn() -> F) -> Result<T, Failure>
+where
+    F: Future<Output = Result<T, Failure>>,
+{
     for _ in 1..TRIES {
-        match database.run(sql.clone()).await {
-            Ok(results) => return Ok(results),
+        match step().await {
+            Ok(done) => return Ok(done),
             Err(_) => tokio::time::sleep(RETRY_PAUSE).await,
         }
     }
-    database.run(sql).await
+    step().await
 }
