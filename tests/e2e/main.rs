@@ -30,6 +30,7 @@ mod export;
 mod feed;
 mod finding;
 mod format;
+mod generated_clients;
 mod habits;
 mod holders;
 mod inbox;
