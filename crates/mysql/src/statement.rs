@@ -13,7 +13,7 @@ use crate::{
     Database, Failure, purge,
     results::from_row,
     schema::{CLOSED_UNTIL_ROW, NOW},
-    sql::{Joined, Sql, Value, list, or_true, sql},
+    sql::{BY_KEY, Joined, Sql, Value, list, or_true, sql},
 };
 
 const SIZES_MS: [i64; 4] = [1_000_000_000, 1_000_000, 1_000, 1];
@@ -95,9 +95,9 @@ pub async fn events_of(
 ) -> Result<Range<u64>, Failure> {
     let (from, to) = span.ends();
     let sql = sql! {
-        "SELECT COALESCE(MIN(since) + 1, 0), COALESCE(MAX(last) + 1, 0) FROM flow_rows FORCE INDEX (PRIMARY) \
+        "SELECT {BY_KEY} COALESCE(MIN(since) + 1, 0), COALESCE(MAX(last) + 1, 0) FROM flow_rows FORCE INDEX (PRIMARY) \
          STRAIGHT_JOIN commits ON batch = last_batch WHERE {covering}",
-        covering = covering(from.0 - from.0 % 1_000, to.0 + 999 - (to.0 + 999) % 1_000, money)
+        BY_KEY, covering = covering(from.0 - from.0 % 1_000, to.0 + 999 - (to.0 + 999) % 1_000, money)
     };
     let (first, end) = ledger.run_idempotent(sql).await?.one("row of `flow_rows`")?;
     // A bucket's `since` may lie well before its first entry, in the purged part of the feed.

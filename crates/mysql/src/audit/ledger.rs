@@ -8,7 +8,7 @@ use crate::{
     feed::Commit,
     ledger::SELECT_COUNTERS,
     results::{Results, from_row},
-    sql::{BEGIN_SNAPSHOT, Sql, compare, or_true, sql},
+    sql::{BEGIN_SNAPSHOT, BY_KEY, Sql, compare, or_true, sql},
     statement::Bucket,
 };
 
@@ -129,10 +129,10 @@ pub async fn last_request(ledger: &Database) -> Result<u64, Failure> {
 /// The ledger requests after the one with this number. Empty after the last.
 pub async fn requests(ledger: &Database, after: u64) -> Result<Vec<RequestRow>, Failure> {
     let sql = sql! {
-        "SELECT number,idempotency_key,fingerprint,status, \
+        "SELECT {BY_KEY} number,idempotency_key,fingerprint,status, \
            IF(LOCATE('\"coupons\":', answer), answer, LEFT(answer,{ANSWER_BYTES})),id,payment_id,COALESCE(version,0) \
          FROM orders LEFT JOIN commits USING (batch) WHERE number > {after} ORDER BY number LIMIT {REQUESTS_MAX}",
-        ANSWER_BYTES, after, REQUESTS_MAX
+        BY_KEY, ANSWER_BYTES, after, REQUESTS_MAX
     };
     ledger.run_idempotent(sql).await?.rows("ledger request")
 }

@@ -11,7 +11,7 @@ use crate::{
     inbox,
     purge::SELECT_RETENTION,
     results::{Results, Row, from_row},
-    sql::{Dialect, Hex, Json, Sql, for_update, list, sql},
+    sql::{BY_KEY, Dialect, Hex, Json, Sql, for_update, list, sql},
     wallet::{self, user_table},
 };
 
@@ -88,9 +88,9 @@ fn lock_writers(sql: &mut Sql, wanted: &ReadSet, dialect: Dialect) {
 fn select_posted(sql: &mut Sql, logs: &[LogId]) {
     if !logs.is_empty() {
         sql! {sql,
-            "SELECT log,ranges FROM JSON_TABLE(CONVERT({logs} USING utf8mb4), '$[*]' \
+            "SELECT {BY_KEY} log,ranges FROM JSON_TABLE(CONVERT({logs} USING utf8mb4), '$[*]' \
                COLUMNS (l BIGINT UNSIGNED PATH '$')) j STRAIGHT_JOIN posted FORCE INDEX (PRIMARY) ON log = j.l",
-            logs = Json(&Vec::from_iter(logs.iter().map(|log| log.0)))
+            BY_KEY, logs = Json(&Vec::from_iter(logs.iter().map(|log| log.0)))
         }
     }
 }
@@ -99,9 +99,9 @@ fn select_posted(sql: &mut Sql, logs: &[LogId]) {
 fn select(sql: &mut Sql, wanted: &ReadSet) {
     let select_wallets = |sql: &mut Sql, users: Sql, lock: Sql| {
         sql! {sql,
-            "SELECT user,balance FROM {users} STRAIGHT_JOIN wallet_rows FORCE INDEX (PRIMARY) \
+            "SELECT {BY_KEY} user,balance FROM {users} STRAIGHT_JOIN wallet_rows FORCE INDEX (PRIMARY) \
              ON slot = j.s AND user = FROM_BASE64(j.u) {lock}",
-            users, lock
+            BY_KEY, users, lock
         }
     };
     if wanted.should_create_wallets {
