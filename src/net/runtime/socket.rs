@@ -17,7 +17,6 @@ pub enum Listener {
     Epoll(tokio::net::TcpListener),
 }
 
-#[expect(clippy::large_enum_variant, reason = "the larger one is the usual one")]
 pub enum Stream {
     IoUring(glommio::net::TcpStream),
     Epoll(tokio::net::TcpStream),
