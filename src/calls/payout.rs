@@ -22,8 +22,12 @@ pub async fn report(
 ) -> Result<PayoutResults, Refusal> {
     let known =
         daemon.read(payout::states(&daemon.ledger, reports.iter().map(|it| &*it.id))).await?;
+    // A purged envelope may still be in memory, while the rows that say `paid` are gone.
+    let purged = daemon.purged().await?;
     let unknown = reports.iter().filter(|report| !known.contains_key(&*report.id));
-    let claims = claims(daemon, unknown.filter_map(|report| share_id(&report.id)).collect()).await;
+    let shares = unknown.filter_map(|report| share_id(&report.id));
+    let claims =
+        claims(daemon, shares.filter(|id| !purged.has_purged(id.log.id())).collect()).await;
     let entry_of = |report: &PayoutReport| match known.contains_key(&*report.id) {
         true => Ok(None),
         false => match share_id(&report.id).and_then(|id| claims.get(&id)) {

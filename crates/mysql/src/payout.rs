@@ -65,11 +65,12 @@ pub async fn report(
     ledger.run_idempotent(sql).await?.parse("payout", Row::get)
 }
 
-/// Up to `limit + 1` failed payouts, in the order of their ids.
+/// Up to `limit + 1` failed payouts, in the order of their ids. A row without an entry is from a report
+/// that crossed a purge, and so is of a payout that counted as paid.
 pub async fn failed(ledger: &Database, paging: &Paging<Text>) -> Result<Vec<Failed>, Failure> {
     let sql = sql! {
         "SELECT entry,reason,at FROM payouts FORCE INDEX (by_state) \
-         WHERE state = {failed} AND {after} ORDER BY id LIMIT {limit}",
+         WHERE state = {failed} AND entry IS NOT NULL AND {after} ORDER BY id LIMIT {limit}",
         failed = PayoutState::Failed as u8, limit = paging.limit + 1,
         after = or_true(paging.cursor.as_ref().map(|id| sql!("id > {id}", id)))
     };

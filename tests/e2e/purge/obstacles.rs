@@ -131,4 +131,46 @@ fn what_is_unpaid_undelivered_or_unfolded_stays() {
     deployment.purge("2031-05-05", "").success();
     assert_eq!(deployment.tables_with_history(), [""; 0]);
     deployment.passes_every_audit();
+
+    // The daemon still has the envelope in memory, and an old report comes again.
+    let old_report = json!({"items": [{"id": id, "state": "failed"}]});
+    let answer = deployment.daemon.post("/v1/payouts", old_report).expect(200);
+    assert_eq!(answer["results"][0]["code"], "not_found");
+    assert!(deployment.daemon.list("/v1/payouts?state=failed").is_empty());
+}
+
+#[test]
+fn a_late_payout_that_fails_after_one_purge_stops_the_next() {
+    let mut deployment = Deployment::start();
+    let terms = json!({"total": 5, "count": 1, "payment_id": "pay-1"});
+    deployment.daemon.send(terms).expect(201);
+    deployment.go_to("2031-05-03T08:00:00Z");
+    deployment.await_rest();
+    let events = deployment.daemon.list("/v1/events");
+    let refund = events.iter().find(|event| event["kind"] == "refund").unwrap().text("id");
+    deployment.go_to("2031-05-05T08:00:00Z");
+    deployment.purge("2031-05-02", "--assume-paid").success();
+
+    let report = |state| json!({"items": [{"id": refund, "state": state}]});
+    deployment.daemon.post("/v1/payouts", report("failed")).expect(200);
+    deployment.purge("2031-05-05", "--assume-paid").failure(&format!("payout {refund} has failed"));
+    deployment.daemon.post("/v1/payouts", report("paid")).expect(200);
+    deployment.purge("2031-05-05", "").success();
+}
+
+#[test]
+fn a_sale_that_is_frozen_just_before_its_seal_does_not_stop_purges() {
+    let mut deployment = Deployment::start();
+    let sale = deployment.daemon.open_sale(json!({"stock": 1, "ttl_secs": 60}));
+    deployment.go_to("2031-05-05T08:00:00Z");
+    deployment.await_rest();
+
+    let daemon = &deployment.daemon;
+    daemon.post(&format!("/v1/admin/sales/{}/freeze", sale.text("id")), Value::Null).expect(200);
+    deployment.refuses("", sale.text("id"), "01");
+    // What a purge leaves if it had looked before the freeze.
+    daemon.db().execute(&format!("UPDATE envelopes SET remaining_amount = {}", -1_i64 << 62));
+    deployment.purge("2031-05-05", "").success();
+    assert_eq!(deployment.tables_with_history(), [""; 0]);
+    deployment.passes_every_audit();
 }

@@ -74,7 +74,7 @@ pub(super) async fn flush(ledger: &Database) -> Result<(), Failure> {
 pub async fn await_writers(ledger: &Database) -> Result<(), Failure> {
     let mut sql = Sql::default();
     for id in 0..Writer::FOR_REQUESTS {
-        sql!(sql, "SELECT id FROM writers WHERE id = {id} LOCK IN SHARE MODE", id);
+        sql!(sql, "SELECT id FROM writers WHERE id = {id} FOR UPDATE", id);
     }
     ledger.run_idempotent(sql).await.map(drop)
 }

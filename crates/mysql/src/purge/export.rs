@@ -25,6 +25,9 @@ pub const SPONSORS: Table = Table::new("sponsors", "envelope", 1_024);
 pub const COUPONS: Table = Table::new("coupons", "envelope, part, position", 1_024);
 pub const PAYOUTS: Table = Table::new("payouts", "id", 1_024).with_text("id");
 
+/// A payout's id begins with that of its envelope or redemption.
+pub(super) const PAYOUT_SOURCE: &str = "CAST(SUBSTRING_INDEX(id, '-', 1) AS UNSIGNED)";
+
 /// The rows of one table that a purge takes.
 pub struct Selection {
     pub table: Table,
@@ -64,8 +67,8 @@ pub fn selections(previous: &Boundary, boundary: &Boundary) -> [Selection; 6] {
             columns: "id,state,entry,reason,at",
             within: "TRUE".into(),
             filter: sql! {
-                "state <> {failed} AND CAST(SUBSTRING_INDEX(id, '-', 1) AS UNSIGNED) < {unreferenced}",
-                failed = hongbao_types::PayoutState::Failed as u8, unreferenced
+                "state <> {failed} AND {PAYOUT_SOURCE} < {unreferenced}",
+                PAYOUT_SOURCE, failed = hongbao_types::PayoutState::Failed as u8, unreferenced
             },
         },
     ]

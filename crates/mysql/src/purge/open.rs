@@ -1,26 +1,28 @@
 //! Finds the oldest of each kind of thing that has not ended.
 
 use hongbao_rules::format::RowState;
-use hongbao_types::{Id, ShareId, Time};
+use hongbao_types::{Id, PayoutState, ShareId, Time};
 
 use super::{
-    export::COUPONS,
+    export::{COUPONS, PAYOUT_SOURCE},
     survey::{Cause, Survey},
     walk::Walk,
 };
 use crate::{
     Database, Failure, Watch,
-    archive::{self, DAY_OVER_MS},
+    archive::{self, DAY_OVER_MS, SEALED_AMOUNT},
     sql::sql,
 };
 
 impl Survey {
     pub(super) async fn look_at_set(&mut self, set: &Database) -> Result<(), Failure> {
         let end = self.boundary.first_id();
+        // A sealed sale has ended. If it was frozen just before the seal, it can never be thawed.
         for state in [RowState::Open, RowState::Frozen] {
             let sql = sql! {
-                "SELECT id FROM envelopes FORCE INDEX (by_state) WHERE state = {state} AND id < {end} ORDER BY id LIMIT 1",
-                state = state as u8, end
+                "SELECT id FROM envelopes FORCE INDEX (by_state) WHERE state = {state} AND id < {end} \
+                 AND remaining_amount <> {SEALED_AMOUNT} ORDER BY id LIMIT 1",
+                state = state as u8, end, SEALED_AMOUNT
             };
             if let Some(id) = set.run_idempotent(sql).await?.first::<Id>()? {
                 self.block(id.day(), Cause::Open(archive::name_open(set, id.bits()).await?));
@@ -60,6 +62,16 @@ impl Survey {
             if let Some(id) = results.one::<Option<Id>>("id")? {
                 self.block(id.day(), cause(id));
             }
+        }
+
+        // The feed shows the others. This finds one that failed after the last purge had passed it.
+        let sql = sql! {
+            "SELECT {PAYOUT_SOURCE} AS source, id FROM payouts FORCE INDEX (by_state) \
+             WHERE state = {failed} AND entry IS NOT NULL AND {PAYOUT_SOURCE} < {end} ORDER BY source LIMIT 1",
+            PAYOUT_SOURCE, failed = PayoutState::Failed as u8, end
+        };
+        if let Some((source, id)) = ledger.run_slow(sql).await?.first::<(Id, String)>()? {
+            self.block(source.day(), Cause::Failed(id));
         }
 
         // A refund can give a spent coupon its value back, so a coupon is live until it expires.
