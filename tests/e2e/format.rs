@@ -36,7 +36,7 @@ impl Dump {
     }
 
     fn is_wound_up(&self) {
-        checks::is_wound_up_years_later(self.restore(Database::fresh()), self.told);
+        checks::is_wound_up_years_later(self.restore(Database::without_tables()), self.told);
     }
 }
 
@@ -62,7 +62,7 @@ fn format_2_is_wound_up_years_later() {
 
 #[test]
 fn a_damaged_ledger_of_format_1_is_left_as_it_is_until_it_is_repaired() {
-    let setup = FORMAT_1.restore(Database::fresh()).with_free_addresses();
+    let setup = FORMAT_1.restore(Database::without_tables()).with_free_addresses();
     setup
         .run(&["serve"])
         .failure("format 1, and this hongbao reads format 2; run `hongbao migrate`");
@@ -93,7 +93,7 @@ fn a_damaged_ledger_of_format_1_is_left_as_it_is_until_it_is_repaired() {
 
 #[test]
 fn a_backup_of_format_1_is_refused_on_top_of_newer_tables() {
-    let setup = FORMAT_1.restore(Database::fresh());
+    let setup = FORMAT_1.restore(Database::without_tables());
     setup.run(&["migrate"]).success();
     setup.db.execute("UPDATE counters SET events = events + 1; DROP VIEW entries, wallets");
     // As a file from mysqldump does, this drops only the tables that it has.

@@ -8,7 +8,7 @@ use crate::support::*;
 
 #[test]
 fn migrate_may_be_interrupted_raced_and_repeated() {
-    let setup = Setup::fresh().with_free_addresses();
+    let setup = Setup::on(Database::without_tables()).with_free_addresses();
     setup.run(&["serve"]).failure("hongbao migrate");
 
     let mut interrupted = Process::spawn(setup.command(&["migrate"])).unwrap();

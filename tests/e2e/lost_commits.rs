@@ -55,7 +55,7 @@ fn assert_audit_blames_only(daemon: &Daemon, lost: &[Value]) {
 
 #[test]
 fn what_is_made_under_an_id_that_a_set_has_gets_a_fresh_one() {
-    let (set, copy) = (Database::fresh(), Database::fresh());
+    let (set, copy) = (Database::without_tables(), Database::without_tables());
     let mut daemon = Setup::fresh().env("HONGBAO_SETS", set.url()).start();
     daemon.deposit("bob", 100);
     let template = daemon.template(json!({}));
@@ -115,7 +115,7 @@ fn what_is_made_under_an_id_that_a_set_has_gets_a_fresh_one() {
 
 #[test]
 fn a_new_envelope_is_not_taken_for_one_that_only_memory_still_has() {
-    let (daemon, copy) = (Daemon::start(), Database::fresh());
+    let (daemon, copy) = (Daemon::start(), Database::without_tables());
     let snapshot = Snapshot::take(daemon.db(), &copy);
     let send = |total| daemon.send(json!({"total": total, "count": 1, "payment_id": "paid"}));
     daemon.claim(&send(7).expect(201), "bob").ok();
@@ -127,7 +127,7 @@ fn a_new_envelope_is_not_taken_for_one_that_only_memory_still_has() {
 
 #[test]
 fn sales_and_bundles_get_fresh_ids_too() {
-    let (set, copy) = (Database::fresh(), Database::fresh());
+    let (set, copy) = (Database::without_tables(), Database::without_tables());
     let setup = Setup::fresh().env("HONGBAO_SETS", set.url());
     let mut daemon = setup.start();
     let snapshot = Snapshot::take(&setup.db, &copy);
@@ -141,7 +141,7 @@ fn sales_and_bundles_get_fresh_ids_too() {
     eventually_eq(|| daemon.sale_events(&sale).len(), 1);
     await_placed(&daemon);
 
-    let copy = Database::fresh();
+    let copy = Database::without_tables();
     let snapshot = Snapshot::take(&setup.db, &copy);
     let send =
         |api: &Api, total| api.send(json!({"total": total, "count": 1, "payment_id": fresh_key()}));
@@ -167,7 +167,7 @@ fn sales_and_bundles_get_fresh_ids_too() {
 
 #[test]
 fn another_daemon_renumbers_a_campaign_of_which_only_the_second_set_has_the_old_parts() {
-    let (second, copy) = (Database::fresh(), Database::fresh());
+    let (second, copy) = (Database::without_tables(), Database::without_tables());
     let (setup, proxy) = (Setup::fresh(), Proxy::to(second.port));
     let sets = |url| format!("{},{url}", setup.db.url());
     let mut daemon = setup.clone().env("HONGBAO_SETS", sets(second.url_at(proxy.port()))).start();

@@ -40,7 +40,7 @@ fn a_kill_inside_any_migration_is_finished_by_racing_runs() {
     for (table, migration) in
         [("beacons", ALL[1]), ("claims", ALL[2]), ("controls", ALL[0]), ("writers", ALL[3])]
     {
-        let setup = Setup::fresh().with_free_addresses();
+        let setup = Setup::on(Database::without_tables()).with_free_addresses();
         setup.run(&["migrate"]).success();
         setup.db.execute(
             "DELETE FROM meta WHERE name LIKE 'migration %' OR name = 'format'; DROP TABLE coupons; \
@@ -66,8 +66,8 @@ fn a_kill_inside_any_migration_is_finished_by_racing_runs() {
 
 #[test]
 fn racing_runs_give_a_new_ledger_and_set_their_own_migrations() {
-    let set = Database::fresh();
-    let setup = Setup::fresh().env("HONGBAO_SETS", set.url());
+    let set = Database::without_tables();
+    let setup = Setup::on(Database::without_tables()).env("HONGBAO_SETS", set.url());
     at_once(4, |_| setup.run(&["migrate"]).success());
     let (of_set, of_ledger): (Vec<_>, Vec<_>) = ALL.into_iter().partition(|it| it.ends_with("set"));
     assert_eq!(recorded(&setup.db), of_ledger);
@@ -76,7 +76,7 @@ fn racing_runs_give_a_new_ledger_and_set_their_own_migrations() {
 
 #[test]
 fn a_repeated_run_applies_nothing() {
-    let setup = Setup::fresh();
+    let setup = Setup::on(Database::without_tables());
     setup.run(&["migrate"]).success();
     // Every migration would have to wait for one of these locks.
     let mut reader = setup.db.session();
@@ -88,7 +88,7 @@ fn a_repeated_run_applies_nothing() {
 #[test]
 fn a_view_that_was_dropped_or_replaced_by_an_older_one_is_made_again() {
     for change in ["DROP VIEW claims", "CREATE OR REPLACE VIEW claims AS SELECT id FROM pages"] {
-        let setup = Setup::fresh();
+        let setup = Setup::on(Database::without_tables());
         setup.run(&["migrate"]).success();
         setup.db.execute(change);
         setup.run(&["migrate"]).success();

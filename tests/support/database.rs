@@ -5,9 +5,10 @@ use std::{
     ops::{Deref, DerefMut},
     process::Command,
     sync::{
-        LazyLock,
-        atomic::{AtomicUsize, Ordering},
+        Arc, LazyLock, Mutex,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
+    thread,
 };
 
 use hongbao_devdb::{Flavor, Mysql, Size};
@@ -19,9 +20,12 @@ use rand::distr::{Alphanumeric, SampleString};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
-use super::{eventually_eq, run, scratch_dir};
+use super::{eventually_eq, run, scratch_dir, wait::until_ok};
 
 static SHARED: LazyLock<PrivateMysql> = LazyLock::new(|| PrivateMysql::start(&[]));
+
+/// Databases on the shared server whose rows are deleted, and whose tables are as `migrate` made them.
+static SPARES: Mutex<Vec<Database>> = Mutex::new(Vec::new());
 
 /// The directory of a server that has been set up and stopped. Copying it is far cheaper than
 /// setting up another.
@@ -112,11 +116,26 @@ pub struct Database {
     password: String,
     admin_url: String,
     is_on_shared_server: bool,
+    /// Whether the test has changed tables or rights, so that no other test may use them.
+    is_altered: Arc<AtomicBool>,
 }
 
 impl Database {
-    /// On the server that all tests share.
+    /// On the server that all tests share. It has no rows, but on OceanBase it may have an earlier
+    /// test's tables, because making them takes longer there than most tests do.
     pub fn fresh() -> Self {
+        let spare = SPARES.lock().unwrap().pop();
+        spare.unwrap_or_else(Self::shared)
+    }
+
+    /// Like [`Self::fresh`], for a test that makes tables itself, or checks how they are made.
+    pub fn without_tables() -> Self {
+        let database = Self::shared();
+        database.is_altered.store(true, Ordering::Relaxed);
+        database
+    }
+
+    fn shared() -> Self {
         let mut database = Self::on(&SHARED);
         database.is_on_shared_server = true;
         database
@@ -130,7 +149,8 @@ impl Database {
         let account = format!(
             "CREATE USER IF NOT EXISTS {name} IDENTIFIED BY '{password}'; GRANT ALL ON {name}.* TO {name}"
         );
-        server.execute(&account).unwrap();
+        // OceanBase may refuse a new account while other DDL runs.
+        until_ok(|| server.execute(&account).map_err(|error| error.to_string()));
         Self {
             name,
             flavor: server.flavor(),
@@ -138,6 +158,7 @@ impl Database {
             password,
             admin_url,
             is_on_shared_server: false,
+            is_altered: Arc::default(),
         }
     }
 
@@ -152,7 +173,9 @@ impl Database {
 
     /// A connection with every right, for a transaction or a lock that must stay open.
     pub fn session(&self) -> Session {
-        Session::open(&self.admin_url)
+        let mut session = Session::open(&self.admin_url);
+        session.has_altered = self.is_altered.clone();
+        session
     }
 
     #[track_caller]
@@ -196,11 +219,42 @@ impl Database {
     pub fn resume_folds(&self) {
         self.execute("ALTER TABLE folded DROP CONSTRAINT stopped");
     }
+
+    /// Deletes every row, and returns the database for another test if that worked.
+    fn emptied(&self) -> Option<Self> {
+        // Its own thread, because the test may be inside an async runtime.
+        let empty = || {
+            let mut session = Session::open(&self.admin_url);
+            let tables = "SHOW FULL TABLES WHERE table_type = 'BASE TABLE'";
+            for (table, _) in session.try_rows::<(String, String)>(tables).ok()? {
+                // This one numbers its rows, and must begin at 1 again.
+                let verb = if table == "orders" { "TRUNCATE" } else { "DELETE FROM" };
+                session.try_rows::<u8>(&format!("{verb} {table}")).ok()?;
+            }
+            Some(())
+        };
+        thread::scope(|scope| scope.spawn(empty).join().ok())??;
+        Some(Self {
+            name: self.name.clone(),
+            password: self.password.clone(),
+            admin_url: self.admin_url.clone(),
+            is_altered: Arc::default(),
+            ..*self
+        })
+    }
 }
 
 impl Drop for Database {
     fn drop(&mut self) {
-        if self.is_on_shared_server {
+        if !self.is_on_shared_server {
+            return;
+        }
+        let is_reusable = self.flavor == Flavor::OceanBase
+            && !self.is_altered.load(Ordering::Relaxed)
+            && !thread::panicking();
+        if let Some(spare) = is_reusable.then(|| self.emptied()).flatten() {
+            SPARES.lock().unwrap().push(spare);
+        } else {
             // Only to save disk, so it gives way to a lock that a failed test left behind.
             SHARED.execute(&format!("SET lock_wait_timeout = 2; DROP DATABASE {}", self.name)).ok();
         }
@@ -211,13 +265,18 @@ impl Drop for Database {
 pub struct Session {
     connection: Option<Conn>,
     runtime: Runtime,
+    has_altered: Arc<AtomicBool>,
 }
 
 impl Session {
     pub fn open(url: &str) -> Self {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let options = OptsBuilder::from_opts(Opts::from_url(url).unwrap()).prefer_socket(false);
-        Self { connection: Some(runtime.block_on(Conn::new(options)).unwrap()), runtime }
+        Self {
+            connection: Some(runtime.block_on(Conn::new(options)).unwrap()),
+            runtime,
+            has_altered: Arc::default(),
+        }
     }
 
     /// The rows of the first statement, or the error of any.
@@ -225,6 +284,8 @@ impl Session {
         &mut self,
         sql: &str,
     ) -> mysql_async::Result<Vec<T>> {
+        let verbs = ["CREATE ", "ALTER ", "DROP ", "RENAME ", "GRANT ", "REVOKE "];
+        self.has_altered.fetch_or(verbs.iter().any(|verb| sql.contains(verb)), Ordering::Relaxed);
         let connection = self.connection.as_mut().expect("open until dropped");
         self.runtime.block_on(async {
             let mut results = connection.query_iter(sql).await?;

@@ -10,6 +10,8 @@ use std::time::Duration;
 use super::eventually;
 
 const HEADER_BYTES: usize = 4;
+/// The packet `COM_QUIT`.
+const QUIT: [u8; 5] = [1, 0, 0, 0, 1];
 /// The needle for any commit of pages to a SET: the start of its outbox row's list of pages.
 pub const PAGE_COMMIT: &str = ",'[[";
 /// How the daemon commits one small page. The procedure ends with the COMMIT.
@@ -64,6 +66,7 @@ struct Link {
     client: TcpStream,
     server: TcpStream,
     drops_replies: AtomicBool,
+    was_trapped: AtomicBool,
 }
 
 impl Proxy {
@@ -178,7 +181,12 @@ impl Shared {
         let server = TcpStream::connect(("127.0.0.1", server_port))?;
         client.set_nodelay(true)?;
         server.set_nodelay(true)?;
-        let link = Arc::new(Link { client, server, drops_replies: false.into() });
+        let link = Arc::new(Link {
+            client,
+            server,
+            drops_replies: false.into(),
+            was_trapped: false.into(),
+        });
         let mut state = self.state();
         if state.is_down {
             return Ok(());
@@ -189,8 +197,12 @@ impl Shared {
         let (shared, requests) = (self.clone(), link.clone());
         thread::spawn(move || {
             shared.pass_requests(&requests).ok();
-            // The server finishes what it was sent, and then closes its side.
-            requests.server.shutdown(Shutdown::Write).ok();
+            // The server finishes what it was sent, and then closes its side. OceanBase drops a
+            // script when it sees the connection end, so a late commit is followed by a goodbye.
+            match requests.was_trapped.load(SeqCst) {
+                true => (&requests.server).write_all(&QUIT).ok(),
+                false => requests.server.shutdown(Shutdown::Write).ok(),
+            }
         });
         let shared = self.clone();
         thread::spawn(move || {
@@ -207,7 +219,9 @@ impl Shared {
             let delay = self.state().delay;
             thread::sleep(delay);
             self.wait_while(|state| state.is_stalled);
-            match self.spring_trap(&packet, &mut matched) {
+            let trap = self.spring_trap(&packet, &mut matched);
+            link.was_trapped.store(trap.is_some(), SeqCst);
+            match trap {
                 None => {}
                 Some(trap) if trap.fault == CommitFault::Hold => {
                     self.wait_while(|_| !trap.is_released.load(SeqCst))

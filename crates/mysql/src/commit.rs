@@ -83,7 +83,7 @@ pub(super) async fn create_procedure(set: &Database) -> Result<(), Failure> {
              WHERE routine_schema = DATABASE() AND routine_name = '{name}'",
             name
         };
-        set.run_idempotent(sql).await?.has_rows()
+        set.run_beside_ddl(sql).await?.has_rows()
     };
     if !exists().await?
         && let Err(failure) =

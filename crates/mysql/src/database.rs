@@ -135,6 +135,20 @@ impl Database {
         }
     }
 
+    /// Like [`Self::run_idempotent`], for a script that reads the catalog or runs between changes of
+    /// the schema. OceanBase can take many seconds over those while any DDL runs.
+    pub(super) async fn run_beside_ddl(&self, sql: impl Into<Sql>) -> Result<Results, Failure> {
+        match self.dialect().await? {
+            Dialect::InnoDb => self.run_idempotent(sql).await,
+            Dialect::OceanBase => {
+                let mut session = self.session().await?;
+                let results = session.run_within(SLOW_TIMEOUT, sql).await?;
+                session.release();
+                Ok(results)
+            }
+        }
+    }
+
     /// Runs a script that may take [`SLOW_TIMEOUT`].
     pub(super) async fn run_slow(&self, sql: impl Into<Sql>) -> Result<Results, Failure> {
         self.session().await?.run_within(SLOW_TIMEOUT, sql).await

@@ -38,7 +38,7 @@ impl<'a> SchemaLock<'a> {
              WHERE db = DATABASE() AND info LIKE 'SELECT /*!40001 SQL_NO_CACHE%'",
             lock = dialect.try_lock("DATABASE()")
         };
-        let mut results = session.run(sql).await?;
+        let mut results = session.run_within(SLOW_TIMEOUT, sql).await?;
         let (has_lock, is_dumping) = (results.has_rows()?, results.has_rows()?);
         Ok((has_lock && !is_dumping).then(|| Self { set, dialect, session }))
     }
@@ -140,7 +140,7 @@ pub(super) async fn create_unpartitioned(
     if set.dialect().await? == Dialect::OceanBase {
         // It cannot remove partitions, so the copy is made from the table's definition.
         let show = sql!("SHOW CREATE TABLE {table}", table);
-        let (_, shown): (String, String) = set.run_idempotent(show).await?.one("definition")?;
+        let (_, shown): (String, String) = set.run_beside_ddl(show).await?.one("definition")?;
         let bounds = shown.find('(').zip(shown.rfind("partition by"));
         let body = bounds.and_then(|(start, end)| shown.get(start..end));
         let body = Sql::trusted(body.ok_or_else(|| Failure::malformed("definition"))?.into());
@@ -166,6 +166,6 @@ pub(super) async fn days(set: &Database, table: &'static str) -> Result<Vec<i64>
          WHERE table_schema = DATABASE() AND table_name = '{table}' ORDER BY partition_ordinal_position",
         table
     };
-    let names: Vec<String> = set.run_idempotent(sql).await?.rows("row")?;
+    let names: Vec<String> = set.run_beside_ddl(sql).await?.rows("row")?;
     Ok(names.iter().filter_map(|name| name.strip_prefix('d')?.parse().ok()).collect())
 }

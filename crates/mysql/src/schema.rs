@@ -69,7 +69,7 @@ pub async fn migrate(
         // Shadow serials start far from the real ones, so that nobody mistakes one id for another.
         let sql =
             "UPDATE counters SET serial = 1 << 33, campaign_serial = 1 << 24 WHERE serial = 0";
-        ledger.run_idempotent(sql).await?;
+        ledger.run_beside_ddl(sql).await?;
     }
     let exponent = currency.exponent.to_string();
     record(ledger, &[("currency", &currency.code), ("exponent", &exponent)]).await?;
@@ -104,7 +104,7 @@ pub async fn record(database: &Database, facts: &[(&str, &str)]) -> Result<(), F
     let rows =
         facts.iter().map(|(name, value)| (Quoted(name.as_bytes()), Quoted(value.as_bytes())));
     let sql = sql!("INSERT IGNORE INTO meta (name,value) VALUES {rows}", rows = list(rows));
-    database.run_idempotent(sql).await.map(drop)
+    database.run_beside_ddl(sql).await.map(drop)
 }
 
 /// Formats only go up, as text too, even if a slower `migrate` comes here late.
@@ -114,7 +114,7 @@ pub(super) async fn record_format(database: &Database, format: &str) -> Result<(
          ON DUPLICATE KEY UPDATE value = GREATEST(value, VALUES(value))",
         format = Quoted(format.as_bytes())
     };
-    database.run_idempotent(sql).await.map(drop)
+    database.run_beside_ddl(sql).await.map(drop)
 }
 
 /// Refuses a keyring that could not verify every stored page.
@@ -171,8 +171,8 @@ impl Meta {
     pub async fn read(database: &Database) -> Result<Self, Failure> {
         let exists = "SELECT 1 FROM information_schema.tables \
             WHERE table_schema = DATABASE() AND table_name = 'meta'";
-        let facts = match database.run_idempotent(exists).await?.has_rows()? {
-            true => database.run_idempotent("SELECT name, value FROM meta").await?.rows("row")?,
+        let facts = match database.run_beside_ddl(exists).await?.has_rows()? {
+            true => database.run_beside_ddl("SELECT name, value FROM meta").await?.rows("row")?,
             false => Vec::new(),
         };
         Ok(Self { database: database.name(), facts: facts.into_iter().collect() })

@@ -9,7 +9,7 @@ SELECT e.id AS envelope,
        c.first_position + c.n - 1 AS position,
        REPLACE(REPLACE(CAST(c.claimant AS BINARY), x'c280', x'5c'), x'c281', x'22') AS user,
        c.amount + 0 AS amount,
-       CAST(TIMESTAMPADD(MICROSECOND, c.at_ms * 1000, TIMESTAMP '1970-01-01 00:00:00') AS DATETIME(3)) AS claimed_at,
+       CAST(TIMESTAMPADD(MICROSECOND, c.at_ms * 1000, TIMESTAMP '1970-01-01 00:00:00.000') AS DATETIME(3)) AS claimed_at,
        p.part,
        c.attempt + 0 AS attempt
 FROM pages p
