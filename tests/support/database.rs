@@ -121,8 +121,8 @@ pub struct Database {
 }
 
 impl Database {
-    /// On the server that all tests share. It has no rows, but on OceanBase it may have an earlier
-    /// test's tables, because making them takes longer there than most tests do.
+    /// On the server that all tests share. It has no rows, but on MySQL and OceanBase it may have an
+    /// earlier test's tables, because making them takes longer there than most tests do.
     pub fn fresh() -> Self {
         let spare = SPARES.lock().unwrap().pop();
         spare.unwrap_or_else(Self::shared)
@@ -249,7 +249,7 @@ impl Drop for Database {
         if !self.is_on_shared_server {
             return;
         }
-        let is_reusable = self.flavor == Flavor::OceanBase
+        let is_reusable = self.flavor != Flavor::MariaDb
             && !self.is_altered.load(Ordering::Relaxed)
             && !thread::panicking();
         if let Some(spare) = is_reusable.then(|| self.emptied()).flatten() {
