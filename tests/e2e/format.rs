@@ -18,14 +18,16 @@ const FORMAT_2: Dump =
 
 impl Dump {
     fn restore(&self, db: Database) -> Setup {
-        let mut sql = self.sql.to_owned();
+        let (mut sql, mut session) = (self.sql.to_owned(), db.session());
         // The two changes that docs/databases.md asks of tables that are copied to OceanBase.
         if db.flavor == hongbao_devdb::Flavor::OceanBase {
             sql = sql
                 .replace(" DEFAULT CHARSET=latin1 COLLATE=latin1_swedish_ci", "")
                 .replace(",\n PARTITION `future` VALUES LESS THAN MAXVALUE ENGINE = InnoDB", "");
+            // By default a whole script may take 10 seconds.
+            session.execute("SET ob_query_timeout = 120000000");
         }
-        db.execute(&sql);
+        session.execute(&sql);
         Setup::on(db)
     }
 

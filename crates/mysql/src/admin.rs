@@ -77,14 +77,16 @@ pub async fn block(
     users: &[UserId],
     since: Option<Time>,
 ) -> Result<(), Failure> {
-    let version = "(SELECT c.version FROM controls c WHERE c.id = 1)";
+    // A subquery in each of a thousand rows would take OceanBase seconds to plan.
+    let version = "@version";
     let sql = sql! {
         "BEGIN; UPDATE controls SET version = version + 1 WHERE id = 1; \
+         SELECT version INTO {version} FROM controls WHERE id = 1; \
          INSERT INTO blocks (user,is_blocked,since,version) VALUES {rows} \
            ON DUPLICATE KEY UPDATE version = VALUES(version), is_blocked = VALUES(is_blocked), \
            since = IF(VALUES(since) IS NULL, NULL, COALESCE(since, VALUES(since))); \
          COMMIT",
-        rows = list(users.iter().map(|user| (user, since.is_some(), since, version)))
+        version, rows = list(users.iter().map(|user| (user, since.is_some(), since, version)))
     };
     ledger.run(sql).await.map(drop)
 }

@@ -7,6 +7,8 @@
 mod format_1;
 mod format_1_search;
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 
 pub use self::format_1::copy_ahead;
@@ -48,6 +50,8 @@ const INBOX_TABLES: &str = concat!(
     ";",
     include_str!("12_purges.sql")
 );
+
+const SCHEMA_RACE_PAUSE: Duration = Duration::from_secs(1);
 
 const MIGRATIONS: &[Migration] = &[
     // Release 0.1.0 made these tables without recording it. On its databases they change nothing.
@@ -129,20 +133,29 @@ pub async fn apply(database: &Database, role: Role, watch: Watch<'_>) -> Result<
     Ok(())
 }
 
+/// OceanBase's errors for a table that another `migrate` is still creating or altering.
+fn is_schema_race(failure: &Failure) -> bool {
+    let Failure::InDoubt(message) = failure else { return false };
+    ["error 1146:", "error 4179:"].iter().any(|code| message.starts_with(code))
+}
+
 /// Tries several times, because another `migrate` or live traffic may hold a lock for a moment.
 pub async fn run_ddl(database: &Database, script: &'static str) -> Result<()> {
     let script = database.dialect().await?.migration(script);
     let mut result = database.run_slow(script.clone()).await;
     for _ in 1..20 {
-        if let Err(Failure::Rejected { .. }) = result {
-            result = database.run_slow(script.clone()).await;
+        match &result {
+            Err(Failure::Rejected { .. }) => {}
+            Err(failure) if is_schema_race(failure) => tokio::time::sleep(SCHEMA_RACE_PAUSE).await,
+            _ => break,
         }
+        result = database.run_slow(script.clone()).await;
     }
     let remedy = match result {
         Err(Failure::Rejected { .. }) => {
             "end the backup or transaction that has them open, and run `hongbao migrate` again"
         }
-        _ => "it must be MySQL 8, MariaDB 10.6 or later, and the account needs GRANT ALL on it",
+        _ => "it must be MySQL 8, MariaDB 10.6 or later, or OceanBase, and the account needs GRANT ALL on it",
     };
     result.map(drop).with_context(|| {
         format!("cannot create the tables in {}, or change them; {remedy}", database.name())
