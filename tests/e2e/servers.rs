@@ -33,10 +33,8 @@ fn a_server_that_comes_back_less_durable_takes_no_money() {
     daemon.deposit("alice", 5);
 
     let setting = server.set_durable(false);
-    eventually("a refusal to connect", || {
-        proxy.cut_all();
-        daemon.log().contains(&format!("because {setting} is"))
-    });
+    proxy.cut_all();
+    eventually("a refusal to connect", || daemon.log().contains(&format!("because {setting} is")));
     proxy.cut_all();
     let deposit = daemon.once().create("/v1/users/alice/deposits", json!({"amount": 1}));
     deposit.refused(503, "busy");

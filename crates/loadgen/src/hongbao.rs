@@ -97,11 +97,11 @@ impl System for Hongbao {
         self.await_folding().await
     }
 
-    /// Counts on the first SET's server, for all of that server's clients.
-    async fn statements(&self) -> Result<u64> {
+    /// Counts on the first SET's server, for all of that server's clients. OceanBase has no such count.
+    async fn statements(&self) -> Result<Option<u64>> {
         let mut database = self.open_database(&self.set_urls[0]).await?;
         let row = database.query_first("SHOW GLOBAL STATUS LIKE 'Questions'").await?;
-        row.map(|(_, count): (String, u64)| count).context("the server does not count statements")
+        Ok(row.map(|(_, count): (String, u64)| count))
     }
 }
 

@@ -28,9 +28,9 @@ pub trait System {
         async { bail!("this system has no coupons") }
     }
 
-    /// How many SQL statements the system's database has run. Zero if they are not counted.
-    fn statements(&self) -> impl Future<Output = Result<u64>> {
-        async { Ok(0) }
+    /// How many SQL statements the system's database has run. `None` if they are not counted.
+    fn statements(&self) -> impl Future<Output = Result<Option<u64>>> {
+        async { Ok(None) }
     }
 }
 

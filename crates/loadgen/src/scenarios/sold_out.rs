@@ -27,6 +27,10 @@ pub async fn run(trial: &Trial<'_, impl System>) -> Result<Report> {
         |answer: &_| matches!(answer, Answer::Refused(it) if it.code == Code::SoldOut);
     let mut latecomers = independent(claims, is_sold_out);
     let timing = driver.run(&mut latecomers, &trial.shape.pace()).await?;
-    let during = trial.system.statements().await? - before;
-    Ok(trial.report(timing).await?.with("sql_statements", during as f64))
+    let after = trial.system.statements().await?;
+    let report = trial.report(timing).await?;
+    Ok(match before.zip(after) {
+        Some((before, after)) => report.with("sql_statements", (after - before) as f64),
+        None => report,
+    })
 }
