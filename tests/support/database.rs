@@ -249,7 +249,9 @@ impl Drop for Database {
         if !self.is_on_shared_server {
             return;
         }
-        let is_reusable = self.flavor != Flavor::MariaDb
+        // The other test programs are small, and some run a release that has other tables.
+        let is_reusable = env!("CARGO_CRATE_NAME") == "e2e"
+            && self.flavor != Flavor::MariaDb
             && !self.is_altered.load(Ordering::Relaxed)
             && !thread::panicking();
         if let Some(spare) = is_reusable.then(|| self.emptied()).flatten() {
