@@ -155,7 +155,9 @@ pub async fn run_ddl(database: &Database, script: &'static str) -> Result<()> {
         Err(Failure::Rejected { .. }) => {
             "end the backup or transaction that has them open, and run `hongbao migrate` again"
         }
-        _ => "it must be MySQL 8, MariaDB 10.6 or later, or OceanBase, and the account needs GRANT ALL on it",
+        _ => {
+            "it must be MySQL 8, MariaDB 10.6 or later, or OceanBase, and the account needs GRANT ALL on it"
+        }
     };
     result.map(drop).with_context(|| {
         format!("cannot create the tables in {}, or change them; {remedy}", database.name())
