@@ -27,7 +27,7 @@ pub struct Handles {
     /// Also asks logs, through the trait [`Logs`](hongbao_rules::workflows::Logs).
     pub bus: Arc<Bus>,
     pub ledger: Arc<Database>,
-    /// The ledger's.
+    /// The ledger's read replicas. Each SET has its own.
     pub replicas: Arc<Replicas>,
     /// The ledger, for the workflows that write to it.
     pub postings: Arc<Ledger>,

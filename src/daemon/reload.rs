@@ -91,7 +91,7 @@ fn keep_fixed(next: &mut Config, running: &Config) -> Result<Vec<&'static str>> 
     keep!(mysql_url, memcached, http, binary, admin, tls.mysql_ca_file);
     keep!(replica_urls, shadow_mysql_url, shadow_sets);
     if next.peers_dns != running.peers_dns {
-        // The one stands in for the other, so they change together or not at all.
+        // `peers_dns` replaces `peers`, so neither changes until a restart.
         keep!(peers_dns, peers);
     }
     keep!(audit_interval_secs, webhook_url, webhook_secret, webhook_events_per_sec);

@@ -1,4 +1,5 @@
-//! All the SQL, in the subset that MySQL 8 and MariaDB 10.6 share.
+//! All the SQL, in the subset that MySQL 8 and MariaDB 10.6 share. `sql::Dialect` has what OceanBase
+//! needs in another form.
 
 pub mod admin;
 mod amendment;
