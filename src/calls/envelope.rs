@@ -5,6 +5,7 @@ use hongbao_protocol::{
     answer::Shape,
     envelope::{Claims, Request, routes},
 };
+use hongbao_rules::ledger::Boundary;
 use hongbao_rules::{
     engine::{Command, LogRequest},
     ledger::{Action, LedgerRequest},
@@ -137,7 +138,7 @@ async fn shares_of(daemon: &Handles, id: Id, user: UserId) -> Result<List<ShareV
             daemon.read(wallet::claim_events(&daemon.ledger, id, &user, items.len())).await?;
         // A purged envelope may still be in memory, and its shares would look pending.
         if posted.len() < items.len() && daemon.purged().await?.has_purged(id) {
-            return Err(Code::NotFound.because("this id is of a day that has been purged"));
+            return Err(Boundary::refusal());
         }
         let entries =
             items.iter().filter_map(|it| Some((it.id.to_string(), *posted.get(&it.attempt)?)));

@@ -54,6 +54,11 @@ impl Boundary {
         Id::first_of_day(self.day)
     }
 
+    /// The answer to a request for an id that is purged.
+    pub fn refusal() -> Refusal {
+        Code::NotFound.because("this id is of a day that has been purged")
+    }
+
     pub fn has_purged(&self, id: Id) -> bool {
         id.bits() < self.first_id()
     }

@@ -4,6 +4,7 @@
 use hongbao_types::Code;
 
 use super::{FIRST_LOAD_PAGES, Log, LogContext, PendingReply, Phase};
+use crate::ledger::Boundary;
 use crate::{
     engine::{CommitOutcome, Fetch, Job, Now, Outage, Stored, cache::Need},
     format::{BadPage, Version},
@@ -62,8 +63,7 @@ impl Log {
         };
         if stored.is_purged() {
             self.replay = Default::default();
-            let refusal = Code::NotFound.because("this id is of a day that has been purged");
-            return self.queue.refuse(&refusal, |_| true, cx.out);
+            return self.queue.refuse(&Boundary::refusal(), |_| true, cx.out);
         }
         if is_unread && !self.may_load(cx) {
             return;
